@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DATA ?= ../shared/data
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint benchmark seed-bridge seed-road
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet torch==2.14.1 torchvision==0.29.1
+	$(BIN)/pip install --quiet --editable ".[trainer,dev]"
+	touch $@
+
+demo: install
+	$(BIN)/crackscout demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: install
+	$(BIN)/python -m tests.benchmarks.scan_speed
+
+seed-bridge seed-road: seed-%: install
+	$(BIN)/python -m crackscout_models.recipes.build $* $(DATA)
