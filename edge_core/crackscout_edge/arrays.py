@@ -1,0 +1,24 @@
+"""Names for the arrays that cross module borders."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# OpenCV's stubs return a union of dtypes, so these aliases document the dtype and do not enforce it.
+Image: TypeAlias = NDArray[Any]  # uint8, height x width x RGB, or height x width for grey and index maps
+Floats: TypeAlias = NDArray[Any]
+Ints: TypeAlias = NDArray[Any]
+Bools: TypeAlias = NDArray[np.bool_]
+Box: TypeAlias = tuple[float, float, float, float]  # x1, y1, x2, y2 on pixel edges
+
+
+def sigmoid(logit: Floats) -> Floats:
+    probability: Floats = 0.5 + 0.5 * np.tanh(0.5 * logit)
+    return probability
+
+
+def logit(probability: Floats) -> Floats:
+    clipped = np.clip(probability, 1e-4, 1 - 1e-4)
+    odds: Floats = np.log(clipped / (1 - clipped))
+    return odds

@@ -1,0 +1,40 @@
+"""The kinds of defect that a family tells apart."""
+
+from pydantic import BaseModel, ConfigDict
+
+from crackscout_edge.errors import BadContentError
+
+
+class DefectClass(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    segment: str | None = None  # the segmenter's class that draws it
+    aliases: tuple[str, ...] = ()  # what public datasets call it
+    directed: bool = False  # a quarter turn would make it another class
+
+
+class Classes(BaseModel):
+    """Ids are positions counted from 1, with 0 for the background. A later bundle only appends."""
+
+    model_config = ConfigDict(frozen=True)
+
+    defects: tuple[DefectClass, ...]
+    segments: tuple[str, ...]
+
+    def canonical(self, name: str) -> str:
+        """Our name for a class that a dataset may spell in its own way."""
+        known = {segment.casefold(): segment for segment in self.segments}
+        known |= {alias.casefold(): kind.name for kind in self.defects for alias in (kind.name, *kind.aliases)}
+        if (spelling := name.strip().casefold()) not in known:
+            raise BadContentError(f"the class {name!r} is not one of {', '.join(sorted(set(known.values())))}")
+        return known[spelling]
+
+    def defect_id(self, name: str) -> int:
+        """0 for a name that only the segmenter knows."""
+        return next((number for number, kind in enumerate(self.defects, 1) if kind.name == name), 0)
+
+    def segment_id(self, name: str) -> int:
+        """0 for a class that the segmenter does not draw."""
+        segment = next((kind.segment for kind in self.defects if kind.name == name), name)
+        return self.segments.index(segment) + 1 if segment in self.segments else 0

@@ -1,0 +1,1 @@
+"""From pixels to detections, with the spread of the dropout passes."""

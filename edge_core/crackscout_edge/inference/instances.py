@@ -1,0 +1,38 @@
+"""Turning matched proposals into detections in frame pixels."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from crackscout_edge.arrays import Floats, Ints, logit, sigmoid
+from crackscout_edge.inference.manifest import Calibration
+from crackscout_edge.inference.proposals import pixels_inside
+from crackscout_edge.inference.regions import Region
+from crackscout_edge.masks import Mask
+
+
+def calibrate(probability: Floats, calibration: Calibration) -> Floats:
+    return sigmoid(calibration.slope * logit(probability) + calibration.intercept)
+
+
+def mask_of_pixels(xs: Ints, ys: Ints, scale: Floats) -> Mask | None:
+    """`scale` is frame pixels per working pixel, across and down."""
+    if not len(xs):
+        return None
+    if (scale == 1).all():
+        return Mask.from_points(xs, ys)
+    corner, end = np.array([xs.min(), ys.min()]), np.array([xs.max(), ys.max()]) + 1
+    window = np.zeros((end - corner)[::-1], np.uint8)
+    window[ys - corner[1], xs - corner[0]] = 255
+    corner, end = np.rint(corner * scale).astype(int), np.rint(end * scale).astype(int)
+    return Mask.from_pixels(cv2.resize(window, (end - corner).tolist()) > 127, *corner.tolist())
+
+
+def mask_within(xyxy: Floats, regions: Sequence[Region], scale: Floats) -> Mask | None:
+    """A box from the dense head takes the segmenter's pixels that lie in it."""
+    parts = [(region.xs[inside], region.ys[inside]) for region in regions for inside in [pixels_inside(region, xyxy)]]
+    if not parts:
+        return None
+    xs, ys = zip(*parts, strict=True)
+    return mask_of_pixels(np.concatenate(xs), np.concatenate(ys), scale)

@@ -1,0 +1,56 @@
+"""What a bundle says about itself."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from crackscout_edge.classes import Classes
+from crackscout_edge.inference.regions import RegionRule
+
+FamilyName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
+Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+Precision = Literal["int8", "float"]
+
+
+class Design(BaseModel):
+    """How a family looks at a frame. A release inherits it from its parent."""
+
+    model_config = ConfigDict(frozen=True)
+
+    family: FamilyName
+    classes: Classes
+    deep: bool  # the trunk goes on to stride 32
+    short_side_px: int | None = None  # larger frames are shrunk to this; None keeps every pixel
+    tile_px: int = Field(default=1024, multiple_of=32, ge=64, le=4096)
+    halo_px: int = Field(default=32, multiple_of=32, ge=0, le=512)
+    regions_absorb_boxes: bool
+    regions: RegionRule = RegionRule()
+    region_threshold: float = 0.0  # the least probability of a detection that comes from a region
+    box_threshold: float = 0.5  # and of one that comes from the dense head
+
+
+class Calibration(BaseModel):
+    """Platt scaling of a detection's logit."""
+
+    model_config = ConfigDict(frozen=True)
+
+    slope: float = 1.0
+    intercept: float = 0.0
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    design: Design
+    release: int  # 0 for a seed
+    parent: Digest | None = None
+    files: dict[str, Digest] = {}
+    fine_scale: float  # turns the INT8 graph's fine features into real values
+    region_calibration: Calibration = Calibration()
+    box_calibration: Calibration = Calibration()
+    typical_entropy: float = 0.5  # the median entropy around regions, over frames that have one
+    labelled_frames: tuple[Digest, ...] = ()
+    labelled_counts: dict[str, dict[str, int]] = {}  # metadata dimension, category: labelled frames
+    training: dict[str, float] = {}
+    scores: dict[str, float] = {}

@@ -1,0 +1,48 @@
+"""What a bundle says about a frame."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from crackscout_edge.arrays import Floats, Image
+from crackscout_edge.classes import Classes
+from crackscout_edge.labels.label import Annotation, paint_segments
+
+
+class Detection(Annotation):
+    probability: float  # calibrated: how often such a detection matches a true defect's box
+    source: Literal["region", "box"]
+    box_loss: float  # the network's forecasts of its own losses
+    mask_loss: float
+
+
+class Uncertainty(BaseModel):
+    """Under the protocol's names."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    u_det: float
+    u_seg: float
+    u_seg_regions: float  # u_seg around the regions alone, which does not shrink as the frame grows
+    a_det: float
+    a_seg: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    width: int
+    height: int
+    detections: tuple[Detection, ...]  # most probable first
+    rejected: tuple[Detection, ...]
+    uncertainty: Uncertainty
+    embedding: Floats  # standardised by the bundle's statistics
+    instance_embeddings: Floats  # a row for each detection, then for each rejected one
+
+    def segments(self, classes: Classes) -> Image:
+        return paint_segments(self.detections, classes, self.width, self.height)
+
+
+def standardise(embeddings: Floats, mean: Floats, spread: Floats) -> Floats:
+    return ((embeddings - mean) / spread).astype(np.float32)

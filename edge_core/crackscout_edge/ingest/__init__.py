@@ -1,0 +1,1 @@
+"""From files to upright pixels and capture metadata."""

@@ -1,0 +1,26 @@
+"""When, where and how a frame was taken. Whatever is unknown is None."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+
+
+class Capture(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    captured_at: datetime | None = None  # by the camera's clock; it has a zone only if the file gives one
+    camera: str | None = None
+    lat: float | None = Field(default=None, ge=-90, le=90)
+    lon: float | None = Field(default=None, ge=-180, le=180)
+    alt_m: float | None = None
+    relative_alt_m: float | None = None
+    yaw_deg: float | None = None  # clockwise from north, 0 to 360
+    pitch_deg: float | None = None  # 0 at the horizon, -90 straight down
+    range_m: PositiveFloat | None = None  # from a range finder; never the height, nor the focus distance
+    focal_35mm: PositiveFloat | None = None
+    digital_zoom: PositiveFloat | None = None
+
+    @property
+    def height_m(self) -> float | None:
+        """The barometric height where there is one, as it is far steadier than the satellites'."""
+        return self.alt_m if self.relative_alt_m is None else self.relative_alt_m

@@ -1,0 +1,72 @@
+"""From a file's bytes to upright RGB pixels."""
+
+import io
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import PIL.Image
+import xxhash
+
+from crackscout_edge.arrays import Image
+from crackscout_edge.errors import BadContentError
+
+MAX_FILE_BYTES = 1 << 30
+MAX_PIXELS = 200_000_000
+_FORMATS = ("JPEG", "PNG", "TIFF")
+
+# We refuse by MAX_PIXELS, in our own words.
+PIL.Image.MAX_IMAGE_PIXELS = None
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+class Header(NamedTuple):
+    pixel_count: int
+    deep_grey: bool
+
+
+def read_header(content: bytes) -> Header:
+    """Refuses what is no image, or too large, without decoding it."""
+    if not content:
+        raise BadContentError("the file is empty")
+    try:
+        with PIL.Image.open(io.BytesIO(content), formats=_FORMATS) as header:
+            (width, height), deep_grey = header.size, header.mode.startswith(("I", "F"))
+    except (OSError, ValueError) as error:
+        raise BadContentError("it is not a JPEG, PNG or TIFF image") from error
+    if width * height > MAX_PIXELS:
+        raise BadContentError(f"it has {width * height / 1e6:.0f} MP, over the limit of {MAX_PIXELS // 10**6} MP")
+    return Header(width * height, deep_grey)
+
+
+def decode(content: bytes) -> Image:
+    """Pixels as a viewer shows them: turned by the EXIF orientation, 8 bits, three channels."""
+    deep_grey = read_header(content).deep_grey
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH if deep_grey else cv2.IMREAD_COLOR_RGB)
+    if pixels is None:
+        raise BadContentError("the image is damaged or only partly copied")
+    if deep_grey:  # sensors fill a narrow part of 16 bits, which a plain shift would flatten
+        stretched = cv2.normalize(pixels, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+        return cv2.cvtColor(stretched, cv2.COLOR_GRAY2RGB)
+    return pixels
+
+
+def pixel_hash(image: Image) -> str:
+    """The same for two files that differ only in metadata or lossless coding."""
+    return f"{image.shape[1]}x{image.shape[0]}-{xxhash.xxh3_128_hexdigest(np.ascontiguousarray(image).data)}"
+
+
+def shrink(image: Image, longest_side: int) -> Image:
+    height, width = image.shape[:2]
+    scale = longest_side / max(height, width)
+    if scale >= 1:
+        return image
+    # Whole halvings are several times faster than one averaging step by an odd factor.
+    while min(image.shape[:2]) >= 2 and max(image.shape[:2]) >= 2 * longest_side:
+        even = image[: image.shape[0] & ~1, : image.shape[1] & ~1]
+        image = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, (max(1, round(width * scale)), max(1, round(height * scale))))
+
+
+def encode_jpeg(image: Image, quality: int) -> bytes:
+    return cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

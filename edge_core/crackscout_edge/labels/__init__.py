@@ -1,0 +1,1 @@
+"""Labels and the dataset formats that carry them."""

@@ -1,0 +1,106 @@
+"""What a person accepted for a frame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from crackscout_edge.arrays import Box, Image
+from crackscout_edge.classes import Classes
+from crackscout_edge.errors import BadContentError
+from crackscout_edge.ingest.pixels import decode
+from crackscout_edge.ingest.sources import read_file
+from crackscout_edge.masks import Mask
+
+Route = Literal["box", "mask", "dual"]
+Split = Literal["train", "val", "test"]
+
+
+class Annotation(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    name: str
+    xyxy: Box
+    mask: Mask | None = None
+
+    @classmethod
+    def of_mask(cls, name: str, mask: Mask) -> Annotation:
+        return cls(name=name, xyxy=mask.xyxy, mask=mask)
+
+    def lies_within(self, width: int, height: int) -> bool:
+        """A box may overhang, as labelling tools allow, but not by more than the frame's own size."""
+        left, top, right, bottom = self.xyxy
+        box_fits = -width <= left <= right <= 2 * width and -height <= top <= bottom <= 2 * height
+        return box_fits and (self.mask is None or self.mask.lies_within(width, height))
+
+
+class Label(BaseModel):
+    """In upright frame pixels. With no annotation it says "nothing here"."""
+
+    model_config = ConfigDict(frozen=True)
+
+    route: Route
+    annotations: tuple[Annotation, ...] = ()
+    checked: tuple[Box, ...] | None = None  # None: the whole frame
+
+    @property
+    def teaches_segmenter(self) -> bool:
+        return self.route != "box" or not self.annotations
+
+    def teaches_detector(self, classes: Classes) -> bool:
+        return all(self.route != "mask" and classes.defect_id(item.name) for item in self.annotations)
+
+    def checked_pixels(self, width: int, height: int) -> Image:
+        checked = np.full((height, width), self.checked is None, np.uint8)
+        for left, top, right, bottom in np.rint(self.checked or ()).astype(int).clip(0).tolist():
+            checked[top:bottom, left:right] = 1
+        return checked
+
+    def in_terms_of(self, classes: Classes) -> Label:
+        renamed = tuple(item.model_copy(update={"name": classes.canonical(item.name)}) for item in self.annotations)
+        return self.model_copy(update={"annotations": renamed})
+
+
+@dataclass(frozen=True)
+class LabelledFile:
+    """One image of a dataset. Most formats need the upright (width, height) to give its label."""
+
+    path: Path
+    read_label: Callable[[int, int], Label]
+
+    def load(self, classes: Classes) -> LabelledImage:
+        try:
+            image = decode(read_file(self.path))
+        except BadContentError as error:
+            raise BadContentError(f"{self.path}: {error}") from error
+        return LabelledImage(image, self.read_label(image.shape[1], image.shape[0]).in_terms_of(classes))
+
+
+class LabelledImage(NamedTuple):
+    image: Image
+    label: Label
+
+
+def paint_segments(annotations: Iterable[Annotation], classes: Classes, width: int, height: int) -> Image:
+    """An index map of the segmenter's classes."""
+    canvas = np.zeros((height, width), np.uint8)
+    for item in annotations:
+        if item.mask and (segment_id := classes.segment_id(item.name)):
+            item.mask.paint(canvas, segment_id)
+    return canvas
+
+
+def split_instances(name: str, pixels: Image) -> list[Annotation]:
+    """One annotation for each connected run of set pixels."""
+    _, numbered, stats, _ = cv2.connectedComponentsWithStats(pixels.astype(np.uint8))
+    masks = (
+        Mask.from_pixels(numbered[top : top + height, left : left + width] == number, left, top)
+        for number, (left, top, width, height, _) in enumerate(stats[1:].tolist(), 1)
+    )
+    return [Annotation.of_mask(name, mask) for mask in masks if mask]

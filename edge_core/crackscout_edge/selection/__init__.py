@@ -1,0 +1,1 @@
+"""Which frames are worth labelling: pure functions over arrays."""

@@ -1,0 +1,73 @@
+"""Repeats within a pass: the embedding nominates, geometry confirms, the higher score stays."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from crackscout_edge.arrays import Floats
+from crackscout_edge.selection.morphology import Morphology, differs
+from crackscout_edge.selection.score import BLOCK_ROWS, unit_length
+from crackscout_edge.settings import DuplicateSettings
+
+Pair = tuple[int, int]
+_FRAME = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+_EDGE_MARGIN = 0.03  # of the frame: a hover's wander always shows a sliver more of a crack that crosses the edge
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a frame shows, as far as this filter cares."""
+
+    morphology: Morphology | None
+    hull: Sequence[tuple[float, float]]  # around all detections, in shares of the frame
+
+
+def nominate(embeddings: Floats, settings: DuplicateSettings) -> set[Pair]:
+    """Each frame with its nearest in one pass, lower index first."""
+    unit, pairs = unit_length(embeddings), set[Pair]()
+    count = min(settings.nominees + 1, len(unit))
+    for start in range(0, len(unit), BLOCK_ROWS):
+        distance = 1 - unit[start : start + BLOCK_ROWS] @ unit.T
+        nearest = np.argpartition(distance, count - 1, axis=1)[:, :count]
+        rows, places = np.nonzero(np.take_along_axis(distance, nearest, axis=1) <= settings.max_cosine_distance)
+        both = np.sort(np.column_stack([rows + start, nearest[rows, places]]), axis=1)
+        pairs.update((first, second) for first, second in both.tolist() if first != second)
+    return pairs
+
+
+def overlap(to_keeper: Floats) -> float:
+    """The share of a frame that its keeper also shows."""
+    keeper_outline = _move(_FRAME, np.linalg.inv(to_keeper))
+    return float(cv2.intersectConvexConvex(_FRAME, keeper_outline)[0]) if cv2.isContourConvex(keeper_outline) else 0.0
+
+
+def is_duplicate(frame: Content, keeper: Content, to_keeper: Floats, settings: DuplicateSettings) -> bool:
+    if overlap(to_keeper) < settings.min_overlap or differs(frame.morphology, keeper.morphology, settings):
+        return False
+    return not frame.hull or bool(np.abs(_move(np.array(frame.hull), to_keeper) - 0.5).max() <= 0.5 + _EDGE_MARGIN)
+
+
+def find_keepers(
+    best_first: Sequence[int], contents: Sequence[Content], matches: Mapping[Pair, Floats], settings: DuplicateSettings
+) -> dict[int, int]:
+    """Each duplicate's keeper. A duplicate keeps nothing itself, so duplicates do not chain along a slow flight."""
+    neighbours: defaultdict[int, dict[int, Floats]] = defaultdict(dict)
+    for (first, second), transform in matches.items():
+        neighbours[first][second], neighbours[second][first] = transform, np.linalg.inv(transform)
+    kept: dict[int, int] = {}
+    keepers = {}
+    for place, frame in enumerate(best_first):
+        for other in sorted(neighbours[frame].keys() & kept.keys(), key=kept.__getitem__):
+            if is_duplicate(contents[frame], contents[other], neighbours[frame][other], settings):
+                keepers[frame] = other
+                break
+        else:
+            kept[frame] = place
+    return keepers
+
+
+def _move(points: Floats, transform: Floats) -> Floats:
+    return cv2.perspectiveTransform(points.astype(np.float32)[None], transform)[0].reshape(-1, 2)

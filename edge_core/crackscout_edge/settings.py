@@ -1,0 +1,86 @@
+"""A workspace's settings.toml. Where a paper gives a value, it is the default."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tomlkit
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from crackscout_edge.errors import BadContentError
+from crackscout_edge.files import read_text
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class InferenceSettings(Section):
+    passes: int = Field(default=20, ge=1, le=64)
+    kept_detections: PositiveInt = 10
+    threads: NonNegativeInt = 0  # 0: every core
+
+
+class ScoreSettings(Section):
+    uncertainty_weight: NonNegativeFloat = 0.5
+    coverage_weight: NonNegativeFloat = 0.3
+    redundancy_weight: NonNegativeFloat = 0.2
+    detector_share: Share = 0.5
+    neighbours: PositiveInt = 5
+    segmenter_uncertainty: Literal["regions", "frame"] = "regions"
+    routing_quantile: Share = 0.75
+
+
+class DuplicateSettings(Section):
+    nominees: PositiveInt = 10
+    max_cosine_distance: NonNegativeFloat = 0.5
+    min_overlap: Share = 0.8
+    length_difference: PositiveFloat = 0.2
+    width_difference: PositiveFloat = 0.1
+
+
+class TrainingSettings(Section):
+    steps: PositiveInt = 200
+    learning_rate: PositiveFloat = 6e-4
+    replay_share: Share = 0.25
+
+
+class SyncSettings(Section):
+    originals_per_inspection: NonNegativeInt | None = None  # 0: cards and labels only
+    megabytes_per_day: NonNegativeFloat | None = None
+    kilobytes_per_second: PositiveFloat | None = None
+
+
+class Settings(Section):
+    inference: InferenceSettings = InferenceSettings()
+    score: ScoreSettings = ScoreSettings()
+    duplicates: DuplicateSettings = DuplicateSettings()
+    training: TrainingSettings = TrainingSettings()
+    sync: SyncSettings = SyncSettings()
+
+    @classmethod
+    def read(cls, path: Path) -> Settings:
+        try:
+            return cls.model_validate(tomlkit.parse(read_text(path)).unwrap()) if path.exists() else cls()
+        except tomlkit.exceptions.TOMLKitError as error:
+            raise BadContentError(f"{path} is not valid TOML: {error}") from error
+        except ValidationError as error:
+            raise BadContentError(f"in {path}, {first_problem(error)}") from error
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors(include_input=False)[0]
+    message = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
+    return f"{'.'.join(map(str, problem['loc']))}: {message}".removeprefix(": ")

@@ -1,0 +1,1 @@
+"""From detections to measured findings and reports."""

@@ -1,0 +1,1 @@
+"""The store that field devices and stations share."""

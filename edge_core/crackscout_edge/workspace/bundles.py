@@ -1,0 +1,65 @@
+"""The releases that a workspace holds, and which one each family uses."""
+
+from datetime import datetime, timezone
+from pathlib import Path
+
+from crackscout_edge.errors import BadContentError, CrackscoutError
+from crackscout_edge.files import write_atomically
+from crackscout_edge.inference.bundle import Bundle
+from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.workspace.workspace import Workspace
+
+
+def bundle_path(workspace: Workspace, bundle_id: str) -> Path:
+    return workspace.root / "bundles" / f"{bundle_id}.bundle"
+
+
+def checkpoint_path(workspace: Workspace, bundle_id: str) -> Path:
+    return bundle_path(workspace, bundle_id).with_suffix(".safetensors")
+
+
+def has_bundle(workspace: Workspace, bundle_id: str) -> bool:
+    return workspace.value("select 1 from bundles where id = ?", bundle_id) is not None
+
+
+def add_bundle(workspace: Workspace, bundle: Bundle, checkpoint: bytes | None = None) -> None:
+    write_atomically(bundle_path(workspace, bundle.id), bundle.content)
+    if checkpoint:
+        write_atomically(checkpoint_path(workspace, bundle.id), checkpoint)
+    added_at = datetime.now(timezone.utc).isoformat(timespec="seconds")
+    manifest = bundle.manifest.model_dump_json()
+    workspace.sql("insert or ignore into bundles values (?, ?, ?, ?)", bundle.id, bundle.family, manifest, added_at)
+
+
+def activate(workspace: Workspace, bundle_id: str) -> None:
+    """Make a stored bundle its family's current one."""
+    workspace.sql(
+        """insert into families select family, id, null from bundles where id = ?
+        on conflict (name) do update set previous_bundle_id = bundle_id, bundle_id = excluded.bundle_id
+        where bundle_id != excluded.bundle_id""",
+        bundle_id,
+    )
+
+
+def current_bundle_ids(workspace: Workspace) -> dict[str, str]:
+    return dict(workspace.sql("select name, bundle_id from families order by name"))
+
+
+def load_bundle(workspace: Workspace, bundle_id: str) -> Bundle:
+    bundle = Bundle.parse(bundle_path(workspace, bundle_id).read_bytes())
+    if bundle.id != bundle_id:
+        raise BadContentError(f"{bundle_path(workspace, bundle_id)} has been altered")
+    return bundle
+
+
+def manifests(workspace: Workspace) -> dict[str, Manifest]:
+    """Oldest first."""
+    rows = workspace.sql("select id, manifest from bundles order by rowid")
+    return {bundle_id: Manifest.model_validate_json(manifest) for bundle_id, manifest in rows}
+
+
+def resolve_bundle_id(workspace: Workspace, prefix: str) -> str:
+    found = workspace.column("select id from bundles where substr(id, 1, length(?1)) = lower(?1)", prefix)
+    if len(found) != 1:
+        raise CrackscoutError(f"{prefix!r} is not the start of exactly one bundle's id; `crackscout models` lists them")
+    return str(found[0])

@@ -1,0 +1,88 @@
+"""Frames and their original files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from crackscout_edge.errors import BadContentError
+from crackscout_edge.files import sha256, write_atomically
+from crackscout_edge.ingest.frame import Frame, Inspection
+from crackscout_edge.ingest.sources import read_file
+from crackscout_edge.workspace.inspections import ensure_inspection
+from crackscout_edge.workspace.workspace import Workspace
+
+Storage = Literal["copy", "source", "none"]  # the workspace's own copy; scanned in place; known only from a card
+LOCAL = ""  # the origin of what was made in this workspace
+
+_SELECT = """select record, storage, origin, inspection_id, site, family, date
+    from frames join inspections on inspections.id = inspection_id join sites on sites.name = site"""
+
+
+@dataclass(frozen=True)
+class StoredFrame:
+    frame: Frame
+    storage: Storage
+    origin: str
+    inspection_id: int
+    inspection: Inspection
+
+
+def find_frames(workspace: Workspace, condition: str = "1", *parameters: object) -> list[StoredFrame]:
+    inspections: dict[int, Inspection] = {}
+    found = []
+    for record, storage, origin, number, site, family, day in workspace.sql(
+        f"{_SELECT} where {condition}", *parameters
+    ):
+        if number not in inspections:
+            inspections[number] = Inspection(site=site, family=family, date=day)
+        found.append(StoredFrame(Frame.model_validate_json(record), storage, origin, number, inspections[number]))
+    return found
+
+
+def find_frame(workspace: Workspace, frame_id: str) -> StoredFrame | None:
+    return next(iter(find_frames(workspace, "frames.id = ?", frame_id)), None)
+
+
+def save_frame(
+    workspace: Workspace, frame: Frame, inspection: Inspection, storage: Storage, origin: str, preview: bytes | None
+) -> None:
+    """Add a frame, or bring its record up to date. Its original must be on disk first."""
+    with workspace.writing():
+        workspace.sql(
+            """insert into frames values (?, ?, ?, ?, ?, ?, ?, ?) on conflict (id) do update set
+            inspection_id = excluded.inspection_id, storage = excluded.storage, path = excluded.path,
+            pixel_hash = excluded.pixel_hash, size_bytes = excluded.size_bytes, record = excluded.record""",
+            *(frame.id, ensure_inspection(workspace, inspection), storage, origin, frame.path),
+            *(frame.looks.pixel_hash, frame.size_bytes, frame.model_dump_json(exclude_defaults=True)),
+        )
+        if preview:
+            workspace.sql("insert or replace into previews values (?, ?)", frame.id, preview)
+        workspace.sql("delete from forgotten where frame_id = ?", frame.id)
+
+
+def preview_of(workspace: Workspace, frame_id: str) -> bytes:
+    return bytes(workspace.value("select jpeg from previews where frame_id = ?", frame_id))
+
+
+def copy_path(workspace: Workspace, frame_id: str) -> Path:
+    return workspace.root / "frames" / frame_id[:2] / frame_id
+
+
+def store_original(workspace: Workspace, frame_id: str, content: bytes) -> None:
+    path = copy_path(workspace, frame_id)
+    write_atomically(path, content)
+    if path.read_bytes() != content:
+        raise OSError(f"the copy at {path} does not read back as it was written")
+
+
+def original_path(workspace: Workspace, stored: StoredFrame) -> Path:
+    return Path(stored.frame.path) if stored.storage == "source" else copy_path(workspace, stored.frame.id)
+
+
+def read_original(workspace: Workspace, stored: StoredFrame) -> bytes:
+    if stored.storage == "none":
+        raise BadContentError("only its card has arrived")
+    content = read_file(original_path(workspace, stored))
+    if sha256(content) != stored.frame.id:
+        raise BadContentError("the file has changed since it was scanned")
+    return content

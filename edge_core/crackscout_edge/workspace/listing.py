@@ -1,0 +1,60 @@
+"""What a workspace holds, as plain dictionaries for people and programs."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from crackscout_edge.workspace.workspace import Workspace
+
+_CAPTURE_FIELDS = ("captured_at", "lat", "lon", "alt_m", "relative_alt_m", "yaw_deg", "pitch_deg", "range_m")
+_RANKING_FIELDS = ("pass", "status", "duplicate_of", "score", "uncertainty", "coverage", "redundancy", "route")
+
+_STATUS = """case when exists (select 1 from revisions where frame_id = frames.id and kind = 'label') then 'labelled'
+    else coalesce(rankings.status, json_extract(claim, '$.status'), 'manual') end"""
+# What a station has received counts as delivered, unless it passes frames on to another station.
+_DELIVERED = """case when origin != '' and not exists (select 1 from facts where name = 'enrolment')
+    then iif(storage = 'none', 'card', 'original')
+    else coalesce((select max(kind) from deliveries where frame_id = frames.id and kind in ('card', 'original')
+        and refusal is null and peer = (select value from facts where name = 'station')), 'none') end"""
+_FROM = """from frames join inspections on inspections.id = inspection_id join sites on sites.name = site
+    left join rankings on rankings.frame_id = frames.id left join claims on claims.frame_id = frames.id"""
+
+
+def list_frames(workspace: Workspace, inspection_ids: Collection[int] | None = None) -> Iterator[dict[str, Any]]:
+    """Candidates first, best first. Scores from an older bundle or a card follow the current bundle's."""
+    rows = workspace.db.query(
+        f"""select record, site, date, origin, pass, {_STATUS} as status, duplicate_of, uncertainty, coverage,
+            redundancy, route, {_DELIVERED} as delivered,
+            coalesce(score, json_extract(claim, '$.score')) as score,
+            coalesce(rankings.bundle_id, json_extract(claim, '$.bundle_id')) as model,
+            coalesce(detection_count, json_array_length(claim, '$.detections')) as detections
+        {_FROM} left join families on families.name = family
+        left join predictions on (predictions.frame_id, predictions.bundle_id) = (frames.id, rankings.bundle_id)
+        where :all or inspection_id in (select value from json_each(:inspections))
+        order by {_STATUS} != 'candidate', family, rankings.bundle_id is not families.bundle_id,
+            model, score desc, frames.id""",
+        {"all": inspection_ids is None, "inspections": json.dumps(list(inspection_ids or ()))},
+    )
+    for row in rows:
+        record = json.loads(row["record"])
+        yield {
+            "id": record["id"],
+            "path": record["path"],
+            "width": record["looks"]["width"],
+            "height": record["looks"]["height"],
+            **{name: record["capture"].get(name) for name in _CAPTURE_FIELDS},
+            **{name: row[name] for name in (*_RANKING_FIELDS, "detections", "delivered", "model", "site", "date")},
+            "quality": record["looks"]["quality"],
+            "tags": record.get("tags", {}),
+            "device": row["origin"] or None,
+        }
+
+
+def count_frames(workspace: Workspace) -> dict[str, Any]:
+    statuses = Counter({"candidate": 0, "duplicate": 0, "manual": 0, "labelled": 0})
+    deliveries = Counter({"none": 0, "card": 0, "original": 0})
+    for status, delivered, count in workspace.sql(f"select {_STATUS}, {_DELIVERED}, count(*) {_FROM} group by 1, 2"):
+        statuses[status] += count
+        deliveries[delivered] += count
+    return {"frames": statuses.total(), "status": dict(statuses), "delivered": dict(deliveries)}

@@ -1,0 +1,82 @@
+"""What bundles said about frames, keyed by (frame, bundle)."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, TypeAdapter
+
+from crackscout_edge.inference.manifest import Digest
+from crackscout_edge.inference.prediction import Detection, Prediction, Uncertainty
+from crackscout_edge.selection import morphology
+from crackscout_edge.workspace.workspace import Workspace
+
+Status = Literal["candidate", "duplicate", "manual", "labelled"]
+_DETECTIONS = TypeAdapter(tuple[Detection, ...])
+
+
+class Summary(BaseModel):
+    """All that ranking needs of a prediction, beside its embedding."""
+
+    model_config = ConfigDict(frozen=True)
+
+    uncertainty: Uncertainty
+    morphology: morphology.Morphology | None
+    hull: tuple[tuple[float, float], ...]  # around all detections, in shares of the frame
+
+    @classmethod
+    def of(cls, prediction: Prediction) -> Summary:
+        size = np.array([prediction.width, prediction.height])
+        drawn = [item.mask.points() for item in prediction.detections if item.mask]
+        corners = [
+            np.array(item.xyxy)[[[0, 1], [2, 1], [2, 3], [0, 3]]] for item in prediction.detections if not item.mask
+        ]
+        outlines = [cv2.convexHull(points.astype(np.int32))[:, 0] for points in drawn + corners]
+        hull = cv2.convexHull(np.vstack(outlines))[:, 0] / size if outlines else np.zeros((0, 2))
+        return cls(
+            uncertainty=prediction.uncertainty,
+            morphology=morphology.describe(max(drawn, key=len), float(np.hypot(*size))) if drawn else None,
+            hull=hull.round(3).tolist(),
+        )
+
+
+class Claim(BaseModel):
+    """What another workspace's model said. It is shown until the original is scored here, and is never ranked."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    bundle_id: Digest
+    status: Status
+    score: float
+    detections: tuple[Detection, ...]
+
+
+def save_prediction(
+    workspace: Workspace, frame_id: str, bundle_id: str, prediction: Prediction, summary: Summary
+) -> None:
+    workspace.sql(
+        "insert or replace into predictions values (?, ?, ?, ?, ?, ?, ?, ?)",
+        *(frame_id, bundle_id, len(prediction.detections), summary.model_dump_json()),
+        prediction.embedding.astype("<f4").tobytes(),
+        *(_DETECTIONS.dump_json(items).decode() for items in (prediction.detections, prediction.rejected)),
+        prediction.instance_embeddings.astype("<f2").tobytes(),
+    )
+
+
+def is_scored(workspace: Workspace, frame_id: str, bundle_id: str) -> bool:
+    return bool(workspace.value("select 1 from predictions where frame_id = ? and bundle_id = ?", frame_id, bundle_id))
+
+
+def latest_word(workspace: Workspace, frame_id: str) -> Claim | None:
+    """From the bundle that last ranked the frame here, or else from its card."""
+    row = workspace.sql(
+        """select bundle_id, status, score, detections from rankings join predictions using (frame_id, bundle_id)
+        where frame_id = ?""",
+        frame_id,
+    ).fetchone()
+    if row:
+        return Claim(bundle_id=row[0], status=row[1], score=row[2], detections=_DETECTIONS.validate_json(row[3]))
+    claim = workspace.value("select claim from claims where frame_id = ?", frame_id)
+    return Claim.model_validate_json(claim) if claim else None

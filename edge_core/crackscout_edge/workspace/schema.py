@@ -1,0 +1,130 @@
+"""The database's tables. A released migration is never edited: a change is a new one below it."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("crackscout")
+
+_FIRST_TABLES = """
+create table facts (name text primary key, value text not null);
+
+create table bundles (id text primary key, family text not null, manifest text not null, added_at text not null);
+create table families (
+    name text primary key,
+    bundle_id text not null references bundles,
+    previous_bundle_id text references bundles
+);
+create table sites (name text primary key collate nocase, family text not null);
+create table inspections (
+    id integer primary key,
+    site text not null references sites,
+    date text not null,
+    unique (site, date)
+);
+
+create table frames (
+    id text primary key,
+    inspection_id integer not null references inspections,
+    storage text not null check (storage in ('copy', 'source', 'none')),
+    origin text not null,
+    path text not null,
+    pixel_hash text not null,
+    size_bytes integer not null,
+    record text not null
+);
+create index frames_by_inspection on frames (inspection_id);
+create index frames_by_pixels on frames (pixel_hash);
+create table previews (frame_id text primary key references frames on delete cascade, jpeg blob not null);
+create table sources (
+    path text primary key,
+    size_bytes integer not null,
+    modified_ns integer not null,
+    frame_id text not null references frames on delete cascade
+);
+create index sources_by_frame on sources (frame_id);
+
+create table predictions (
+    frame_id text not null references frames on delete cascade,
+    bundle_id text not null references bundles,
+    detection_count integer not null,
+    summary text not null,
+    embedding blob not null,
+    detections text not null,
+    rejected text not null,
+    instance_embeddings blob not null,
+    primary key (frame_id, bundle_id)
+);
+create table claims (frame_id text primary key references frames on delete cascade, claim text not null);
+create table matches (
+    first_id text not null references frames on delete cascade,
+    second_id text not null references frames on delete cascade,
+    method text not null,
+    transform text,
+    primary key (first_id, second_id, method)
+) without rowid;
+create index matches_by_second on matches (second_id);
+create table rankings (
+    frame_id text primary key references frames on delete cascade,
+    bundle_id text not null references bundles,
+    pass integer not null,
+    status text not null,
+    duplicate_of text,
+    score real not null,
+    uncertainty real not null,
+    coverage real,
+    redundancy real,
+    route text not null
+);
+
+create table revisions (
+    id text primary key,
+    frame_id text not null references frames on delete cascade,
+    kind text not null,
+    hops integer not null,
+    content text not null
+);
+create index revisions_by_frame on revisions (frame_id, kind);
+create trigger revisions_are_final before update on revisions begin select raise(abort, 'revisions are final'); end;
+
+create table deliveries (
+    peer text not null,
+    kind text not null,
+    item_id text not null,
+    frame_id text not null references frames on delete cascade,
+    epoch text,
+    receipt integer,
+    refusal text,
+    primary key (peer, kind, item_id)
+) without rowid;
+create index deliveries_by_frame on deliveries (frame_id);
+create table requests (frame_id text primary key references frames on delete cascade);
+create table evidence (frame_id text primary key references frames on delete cascade);
+create table epochs (id text primary key, last_receipt integer not null);
+create table forgotten (frame_id text primary key);
+create table devices (
+    name text primary key,
+    secret text not null,
+    revoked integer not null default 0,
+    last_contact text,
+    report text
+);
+create table pins (
+    device text not null references devices,
+    family text not null,
+    bundle_id text not null references bundles,
+    primary key (device, family)
+);
+create table reports (
+    number integer primary key autoincrement,
+    site text not null,
+    date text not null,
+    issued_at text not null,
+    file text not null
+);
+"""
+
+
+@migrations()
+def m001_first_tables(db: Database) -> None:
+    # One at a time, because `executescript` would commit the migration's transaction.
+    for statement in _FIRST_TABLES.split(";\n")[:-1]:
+        db.execute(statement)

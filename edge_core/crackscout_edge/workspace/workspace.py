@@ -1,0 +1,100 @@
+"""A workspace is a folder: one SQLite file, files named by their hash, and settings.toml."""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlite_utils import Database
+
+from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.settings import Settings
+from crackscout_edge.workspace.schema import migrations
+
+DATABASE_NAME = "workspace.sqlite"
+_LOCK_WAIT_S = 60
+
+
+class Workspace:
+    """Any number of threads and processes on one machine may use a workspace at once."""
+
+    def __init__(self, root: Path | str, *, create: bool = True) -> None:
+        self.root = Path(root).expanduser().resolve()
+        if not create and not (self.root / DATABASE_NAME).exists():
+            raise CrackscoutError(f"there is no workspace at {self.root} yet; `crackscout scan` starts one")
+        if self.root.is_file():
+            raise CrackscoutError(f"{self.root} is a file, and a workspace is a folder")
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (self.root / DATABASE_NAME).exists():
+            (self.root / DATABASE_NAME).touch(0o600)  # it holds the devices' secrets
+        self.settings = Settings.read(self.root / "settings.toml")
+        self._per_thread = threading.local()
+        self._migrate()
+
+    @property
+    def db(self) -> Database:
+        """This thread's connection."""
+        if not hasattr(self._per_thread, "db"):
+            connection = sqlite3.connect(self.root / DATABASE_NAME, timeout=_LOCK_WAIT_S, isolation_level=None)
+            connection.execute("pragma synchronous = full")
+            connection.execute("pragma foreign_keys = on")
+            self._per_thread.db = Database(connection, execute_plugins=False)
+        db: Database = self._per_thread.db
+        return db
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction. It takes the write lock first, so what it reads stays true until it commits."""
+        connection = self.db.conn
+        if connection.in_transaction:
+            yield
+            return
+        connection.execute("begin immediate")
+        try:
+            yield
+            connection.execute("commit")
+        finally:
+            connection.rollback()
+
+    def sql(self, statement: str, *parameters: object) -> sqlite3.Cursor:
+        return self.db.conn.execute(statement, parameters)
+
+    def sql_many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
+        with self.writing():
+            self.db.conn.executemany(statement, rows)
+
+    def value(self, query: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.sql(query, *parameters).fetchall()
+        return rows[0][0] if rows else None
+
+    def column(self, query: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.sql(query, *parameters)]
+
+    def fact(self, name: str) -> str | None:
+        value: str | None = self.value("select value from facts where name = ?", name)
+        return value
+
+    def set_fact(self, name: str, value: object) -> None:
+        self.sql("insert or replace into facts values (?, ?)", name, str(value))
+
+    def _migrate(self) -> None:
+        if migrations.pending(self.db):
+            self._use_write_ahead_log()
+            with self.writing():
+                migrations.apply(self.db)
+        if len(migrations.applied(self.db)) > len(migrations.pending(Database(memory=True, execute_plugins=False))):
+            raise CrackscoutError(f"the workspace at {self.root} was written by a newer crackscout")
+
+    def _use_write_ahead_log(self) -> None:
+        try:
+            self.sql("pragma journal_mode = wal")
+        except sqlite3.OperationalError:
+            # This pragma does not wait for a lock, and two processes may be creating the workspace together.
+            with self.writing():
+                pass
+            self.sql("pragma journal_mode = wal")
