@@ -1,0 +1,115 @@
+"""Scoring a bundle on labelled frames, through the same path as a scan."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crackscout_edge.arrays import Bools
+from crackscout_edge.classes import Classes
+from crackscout_edge.inference.model import Model
+from crackscout_edge.inference.prediction import Detection, Prediction
+from crackscout_edge.labels.label import Label, LabelledImage, paint_segments
+from crackscout_edge.parallel import map_in_order
+from crackscout_models import metrics
+from crackscout_models.metrics import Counts
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One frame's prediction, held against its label. Parts that the label cannot judge are None or empty."""
+
+    label: Label
+    prediction: Prediction
+    pixels: Counts | None
+    centre_line: Counts | None
+    judged: list[Detection]  # rejected ones too, since average precision spans all thresholds
+    box_correct: Bools
+    mask_correct: Bools
+
+
+def judge_all(model: Model, frames: Iterable[LabelledImage]) -> Iterator[Outcome]:
+    classes = model.design.classes
+    return map_in_order(lambda frame: judge(model.predict(frame.image), frame.label, classes), frames, model.threads)
+
+
+def judge(prediction: Prediction, label: Label, classes: Classes) -> Outcome:
+    checked = label.checked_pixels(prediction.width, prediction.height)
+    pixels = centre_line = None
+    if label.teaches_segmenter:
+        predicted = prediction.segments(classes) * checked
+        truth = paint_segments(label.annotations, classes, prediction.width, prediction.height) * checked
+        pixels, centre_line = (
+            metrics.overlap_counts(predicted, truth),
+            metrics.centre_line_counts(predicted > 0, truth > 0),
+        )
+    everything = sorted(prediction.detections + prediction.rejected, key=lambda item: -item.probability)
+    judged = [
+        item
+        for item in (everything if label.teaches_detector(classes) else [])
+        for left, top, right, bottom in [item.xyxy]
+        if checked[
+            min(int(top + bottom) // 2, prediction.height - 1), min(int(left + right) // 2, prediction.width - 1)
+        ]
+    ]
+    truths = label.annotations
+    box_correct = metrics.match(judged, truths, metrics.box_overlaps(judged, truths))
+    mask_correct = metrics.match(judged, truths, metrics.mask_overlaps(judged, truths))
+    return Outcome(label, prediction, pixels, centre_line, judged, box_correct, mask_correct)
+
+
+def evaluate(model: Model, frames: Iterable[LabelledImage]) -> dict[str, float]:
+    return summarise(list(judge_all(model, frames)), model.design.classes)
+
+
+def summarise(outcomes: Sequence[Outcome], classes: Classes) -> dict[str, float]:
+    scores: dict[str, float] = {"frames": len(outcomes)}
+    pixels = sum((outcome.pixels for outcome in outcomes if outcome.pixels), Counts())
+    lines = sum((outcome.centre_line for outcome in outcomes if outcome.centre_line), Counts())
+    if pixels.hits + pixels.misses:
+        scores |= {"iou": pixels.iou, "dice": pixels.f1, "precision": pixels.precision, "recall": pixels.recall}
+        scores |= {"centre_line_iou": lines.iou, "centre_line_recall": lines.recall}
+    boxed = [outcome for outcome in outcomes if outcome.label.teaches_detector(classes)]
+    if any(outcome.label.annotations for outcome in boxed):
+        scores |= _detection_scores(boxed)
+    return {name: round(value, 4) for name, value in scores.items()}
+
+
+def _detection_scores(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    truth_counts = Counter(item.name for outcome in outcomes for item in outcome.label.annotations)
+    judged = [(item, item in outcome.prediction.detections) for outcome in outcomes for item in outcome.judged]
+    names, probability = (
+        np.array([item.name for item, _ in judged], str),
+        np.array([item.probability for item, _ in judged]),
+    )
+    accepted = np.array([flag for _, flag in judged], bool)
+
+    def by_class(correct: Bools) -> dict[str, float]:
+        return {
+            name: metrics.average_precision(probability[names == name], correct[names == name], count)
+            for name, count in sorted(truth_counts.items())
+        }
+
+    correct = np.concatenate([outcome.box_correct for outcome in outcomes])
+    hits = int(correct[accepted].sum())
+    counts = Counts(hits, int(accepted.sum()) - hits, truth_counts.total() - hits)
+    scores = {
+        "box_ap50": float(np.mean(list(by_class(correct).values()))),
+        "detection_precision": counts.precision,
+        "detection_recall": counts.recall,
+        "detection_f1": counts.f1,
+        "calibration_error": metrics.calibration_error(probability[accepted], correct[accepted]),
+    }
+    if len(truth_counts) > 1:
+        scores |= {f"box_ap50 {name}": value for name, value in by_class(correct).items()}
+    if all(outcome.label.teaches_segmenter for outcome in outcomes):
+        mask_correct = np.concatenate([outcome.mask_correct for outcome in outcomes])
+        scores["mask_ap50"] = float(np.mean(list(by_class(mask_correct).values())))
+    return scores
+
+
+def merit(scores: dict[str, float]) -> float | None:
+    """The protocol's validation score: (AP + IoU) / 2, or whichever of the two the labels can give."""
+    parts = [scores[name] for name in ("box_ap50", "iou") if name in scores]
+    return sum(parts) / len(parts) if parts else None

@@ -1,0 +1,97 @@
+"""How well predictions agree with labels. Counts are pooled over a set, and the background never counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from skimage.morphology import skeletonize
+
+from crackscout_edge import boxes
+from crackscout_edge.arrays import Bools, Floats, Ints
+from crackscout_edge.labels.label import Annotation
+
+CENTRE_LINE_TOLERANCE_PX = 4
+MATCH_IOU = 0.5
+
+
+@dataclass(frozen=True)
+class Counts:
+    hits: int = 0
+    false_alarms: int = 0
+    misses: int = 0
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.hits + other.hits, self.false_alarms + other.false_alarms, self.misses + other.misses)
+
+    @property
+    def iou(self) -> float:
+        return self.hits / max(self.hits + self.false_alarms + self.misses, 1)
+
+    @property
+    def f1(self) -> float:
+        """Over pixels, this is Dice."""
+        return 2 * self.hits / max(2 * self.hits + self.false_alarms + self.misses, 1)
+
+    @property
+    def precision(self) -> float:
+        return self.hits / max(self.hits + self.false_alarms, 1)
+
+    @property
+    def recall(self) -> float:
+        return self.hits / max(self.hits + self.misses, 1)
+
+
+def overlap_counts(predicted: Ints | Bools, truth: Ints | Bools) -> Counts:
+    """Over index maps or flags, where 0 is the background."""
+    hits = int(np.count_nonzero((predicted == truth) & (truth != 0)))
+    return Counts(hits, int(np.count_nonzero(predicted)) - hits, int(np.count_nonzero(truth)) - hits)
+
+
+def centre_line_counts(predicted: Bools, truth: Bools) -> Counts:
+    """Forgives how wide a crack was drawn: only the skeletons must run close together."""
+    predicted_line, true_line = skeletonize(predicted), skeletonize(truth)
+    offsets = np.arange(-CENTRE_LINE_TOLERANCE_PX, CENTRE_LINE_TOLERANCE_PX + 1)
+    disc = (np.hypot(offsets[:, None], offsets) <= CENTRE_LINE_TOLERANCE_PX).astype(np.uint8)
+    near_predicted, near_truth = (cv2.dilate(line.astype(np.uint8), disc) > 0 for line in (predicted_line, true_line))
+    hits = int((true_line & near_predicted).sum())
+    return Counts(hits, int((predicted_line & ~near_truth).sum()), int(true_line.sum()) - hits)
+
+
+def box_overlaps(found: Sequence[Annotation], truth: Sequence[Annotation]) -> Floats:
+    first, second = (np.array([item.xyxy for item in items], float).reshape(-1, 4) for items in (found, truth))
+    return boxes.pairwise_iou(first, second)
+
+
+def mask_overlaps(found: Sequence[Annotation], truth: Sequence[Annotation]) -> Floats:
+    overlaps = np.zeros((len(found), len(truth)))
+    for row, column in np.argwhere(box_overlaps(found, truth) > 0).tolist():
+        if (first := found[row].mask) and (second := truth[column].mask):
+            shared = len(
+                np.intersect1d(*(mask.points() @ [1, 1 << 20] for mask in (first, second)), assume_unique=True)
+            )
+            overlaps[row, column] = shared / (first.area + second.area - shared)
+    return overlaps
+
+
+def match(found: Sequence[Annotation], truth: Sequence[Annotation], overlaps: Floats) -> Bools:
+    """Which of `found`, given best first, claim a true instance of their own class."""
+    correct, free = np.zeros(len(found), bool), np.ones(len(truth), bool)
+    for index, item in enumerate(found):
+        offers = overlaps[index] * (free & np.array([other.name == item.name for other in truth], bool))
+        if offers.max(initial=0) >= MATCH_IOU:
+            correct[index], free[offers.argmax()] = True, False
+    return correct
+
+
+def average_precision(probability: Floats, correct: Bools, truth_count: int) -> float:
+    """COCO's: the best precision at or beyond each of 101 levels of recall."""
+    hits = np.cumsum(correct[np.argsort(-probability, kind="stable")])
+    precision = np.maximum.accumulate((hits / np.arange(1, len(hits) + 1))[::-1])[::-1]
+    return float(np.append(precision, 0)[np.searchsorted(hits / truth_count, np.linspace(0, 1, 101))].mean())
+
+
+def calibration_error(probability: Floats, correct: Bools, bins: int = 10) -> float:
+    """The expected gap between a detection's probability and how often such detections are right."""
+    gaps = np.bincount(np.minimum((probability * bins).astype(int), bins - 1), probability - correct, minlength=bins)
+    return float(np.abs(gaps).sum() / max(len(probability), 1))

@@ -1,0 +1,1 @@
+"""How each seed bundle is built."""

@@ -1,0 +1,25 @@
+"""Reading the public training sets."""
+
+import csv
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from crackscout_edge.arrays import Image
+from crackscout_edge.ingest.pixels import decode
+from crackscout_edge.ingest.sources import read_file
+
+
+def read_image(path: Path) -> Image:
+    return decode(read_file(path))
+
+
+def is_held_out(group: str) -> bool:
+    """One group in ten never trains, so that thresholds and calibration are set on unseen frames."""
+    return zlib.crc32(group.encode()) % 10 == 0
+
+
+def groups_by_file_name(metadata: Path) -> dict[str, str]:
+    with metadata.open(encoding="utf-8", newline="") as file:
+        rows: Iterable[dict[str, str]] = csv.DictReader(file)
+        return {Path(row["file"]).name: row["group"] for row in rows}

@@ -1,0 +1,23 @@
+"""What a seed bundle is made from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from crackscout_edge.inference.manifest import Design
+from crackscout_edge.labels.label import LabelledImage
+from crackscout_models.training.loop import Schedule
+from crackscout_models.training.samples import Source
+
+
+@dataclass(frozen=True)
+class Ingredients:
+    source: Source
+    held_out: list[LabelledImage]  # for calibration and the bundle's statistics
+
+
+@dataclass(frozen=True)
+class Recipe:
+    design: Design
+    schedule: Schedule
+    gather: Callable[[Path], Ingredients]

@@ -1,0 +1,48 @@
+"""The `road` seed: boxes from one vehicle survey, masks from another."""
+
+from collections import Counter
+from pathlib import Path
+
+from crackscout_edge.classes import Classes, DefectClass
+from crackscout_edge.inference.manifest import Design
+from crackscout_edge.labels.folders import images_by_stem
+from crackscout_edge.labels.mask_png import read_mask_pngs
+from crackscout_edge.labels.voc import read_voc
+from crackscout_models.recipes.data import groups_by_file_name, is_held_out
+from crackscout_models.recipes.recipe import Ingredients, Recipe
+from crackscout_models.training.loop import Schedule
+from crackscout_models.training.samples import Scene, crops_of, mixture
+
+CLASSES = Classes(
+    defects=(
+        DefectClass(name="longitudinal crack", segment="crack", aliases=("D00", "longitudinal"), directed=True),
+        DefectClass(name="transverse crack", segment="crack", aliases=("D10", "transverse"), directed=True),
+        DefectClass(name="alligator crack", segment="crack", aliases=("D20", "alligator")),
+        DefectClass(name="pothole", segment="pothole", aliases=("D40",)),
+        DefectClass(name="patch", aliases=("Repair",)),
+    ),
+    segments=("crack", "pothole"),
+)
+_LARGEST_HELD_OUT_GROUP = 12  # a few scenes are so long that holding one out would starve training
+
+
+def gather(data: Path) -> Ingredients:
+    groups = groups_by_file_name(data / "road-boxes/metadata.csv")
+    boxed = read_voc(data / "road-boxes/train/images", data / "road-boxes/train/annotations")
+    sizes = Counter(groups.values())
+    small_groups = {group for group, size in sizes.items() if size <= _LARGEST_HELD_OUT_GROUP and is_held_out(group)}
+    held_out = [frame for frame in boxed if groups[frame.path.name] in small_groups]
+    masked = read_mask_pngs(
+        images_by_stem(data / "road-masks/train/images"), data / "road-masks/train/masks", CLASSES.segments
+    )
+    box_scenes = [Scene.from_label(*frame.load(CLASSES), CLASSES) for frame in boxed if frame not in held_out]
+    mask_scenes = [Scene.from_label(*frame.load(CLASSES), CLASSES) for frame in masked]
+    source = mixture([(crops_of(box_scenes, (0.6, 1.0), 0.7), 0.88), (crops_of(mask_scenes, (0.55, 0.8), 0.7), 0.12)])
+    return Ingredients(source, [frame.load(CLASSES) for frame in held_out])
+
+
+RECIPE = Recipe(
+    design=Design(family="road", classes=CLASSES, deep=True, short_side_px=384, regions_absorb_boxes=False),
+    schedule=Schedule(steps=3600, learning_rate=1.5e-3, batch_size=12, side=320, weight_decay=0.05),
+    gather=gather,
+)

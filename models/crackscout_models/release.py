@@ -1,0 +1,100 @@
+"""From trained weights to a bundle: export, quantise, calibrate, and measure what scoring needs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
+
+from crackscout_edge.arrays import Floats, Image, logit
+from crackscout_edge.inference.bundle import MAX_PASSES, Arrays, Bundle
+from crackscout_edge.inference.manifest import Calibration, Manifest
+from crackscout_edge.inference.model import Model
+from crackscout_edge.inference.prediction import standardise
+from crackscout_edge.labels.label import LabelledImage
+from crackscout_edge.parallel import map_in_order
+from crackscout_edge.selection.categories import count_categories, with_clusters
+from crackscout_models import graphs, network, quantise
+from crackscout_models.evaluation import Outcome, judge_all
+
+_CLUSTERS = 8
+_FEWEST_TO_CALIBRATE = 15  # of right and of wrong detections each
+
+
+def export_bundle(trained: network.Network, manifest: Manifest, calibration_images: Sequence[Image]) -> Bundle:
+    """A bundle that runs, with raw probabilities and raw embeddings."""
+    tile = graphs.export_tile(trained)
+    int8, fine_scale = quantise.int8_tile(tile, calibration_images)
+    exported = {
+        "tile.int8.onnx": int8,
+        "tile.float.onnx": quantise.float_tile(tile),
+        "cells.onnx": graphs.export_cells(trained),
+        "region.onnx": graphs.export_region(trained),
+    }
+    rng, width = np.random.default_rng(0), 2 * network.CONTEXT_CHANNELS
+    arrays = Arrays(
+        cell_dropout=_dropout_masks(rng, network.FINE_CHANNELS, network.CELL_DROPOUT),
+        region_dropout=_dropout_masks(rng, network.REGION_CHANNELS, network.REGION_DROPOUT),
+        embedding_mean=np.zeros(width),
+        embedding_spread=np.ones(width),
+        cluster_centres=np.zeros((1, width)),
+        labelled_embeddings=np.zeros((0, width)),
+    )
+    raw = {"fine_scale": fine_scale, "region_calibration": Calibration(), "box_calibration": Calibration()}
+    serialised = {name: graph.SerializeToString() for name, graph in exported.items()}
+    return Bundle.pack(manifest.model_copy(update=raw), serialised, arrays)
+
+
+def _dropout_masks(rng: np.random.Generator, channels: int, rate: float) -> Floats:
+    """Each channel is dropped exactly once in every 1 / rate passes, so 20 fixed passes favour none."""
+    period = round(1 / rate)
+    turns = [rng.permutation(channels) % period for _ in range(-(-MAX_PASSES // period))]
+    return np.array([turn != step for turn in turns for step in range(period)])[:MAX_PASSES] / (1 - rate)
+
+
+def calibrated(raw: Bundle, held_out: Iterable[LabelledImage], fallback: Manifest) -> Bundle:
+    """Fit probabilities on frames that did not train the network; with too few, keep `fallback`'s fit."""
+    outcomes = list(judge_all(Model(raw), held_out))
+    update = {
+        "region_calibration": _fit_calibration(outcomes, "region") or fallback.region_calibration,
+        "box_calibration": _fit_calibration(outcomes, "box") or fallback.box_calibration,
+    }
+    return Bundle.pack(raw.manifest.model_copy(update=update), raw.graphs, raw.arrays)
+
+
+def _fit_calibration(outcomes: Sequence[Outcome], source: str) -> Calibration | None:
+    pairs = [
+        (item.probability, correct)
+        for outcome in outcomes
+        for item, correct in zip(outcome.judged, outcome.box_correct, strict=True)
+        if item.source == source
+    ]
+    probability, correct = np.array(pairs).reshape(-1, 2).T
+    if min(correct.sum(), (1 - correct).sum()) < _FEWEST_TO_CALIBRATE:
+        return None
+    fitted = LogisticRegression(C=10).fit(logit(probability)[:, None], correct)
+    return Calibration(slope=fitted.coef_.item(), intercept=fitted.intercept_.item()) if fitted.coef_ > 0 else None
+
+
+def with_statistics(
+    raw: Bundle, labelled: Iterable[Image], categories: Sequence[Mapping[str, str]], others: Iterable[Image]
+) -> Bundle:
+    """Describe the labelled set. `others` widen the sample that standardises embeddings and places clusters."""
+    model = Model(raw)
+    predictions = [item for images in (labelled, others) for item in map_in_order(model.predict, images, model.threads)]
+    embeddings = np.array([prediction.embedding for prediction in predictions])
+    mean, spread = embeddings.mean(axis=0), embeddings.std(axis=0)
+    spread = np.maximum(spread, 0.2 * np.median(spread) + 1e-6)  # a nearly dead channel must not amplify its noise
+    standard = standardise(embeddings, mean, spread)
+    centres = KMeans(min(_CLUSTERS, len(standard)), n_init=3, random_state=0).fit(standard).cluster_centers_
+    own = standard[: len(categories)]
+    entropies = [item.uncertainty.u_seg_regions for item in predictions if item.uncertainty.u_seg_regions > 0]
+    update = {
+        "typical_entropy": float(np.median(entropies)) if entropies else raw.manifest.typical_entropy,
+        "labelled_counts": count_categories(with_clusters(categories, own, centres)),
+    }
+    arrays = replace(
+        raw.arrays, embedding_mean=mean, embedding_spread=spread, cluster_centres=centres, labelled_embeddings=own
+    )
+    return Bundle.pack(raw.manifest.model_copy(update=update), raw.graphs, arrays)

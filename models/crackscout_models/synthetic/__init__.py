@@ -1,0 +1,1 @@
+"""Drawn concrete with exact truth, for training, the demo and tests."""

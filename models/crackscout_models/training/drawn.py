@@ -1,0 +1,47 @@
+"""Training samples with drawn cracks and lookalikes, on real or drawn surfaces."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+
+from crackscout_edge.arrays import Floats
+from crackscout_edge.classes import Classes
+from crackscout_models.synthetic.camera import photograph
+from crackscout_models.synthetic.cracks import draw_any_crack
+from crackscout_models.synthetic.lookalikes import add_lookalikes, cover_part
+from crackscout_models.synthetic.surfaces import aggregate, concrete
+from crackscout_models.training.samples import Sample, Source, drawn_sample
+
+Backdrop: TypeAlias = Callable[[Generator, int], Floats]  # a square float RGB view with no crack in it
+
+
+def drawn_surface(rng: Generator, side: int) -> Floats:
+    return (concrete if rng.random() < 0.55 else aggregate)(rng, side, side)
+
+
+def drawn_cracks(surface_of: Backdrop = drawn_surface, scenery_of: Backdrop | None = None) -> Source:
+    def draw(rng: Generator, side: int) -> Sample:
+        surface, mask = surface_of(rng, side), np.zeros((side, side), np.uint8)
+        add_lookalikes(rng, surface)
+        for _ in range(rng.choice([0, 1, 2, 3], p=[0.2, 0.55, 0.2, 0.05])):
+            mask |= draw_any_crack(rng, surface)
+        if scenery_of and rng.random() < 0.1:
+            mask[cover_part(rng, surface, scenery_of(rng, side)) > 0.5] = 0
+        return drawn_sample(photograph(rng, surface), mask)
+
+    return draw
+
+
+def replay(classes: Classes) -> Source:
+    """Stands in for the seed's training data, which is not shipped, so that fine-tuning forgets less."""
+    cracks = drawn_cracks()
+    if not any(kind.directed for kind in classes.defects):
+        return cracks
+
+    def masks_only(rng: Generator, side: int) -> Sample:
+        sample = cracks(rng, side)  # a drawn crack is no more longitudinal than transverse
+        return Sample(sample.image, sample.segments, np.zeros_like(sample.boxed))
+
+    return masks_only

@@ -1,0 +1,131 @@
+"""What the network is asked to get right on a batch of samples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torchvision.ops import box_iou, complete_box_iou_loss
+
+from crackscout_edge import boxes
+from crackscout_edge.inference.proposals import CONTEXT_STRIDE, Proposals, cell_centres, dense_boxes, propose
+from crackscout_edge.inference.regions import CellMap, RegionRule, find_regions
+from crackscout_models.network import REGION_CHANNELS, REGION_DROPOUT, Network, normalise
+from crackscout_models.training.samples import UNKNOWN, Sample
+
+_CELLS_PER_BOX = 10
+_PROPOSALS_PER_SAMPLE = 16
+_MATCH_IOU = 0.5
+_CRACKED_TILE_PIXELS = 250
+
+
+def batch_losses(network: Network, samples: Sequence[Sample], *, absorb: bool) -> dict[str, Tensor]:
+    fine, context = network.trunk(normalise(torch.from_numpy(np.stack([sample.image for sample in samples]))))
+    segment_logits = network.segment(fine).contiguous()
+    mask_loss, pixel_losses = segmenter_loss(segment_logits, samples)
+
+    dense_logits, sides = (output.flatten(2).transpose(1, 2) for output in network.dense(context))
+    centres = torch.from_numpy(cell_centres(*np.indices(context.shape[2:]).reshape(2, -1)))
+    dense_xyxy = dense_boxes(centres, sides.clamp(max=4).exp())
+    losses = {"mask": mask_loss, "dense": dense_loss(dense_logits, dense_xyxy, centres, samples)}
+
+    rule, side = RegionRule(), samples[0].image.shape[0]
+    proposals = {
+        index: propose(
+            boxes.clip(dense_xyxy[index].detach().cpu().numpy(), side, side),
+            dense_logits[index].detach().cpu().numpy(),
+            find_regions(CellMap.from_dense(segment_logits[index].detach().sigmoid().numpy(), rule.link), rule)[:16],
+            network.classes,
+            limit=_PROPOSALS_PER_SAMPLE,
+            absorb=absorb,
+        )
+        for index, sample in enumerate(samples)
+        if sample.boxed.any()
+    }
+    if any(len(found.xyxy) for found in proposals.values()):
+        losses |= region_losses(network, context, proposals, samples, pixel_losses)
+    return losses
+
+
+def segmenter_loss(logits: Tensor, samples: Sequence[Sample]) -> tuple[Tensor, Tensor]:
+    """Cross-entropy plus Dice over the known pixels, and each pixel's cross-entropy."""
+    segments = torch.from_numpy(np.stack([sample.segments for sample in samples]))[:, None]
+    known = (segments != UNKNOWN).float()
+    truth = (segments == torch.arange(1, logits.shape[1] + 1, dtype=torch.uint8)[:, None, None]).float()
+    pixel_losses = functional.binary_cross_entropy_with_logits(logits, truth, known, reduction="none")
+    probability = logits.sigmoid() * known
+    # Dice per sample lets a hairline count as much as a wide crack; pooled, it also punishes clean samples.
+    shared, total = (probability * truth).sum(dim=(2, 3)), (probability + truth).sum(dim=(2, 3))
+    present = truth.amax(dim=(2, 3))
+    each_dice = ((1 - 2 * shared / (total + 1)) * present).sum() / present.sum().clamp(min=1)
+    pooled_dice = (1 - (2 * shared.sum(0) + 100) / (total.sum(0) + 100)).mean()
+    loss = 6 * pixel_losses.sum() / known.sum().clamp(min=1) + 0.5 * (each_dice + pooled_dice)
+    for index, sample in enumerate(samples):
+        if sample.cracked_somewhere or not sample.segments.any():
+            # A verdict on a whole tile bears on its strongest pixels. Bounded, as some tiles are sorted wrongly.
+            strongest = logits[index].flatten().topk(_CRACKED_TILE_PIXELS).values.sigmoid().mean()
+            loss = loss + 0.4 * (1 - strongest if sample.cracked_somewhere else strongest) / len(samples)
+    return loss, pixel_losses.detach().sum(dim=1)
+
+
+def dense_loss(logits: Tensor, xyxy: Tensor, centres: Tensor, samples: Sequence[Sample]) -> Tensor:
+    """Task-aligned assignment: each box is taught to the cells that already score and fit it best."""
+    targets, box_loss = torch.zeros_like(logits), xyxy.sum() * 0
+    for index, sample in enumerate(samples):
+        if not len(sample.xyxy):
+            continue
+        truth, classes = torch.from_numpy(sample.xyxy), torch.from_numpy(sample.class_ids) - 1
+        with torch.no_grad():
+            middle, half = (truth[:, :2] + truth[:, 2:]) / 2, (truth[:, 2:] - truth[:, :2]) / 2
+            inside = ((centres - middle[:, None]).abs() <= half.clamp(min=CONTEXT_STRIDE / 2)[:, None]).all(dim=2)
+            overlap = box_iou(truth, xyxy[index]).nan_to_num().clamp(0.01, 1) * inside
+            alignment = logits[index].sigmoid().T[classes].sqrt() * overlap**4
+            chosen = inside & (alignment >= alignment.topk(_CELLS_PER_BOX, dim=1).values[:, -1:])
+            cells = chosen.any(dim=0).nonzero()[:, 0]
+            owner = (overlap * chosen)[:, cells].argmax(dim=0)
+            quality = alignment / alignment.amax(dim=1, keepdim=True).clamp(min=1e-20) * overlap.amax(1, keepdim=True)
+            weight = quality[owner, cells]
+            targets[index, cells, classes[owner]] = weight
+        fitted = xyxy[index, cells]
+        fitted = torch.cat([fitted[:, :2], torch.maximum(fitted[:, 2:], fitted[:, :2] + 1)], dim=1)
+        box_loss = box_loss + (complete_box_iou_loss(fitted, truth[owner]) * weight).sum()
+    middle_of_cell = slice(CONTEXT_STRIDE // 2, None, CONTEXT_STRIDE)
+    boxed = torch.from_numpy(np.stack([sample.boxed[middle_of_cell, middle_of_cell].ravel() for sample in samples]))
+    class_loss = functional.binary_cross_entropy_with_logits(logits, targets, boxed[..., None].float(), reduction="sum")
+    return (0.4 * class_loss + 2 * box_loss) / targets.sum().clamp(min=len(samples) / 2)
+
+
+def region_losses(
+    network: Network, context: Tensor, proposals: dict[int, Proposals], samples: Sequence[Sample], pixel_losses: Tensor
+) -> dict[str, Tensor]:
+    rois, class_ids, truths, weights, mask_losses = [], [], [], [], []
+    for index, found in proposals.items():
+        sample = samples[index]
+        # Row 0 stands for the background: it wins unless a true box overlaps enough.
+        overlap = np.vstack([np.full(len(found.xyxy), _MATCH_IOU), boxes.pairwise_iou(sample.xyxy, found.xyxy)])
+        for box, match in zip(found.xyxy, overlap.argmax(axis=0).tolist(), strict=True):
+            left, top, right, bottom = box.astype(int).tolist()
+            window = slice(max(0, top - 1), max(top, bottom) + 1), slice(max(0, left - 1), max(left, right) + 1)
+            rois.append([index, *box])
+            class_ids.append(sample.class_ids[match - 1] if match else 0)
+            truths.append(sample.xyxy[match - 1] if match else box)
+            weights.append(float(match > 0 or sample.boxed[window].mean() > 0.5))
+            known = (sample.segments[window] != UNKNOWN).any()
+            mask_losses.append(float(pixel_losses[index][window].mean()) if known else np.nan)
+    roi, truth, weight = (torch.tensor(np.array(rows), dtype=torch.float32) for rows in (rois, truths, weights))
+    prior = torch.from_numpy(np.vstack([found.prior for found in proposals.values()]))
+    shape = torch.from_numpy(np.vstack([found.shape for found in proposals.values()]))
+    dropout = functional.dropout(torch.ones(1, len(roi), REGION_CHANNELS), REGION_DROPOUT)
+    output = network.region(context, roi, prior, shape, dropout)
+
+    target = torch.tensor(class_ids)
+    sides = (truth[:, 2:] - truth[:, :2]).clamp(min=8).repeat(1, 2)
+    box_error = functional.smooth_l1_loss(output.xyxy[0] / sides, truth / sides, beta=0.05, reduction="none")
+    each = functional.cross_entropy(output.logits[0], target, reduction="none") + box_error.sum(dim=1) * (target > 0)
+    actual = torch.stack([each.detach(), torch.tensor(mask_losses, dtype=torch.float32)], dim=1)
+    measured = ~actual.isnan()
+    return {
+        "region": 0.5 * (each * weight).sum() / weight.sum().clamp(min=8),
+        "loss_prediction": functional.huber_loss(output.predicted_losses[measured], actual[measured]),
+    }
