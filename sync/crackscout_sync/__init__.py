@@ -1,0 +1,1 @@
+"""Frames up and bundles down, over MQTT."""

@@ -1,0 +1,47 @@
+"""Where a broker listens."""
+
+from __future__ import annotations
+
+import socket
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import psutil
+
+from crackscout_edge.errors import CrackscoutError
+
+DEFAULT_PORT = 8883
+EVERY_INTERFACE = "0.0.0.0"
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, text: str) -> Address:
+        """HOST, HOST:PORT or mqtts://HOST:PORT."""
+        try:
+            parts = urlsplit(text.strip() if "://" in text else f"mqtts://{text.strip()}")
+            host, port = parts.hostname, parts.port
+        except ValueError as error:
+            raise CrackscoutError(f"{text!r} is not an address such as office.example:{DEFAULT_PORT}") from error
+        if parts.scheme not in ("mqtts", "ssl", "tls"):
+            raise CrackscoutError(f"{text!r} must start with mqtts://, since crackscout always uses TLS")
+        if not host:
+            raise CrackscoutError(f"{text!r} names no host")
+        return cls(host, DEFAULT_PORT if port is None else port)
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    def as_others_reach_it(self) -> list[Address]:
+        if self.host not in (EVERY_INTERFACE, "::"):
+            return [self]
+        own = {
+            item.address for card in psutil.net_if_addrs().values() for item in card if item.family == socket.AF_INET
+        }
+        return [Address(host, self.port) for host in sorted(own, key=lambda host: (host.startswith("127."), host))]
+
+    def from_this_machine(self) -> Address:
+        return Address({EVERY_INTERFACE: "127.0.0.1", "::": "::1"}.get(self.host, self.host), self.port)

@@ -1,0 +1,54 @@
+"""What a station knows of its devices, and what it asks of them."""
+
+import json
+from typing import Any
+
+from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.workspace.bundles import current_bundle_ids
+from crackscout_edge.workspace.workspace import Workspace
+
+
+def bundles_for(workspace: Workspace, device: str) -> dict[str, str]:
+    """The bundle that a device should use for each family."""
+    return current_bundle_ids(workspace) | _pins(workspace, device)
+
+
+def pin(workspace: Workspace, device: str, bundle_id: str | None) -> None:
+    """Hold a device on one bundle of its family; with None, let it follow the fleet again."""
+    if not workspace.value("select 1 from devices where name = ?", device):
+        raise CrackscoutError(f"no device is named {device!r}; `crackscout fleet` lists them")
+    if bundle_id is None:
+        workspace.sql("delete from pins where device = ?", device)
+    else:
+        workspace.sql("insert or replace into pins select ?, family, id from bundles where id = ?", device, bundle_id)
+
+
+def request_original(workspace: Workspace, id_prefix: str) -> str:
+    found = workspace.column("select id from frames where id >= lower(?1) and id < lower(?1) || 'g' limit 2", id_prefix)
+    if len(found) != 1:
+        raise CrackscoutError(f"{id_prefix!r} is not the start of exactly one frame's id")
+    workspace.sql("insert or ignore into requests values (?)", found[0])
+    return str(found[0])
+
+
+def list_devices(workspace: Workspace) -> list[dict[str, Any]]:
+    devices = []
+    for name, revoked, last_contact, text in workspace.sql(
+        "select name, revoked, last_contact, report from devices order by 1"
+    ).fetchall():
+        report = json.loads(text or "{}")
+        said = {field: report.get(field) for field in ("models", "waiting_items", "waiting_bytes", "free_bytes")}
+        devices.append(
+            {
+                "name": name,
+                "revoked": bool(revoked),
+                "last_contact": last_contact,
+                **said,
+                "pins": _pins(workspace, name),
+            }
+        )
+    return devices
+
+
+def _pins(workspace: Workspace, device: str) -> dict[str, str]:
+    return dict(workspace.sql("select family, bundle_id from pins where device = ?", device))

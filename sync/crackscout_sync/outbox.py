@@ -1,0 +1,134 @@
+"""What a workspace owes its station, most important first."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from crackscout_edge.errors import BadContentError
+from crackscout_edge.workspace.frames import find_frame, read_original
+from crackscout_edge.workspace.workspace import Workspace
+from crackscout_sync.cards import write_card
+from crackscout_sync.messages import Item
+
+_TYPICAL_CARD_BYTES = 30_000
+
+# Places in an inspection's top N count what has been delivered too, so the budget is not refilled as frames leave.
+_OWED = """
+with pool as (
+    select frames.id, storage, size_bytes, score, status, inspection_id, detection_count,
+        rankings.bundle_id is families.bundle_id as fresh,
+        frames.id in (select frame_id from revisions) as has_revision,
+        frames.id in requests as requested,
+        frames.id in evidence as is_evidence,
+        rankings.frame_id is not null or frames.id in (select frame_id from claims) as assessed,
+        frames.id in (select item_id from deliveries where peer = :peer and kind = 'original') as sent
+    from frames join inspections on inspections.id = inspection_id join sites on sites.name = site
+    left join families on families.name = family left join rankings on rankings.frame_id = frames.id
+    left join predictions on (predictions.frame_id, predictions.bundle_id) = (frames.id, rankings.bundle_id)
+), ready as (
+    select *, row_number() over (
+        partition by inspection_id, status = 'candidate' order by sent desc, fresh desc, score desc, id
+    ) as place from pool
+    where (assessed or has_revision or :everything) and id not in (
+        select item_id from deliveries where peer = :peer and kind = 'card' and refusal is not null
+    )
+), owed as (
+    select 0 as tier, 'card' as kind, id, id as frame_id, :card_bytes as size,
+        status is not 'candidate' as rank, fresh, score
+    from ready
+    union all
+    select 1, 'revision', revisions.id, frame_id, length(content), revisions.rowid, 0, 0
+    from revisions join ready on ready.id = frame_id
+    union all
+    select 2, 'original', id, id, size_bytes,
+        case when requested then 0 when has_revision then 1 when is_evidence then 2
+            when status = 'candidate' then 3 else 4 end,
+        fresh, score
+    from ready
+    where storage != 'none' and (:everything or requested or (:top is not 0 and not :spent and (
+        has_revision or is_evidence or (status = 'candidate' and (:top is null or place <= :top))
+        or (:top is null and status = 'manual' and detection_count > 0)
+    )))
+)
+select * from owed where not exists (
+    select 1 from deliveries where peer = :peer and deliveries.kind = owed.kind and item_id = owed.id
+)"""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    items: dict[str, int]  # by kind
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class Outbox:
+    workspace: Workspace
+    everything: bool = False  # duplicates too, whatever the budgets
+
+    def owed(self, limit: int = -1) -> list[Item]:
+        """Cards, then labels and verdicts, then originals: asked for, labelled, evidence, and candidates by score."""
+        query = f"select kind, id, frame_id from ({_OWED}) order by tier, rank, fresh desc, score desc, id limit :limit"
+        rows = self.workspace.db.conn.execute(query, self._parameters() | {"limit": limit})
+        return [Item(kind=kind, id=item_id, frame_id=frame_id) for kind, item_id, frame_id in rows]
+
+    def backlog(self) -> Backlog:
+        """What will go sooner or later, also if today's budget is spent."""
+        query = f"select kind, count(*), sum(size) from ({_OWED}) group by kind"
+        rows = self.workspace.db.conn.execute(query, self._parameters() | {"spent": False}).fetchall()
+        return Backlog({kind: count for kind, count, _ in rows}, sum(size for *_, size in rows))
+
+    def content_of(self, item: Item) -> bytes:
+        stored = find_frame(self.workspace, item.frame_id)
+        if stored is None:
+            raise BadContentError("its frame has been forgotten")
+        if item.kind == "revision":
+            return str(self.workspace.value("select content from revisions where id = ?", item.id)).encode()
+        return write_card(self.workspace, stored) if item.kind == "card" else read_original(self.workspace, stored)
+
+    def settle(self, item: Item, epoch: str | None, receipt: int | None, refusal: str | None) -> None:
+        self.workspace.sql(
+            "insert or replace into deliveries select ?, ?, ?, id, ?, ?, ? from frames where id = ?",
+            *(self._peer, item.kind, item.id, epoch, receipt, refusal, item.frame_id),
+        )
+
+    def receipts(self) -> dict[str, int]:
+        query = "select epoch, max(receipt) from deliveries where peer = ? and epoch is not null group by epoch"
+        return dict(self.workspace.sql(query, self._peer))
+
+    def owe_again(self, lost: dict[str, int]) -> None:
+        """What a station restored from a backup no longer has."""
+        rows = [(self._peer, epoch, last) for epoch, last in lost.items()]
+        self.workspace.sql_many("delete from deliveries where peer = ? and epoch = ? and receipt > ?", rows)
+
+    def retry_refused(self) -> None:
+        self.workspace.sql("delete from deliveries where peer = ? and refusal is not null", self._peer)
+
+    def refusals(self) -> dict[str, int]:
+        query = "select refusal, count(*) from deliveries where peer = ? and refusal is not null group by refusal"
+        return dict(self.workspace.sql(query, self._peer))
+
+    def sent_today(self) -> int:
+        day, _, count = (self.workspace.fact("bytes sent") or "").partition(" ")
+        return int(count) if day == date.today().isoformat() else 0
+
+    def count_sent(self, size: int) -> None:
+        with self.workspace.writing():
+            self.workspace.set_fact("bytes sent", f"{date.today()} {self.sent_today() + size}")
+
+    def allowance(self) -> float:
+        """Bytes of originals that today's budget still allows."""
+        budget = self.workspace.settings.sync.megabytes_per_day
+        return float("inf") if budget is None or self.everything else budget * 1e6 - self.sent_today()
+
+    @property
+    def _peer(self) -> str | None:
+        return self.workspace.fact("station")
+
+    def _parameters(self) -> dict[str, object]:
+        return {
+            "peer": self._peer,
+            "everything": self.everything,
+            "top": self.workspace.settings.sync.originals_per_inspection,
+            "spent": self.allowance() <= 0,
+            "card_bytes": _TYPICAL_CARD_BYTES,
+        }
