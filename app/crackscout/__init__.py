@@ -1,0 +1,63 @@
+"""Find cracks in drone and vehicle photos. docs/api.md describes these calls.
+
+Each name is imported on first use, so that a command pays only for what it needs.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crackscout.api import evaluate, export_frames, import_labels, scan, train
+    from crackscout.families import roll_back
+    from crackscout.overview import list_models, status
+    from crackscout.station import Station
+    from crackscout.syncing import sync, sync_through_folder
+    from crackscout_edge.errors import CrackscoutError
+    from crackscout_edge.memory_card import check_card
+    from crackscout_edge.workspace.backup import back_up, restore
+    from crackscout_edge.workspace.listing import list_frames
+    from crackscout_edge.workspace.workspace import Workspace
+    from crackscout_sync.enrolment import enrol, join, revoke
+
+_HOMES = {
+    "crackscout.api": "evaluate export_frames import_labels scan train",
+    "crackscout.families": "roll_back",
+    "crackscout.overview": "list_models status",
+    "crackscout.station": "Station",
+    "crackscout.syncing": "sync sync_through_folder",
+    "crackscout_edge.errors": "CrackscoutError",
+    "crackscout_edge.memory_card": "check_card",
+    "crackscout_edge.workspace.backup": "back_up restore",
+    "crackscout_edge.workspace.listing": "list_frames",
+    "crackscout_edge.workspace.workspace": "Workspace",
+    "crackscout_sync.enrolment": "enrol join revoke",
+}
+__all__ = [
+    "CrackscoutError",
+    "Station",
+    "Workspace",
+    "back_up",
+    "check_card",
+    "enrol",
+    "evaluate",
+    "export_frames",
+    "import_labels",
+    "join",
+    "list_frames",
+    "list_models",
+    "restore",
+    "revoke",
+    "roll_back",
+    "scan",
+    "status",
+    "sync",
+    "sync_through_folder",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(importlib.import_module(module), name)
+    raise AttributeError(f"module 'crackscout' has no attribute {name!r}")

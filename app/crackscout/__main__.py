@@ -1,0 +1,3 @@
+from crackscout.cli import main
+
+main()

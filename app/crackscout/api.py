@@ -1,0 +1,155 @@
+"""The calls behind the commands that scan, import, export, train and evaluate."""
+
+from __future__ import annotations
+
+import datetime
+import importlib.util
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from crackscout.families import DEFAULT_FAMILY, find_bundle
+from crackscout_edge import scanning
+from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.inference.manifest import Precision
+from crackscout_edge.inference.model import Model
+from crackscout_edge.labels import exporting, importing
+from crackscout_edge.labels.datasets import read_dataset
+from crackscout_edge.labels.label import Split
+from crackscout_edge.progress import Progress, no_progress
+from crackscout_edge.ranking import rank
+from crackscout_edge.rescoring import rescore, unscored_frames
+from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.inspections import family_of_site, select_inspections
+from crackscout_edge.workspace.listing import list_frames
+from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models.evaluation import evaluate as evaluate_model
+from crackscout_sync.assignments import obeyed_assignments
+
+if TYPE_CHECKING:
+    from crackscout_models.rounds import RoundReport
+
+PathLike = Path | str
+
+
+def scan(
+    workspace: Workspace,
+    sources: PathLike | Iterable[PathLike],
+    *,
+    model: str | None = None,
+    site: str | None = None,
+    date: datetime.date | None = None,
+    tags: Mapping[str, str] | None = None,
+    in_place: bool = False,
+    progress: Progress = no_progress,
+) -> scanning.ScanReport:
+    """Ingest, infer and rank. With no `model`, a known site uses its own family."""
+    if site is not None and not 0 < len(site.strip()) <= 200:
+        raise CrackscoutError("a site's name has 1 to 200 characters")
+    site_family = family_of_site(workspace, site) if site else None
+    bundle = find_bundle(workspace, model or site_family or DEFAULT_FAMILY)
+    if site_family not in (None, bundle.family):
+        raise CrackscoutError(f"the site {site!r} uses the {site_family} model, not {bundle.family}")
+    if not bundles.has_bundle(workspace, bundle.id):
+        bundles.add_bundle(workspace, bundle)
+    if bundle.family not in bundles.current_bundle_ids(workspace):
+        bundles.activate(workspace, bundle.id)
+
+    loaded = Model(bundle, workspace.settings.inference)
+    options = scanning.ScanOptions(site, date, tags or {}, in_place, change_family=model is not None)
+    paths = [Path(sources)] if isinstance(sources, str | Path) else map(Path, sources)
+    report = scanning.scan(workspace, loaded, paths, options, progress)
+    if bundles.current_bundle_ids(workspace)[bundle.family] == bundle.id:
+        _catch_up(workspace, loaded, progress)
+    else:
+        rank(workspace, bundle, progress)
+    return report
+
+
+def import_labels(
+    workspace: Workspace,
+    dataset: PathLike,
+    *,
+    model: str = DEFAULT_FAMILY,
+    split: Split | None = None,
+    progress: Progress = no_progress,
+) -> importing.ImportReport:
+    bundle = find_bundle(workspace, model)
+    report = importing.import_labels(workspace, Path(dataset), bundle.manifest, split, progress)
+    _catch_up(workspace, Model(find_bundle(workspace, bundle.family), workspace.settings.inference), progress)
+    return report
+
+
+def export_frames(
+    workspace: Workspace,
+    format: Literal["coco", "masks"],
+    out: PathLike,
+    *,
+    site: str | None = None,
+    date: datetime.date | None = None,
+    top: int | None = None,
+    replace: bool = False,
+) -> int:
+    """Each frame with its label or, where it has none, its detections. `top` takes only the best candidates."""
+    inspections = select_inspections(workspace, site, date)
+    families = {inspection.family for inspection in inspections.values()}
+    if len(families) != 1:
+        raise CrackscoutError(
+            "choose one family's frames with --site" if families else "the workspace holds no frames yet"
+        )
+    rows = [
+        row
+        for row in list_frames(workspace, inspections)
+        if top is None or (row["status"] == "candidate" and row["pass"])
+    ]
+    items = exporting.gather(workspace, [row["id"] for row in rows[:top]])
+    classes = find_bundle(workspace, families.pop()).manifest.design.classes
+    if format == "coco":
+        exporting.export_coco(workspace, items, classes, Path(out), replace=replace)
+    else:
+        exporting.export_masks(items, classes, Path(out), replace=replace)
+    return len(items)
+
+
+def evaluate(
+    workspace: Workspace | None,
+    dataset: PathLike,
+    *,
+    model: str = DEFAULT_FAMILY,
+    split: Split | None = None,
+    precision: Precision | None = None,
+) -> dict[str, float]:
+    """Stores nothing. Of a dataset with several parts it takes `split`, by default val."""
+    bundle = find_bundle(workspace, model)
+    classes = bundle.manifest.design.classes
+    parts = read_dataset(Path(dataset), classes)
+    files = next(iter(parts.values())) if len(parts) == 1 else parts.get(split or "val")
+    if not files:
+        raise CrackscoutError(f"{dataset} has several parts, and none is named {split or 'val'}")
+    loaded = Model(bundle, workspace.settings.inference if workspace else None, precision)
+    return evaluate_model(loaded, (file.load(classes) for file in files))
+
+
+def require_trainer() -> None:
+    if not all(importlib.util.find_spec(name) for name in ("torch", "torchvision", "timm", "onnx", "safetensors")):
+        raise CrackscoutError('training needs the trainer extra: pip install "crackscout[trainer]"')
+
+
+def train(
+    workspace: Workspace, *, family: str = DEFAULT_FAMILY, steps: int | None = None, progress: Progress = no_progress
+) -> RoundReport:
+    """Fine-tune the family's current bundle, and publish the result if it does better on the validation labels."""
+    require_trainer()
+    from crackscout_models.rounds import run_round
+
+    parent, settings = find_bundle(workspace, family), workspace.settings.training
+    if parent.family in obeyed_assignments(workspace):
+        raise CrackscoutError(f"the {parent.family} model comes from this workspace's station, so train it there")
+    return run_round(workspace, parent, settings.model_copy(update={"steps": steps or settings.steps}), progress)
+
+
+def _catch_up(workspace: Workspace, model: Model, progress: Progress) -> None:
+    waiting = unscored_frames(workspace, model.bundle.family, model.bundle.id)
+    for done, _ in enumerate(rescore(workspace, model, waiting), 1):
+        progress("Scoring stored frames", done, len(waiting))
+    rank(workspace, model.bundle, progress)

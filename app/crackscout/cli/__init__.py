@@ -1,0 +1,56 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` stays quick."""
+
+import importlib
+import os
+import signal
+import sqlite3
+import sys
+from typing import NoReturn
+
+import typer
+
+from crackscout.cli.output import complain, log_to_terminal
+from crackscout_edge.errors import CrackscoutError
+
+_PANELS = {
+    "Start here": ["demo"],
+    "In the field": ["scan", "frames", "status", "export", "join", "sync"],
+    "At the station": ["station", "enrol", "revoke", "fleet", "request", "pin", "rollback"],
+    "Labels and models": ["import_", "train", "evaluate", "models"],
+    "The workspace": ["backup", "restore", "forget"],
+}
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Find cracks in drone and vehicle photos, and learn from the few frames worth labelling.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for panel, names in _PANELS.items():
+        for name in names:
+            app.command(name.rstrip("_"), rich_help_panel=panel)(importlib.import_module(f"{__name__}.{name}").run)
+    return app
+
+
+def main() -> NoReturn:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take the cores from inference
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log_to_terminal()
+    try:
+        sys.exit(build_app()(sys.argv[1:] or ["--help"], prog_name="crackscout", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(getattr(error, "format_message", error.__str__)(), 2)
+    except CrackscoutError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
+    except sqlite3.DatabaseError as error:
+        _fail(f"the workspace's database cannot be used: {error}")
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    sentence = " ".join(message.split())
+    complain(f"crackscout: {sentence}{'' if sentence.endswith(('.', '?', ')')) else '.'}")
+    sys.exit(status)

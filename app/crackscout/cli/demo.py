@@ -1,0 +1,30 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from crackscout.cli.options import AsJson
+from crackscout.cli.output import complain, print_comparison, print_json, progress_display, say
+
+
+def run(
+    workspace: Annotated[
+        Path | None,
+        typer.Option(
+            "--workspace", "-w", metavar="DIR", help="Keep the flight and both workspaces in this new folder."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the whole loop on a simulated flight: scan, sync, label, retrain, and the new model back."""
+    from crackscout.demo import run_demo
+
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, progress_display() as progress:
+        result = run_demo(workspace or Path(scratch), complain if as_json else say, progress)
+    if as_json:
+        print_json(vars(result))
+        return
+    say(f"\nThe field's model on {result.before['frames']} frames of another simulated wall, which decided nothing:")
+    print_comparison(result.before, result.after)
+    say("\nNow scan your own photos:\n  crackscout scan FOLDER --site NAME\n  crackscout frames")

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crackscout.cli.options import DEFAULT_WORKSPACE, Addresses, AsJson, Folder, open_workspace
+from crackscout.cli.output import complain, print_json, say
+
+
+def run(
+    name: Annotated[str, typer.Argument(help="The device's name.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="Where to write the enrolment.")],
+    address: Addresses = None,
+    workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
+    """Let a device in, and write the file that it joins with."""
+    from crackscout_sync.enrolment import enrol
+    from crackscout_sync.mosquitto import refresh_passwords
+
+    store = open_workspace(workspace, create=True)
+    enrolment = enrol(store, name, out, address or ())
+    if passwords := refresh_passwords(store):
+        complain(f"Mosquitto needs the new {passwords}, and then a reload.")
+    if as_json:
+        print_json({"device": name, "file": out, "addresses": enrolment.addresses})
+    else:
+        say(f"Enrolled {name} for {', '.join(enrolment.addresses)}. Keep {out} as secret as a password.")
+        say(f"On the device, run: crackscout join {out.name}")

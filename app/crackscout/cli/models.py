@@ -1,0 +1,22 @@
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
+from crackscout.cli.output import print_json, print_table
+
+
+def run(workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
+    """List the bundles that the workspace holds."""
+    from crackscout.overview import list_models
+
+    models = list_models(open_workspace(workspace))
+    if as_json:
+        print_json(*models)
+        return
+    print_table(
+        ["id", "family", "release", "labels", "val IoU", "val AP50", ""],
+        (
+            [
+                *(model["id"][:12], model["family"], model["release"] or "seed", model["labels"] or None),
+                *(model["scores"].get("iou"), model["scores"].get("box_ap50"), "current" if model["current"] else ""),
+            ]
+            for model in models
+        ),
+    )

@@ -1,0 +1,84 @@
+"""Results go to standard output; progress, warnings and errors to standard error."""
+
+import json
+import logging
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from crackscout_edge.progress import Progress
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # a file's name must not steer the terminal
+_LOG_PROGRESS_EVERY_S = 10.0
+
+
+def say(text: str) -> None:
+    print(_CONTROL.sub("?", text), flush=True)
+
+
+def complain(text: str) -> None:
+    print(_CONTROL.sub("?", text), file=sys.stderr, flush=True)
+
+
+def print_json(*objects: object) -> None:
+    for item in objects:
+        print(json.dumps(item, default=str))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain columns, which stay quick and greppable at 100,000 rows."""
+    lines = [list(headings), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def print_comparison(before: Mapping[str, float], after: Mapping[str, float]) -> None:
+    print_table(
+        ["", "before", "after"],
+        ([name.replace("_", " "), before[name], after.get(name)] for name in before if name != "frames"),
+    )
+
+
+def _cell(value: object) -> str:
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value).replace("\n", " ")
+
+
+class _Terminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(self.format(record))
+
+
+def log_to_terminal() -> None:
+    handler = _Terminal()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    for package in ("crackscout", "crackscout_sync", "crackscout_models", "crackscout_edge"):
+        logger = logging.getLogger(package)
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        logger.propagate = False
+
+
+@contextmanager
+def progress_display() -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere a line at the start of each stage and then now and then."""
+    if not sys.stderr.isatty():
+        logged: dict[str, float] = {}
+
+        def log(stage: str, done: int, total: int) -> None:
+            if stage not in logged or time.monotonic() - logged[stage] > _LOG_PROGRESS_EVERY_S:
+                logged[stage] = time.monotonic()
+                complain(f"{stage}: {done} of {total}")
+
+        yield log
+        return
+    from rich import console, progress
+
+    columns = "{task.description}", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    terminal = console.Console(stderr=True)
+    with progress.Progress(*columns, console=terminal, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("", total=None, visible=False)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total, visible=done < total
+        )

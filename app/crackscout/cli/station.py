@@ -1,0 +1,39 @@
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crackscout.cli.options import DEFAULT_WORKSPACE, Folder, open_workspace
+from crackscout.cli.output import progress_display, say
+from crackscout.wording import describe_items
+from crackscout_edge.errors import CrackscoutError
+
+
+def run(
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="For the embedded broker.", show_default="0.0.0.0:8883")
+    ] = None,
+    broker: Annotated[
+        str | None, typer.Option(metavar="URL", help="Use this Mosquitto instead, as mqtts://HOST:PORT.")
+    ] = None,
+    folder: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Answer the devices' letters on a USB drive, and end.")
+    ] = None,
+    workspace: Folder = DEFAULT_WORKSPACE,
+) -> None:
+    """Receive frames from devices, rank them, and hand out the current models."""
+    from crackscout.station import Station, receive_through_folder
+
+    if sum(option is not None for option in (listen, broker, folder)) > 1:
+        raise CrackscoutError("give only one of --listen, --broker and --folder")
+    if folder:
+        with progress_display() as progress:
+            say(f"Received {describe_items(receive_through_folder(open_workspace(workspace), folder, progress))}.")
+        return
+    with (
+        suppress(KeyboardInterrupt),
+        Station(open_workspace(workspace, create=True), listen=listen, broker=broker) as station,
+    ):
+        station.wait()
+        raise CrackscoutError("the station has stopped on the error above")

@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.filesize import decimal
+
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
+from crackscout.cli.output import print_json, say
+from crackscout.wording import count, describe_items, duration
+
+_LISTED = 10
+
+
+def run(
+    card: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Say whether this memory card is safe to format.")
+    ] = None,
+    workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the workspace holds, what is waiting and what has arrived."""
+    if card:
+        _show_card(workspace, card, as_json)
+        return
+    from crackscout.overview import status
+
+    state = status(open_workspace(workspace))
+    if as_json:
+        print_json(state)
+        return
+    say(f"Workspace   {state['workspace']}")
+    say(
+        f"Frames      {state['frames']:,}: "
+        + ", ".join(f"{number:,} {name}" for name, number in state["status"].items())
+    )
+    if state["unscored"]:
+        say(f"            {state['unscored']:,} await the current model")
+    for item in state["inspections"]:
+        say(f"Inspection  {item['site']}, {item['date']}: {count(item['frames'], 'frame')}")
+    for family, bundle_id in state["models"].items():
+        say(f"Model       {family} {bundle_id:.12}")
+    if state["sync"]:
+        _show_sync(state["sync"], state["delivered"])
+
+
+def _show_sync(sync: dict[str, Any], delivered: dict[str, int]) -> None:
+    say(f"Station     joined as {sync['device']}; last contact {sync['last_contact'] or 'never'}")
+    arrived = {"card": delivered["original"] + delivered["card"], "original": delivered["original"]}
+    say(f"Arrived     {describe_items(arrived)}")
+    size = f" ({decimal(sync['waiting_bytes'])})" if sync["waiting"] else ""
+    time_left = f", about {duration(sync['seconds_left'])} at the last speed" if sync["seconds_left"] else ""
+    spent = "; today's budget is spent" if sync["daily_budget_spent"] else ""
+    say(f"Waiting     {describe_items(sync['waiting'])}{size}{time_left}{spent}")
+    for reason, number in sync["refused"].items():
+        say(f"Refused     {count(number, 'item')}: {reason}")
+
+
+def _show_card(workspace: Path, card: Path, as_json: bool) -> None:
+    from crackscout_edge.memory_card import check_card
+
+    report = check_card(open_workspace(workspace), card)
+    if as_json:
+        print_json(vars(report) | {"safe_to_format": report.safe_to_format})
+        return
+    say(f"{count(report.kept, 'photo')} copied to this machine, of which {report.at_office:,} reached the office.")
+    if report.safe_to_format:
+        say("The memory card is safe to format.")
+    elif report.not_kept:
+        say(f"Do not format it: this workspace has no copy of {count(len(report.not_kept), 'file')}, such as")
+        say("\n".join(f"  {path}" for path in report.not_kept[:_LISTED]))

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
+from crackscout.cli.output import print_json, progress_display, say
+from crackscout.wording import count, describe_items
+
+
+def run(
+    once: Annotated[bool, typer.Option("--once", help="End when nothing is left to send.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Send every original, whatever the budgets, and end.")
+    ] = False,
+    folder: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Go through a USB drive instead of a link.")
+    ] = None,
+    workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
+    """Send cards, labels and originals to the station, and install its models."""
+    from crackscout.syncing import sync, sync_through_folder
+
+    store = open_workspace(workspace)
+    with progress_display() as progress:
+        if folder:
+            report = sync_through_folder(store, folder, everything=everything, progress=progress)
+        else:
+            report = sync(store, once=once or everything, everything=everything, progress=progress)
+    if as_json:
+        print_json(vars(report))
+        return
+    say(f"Delivered {describe_items(report.delivered)}; installed {count(len(report.installed), 'bundle')}.")
+    if report.on_drive:
+        say(f"Left {count(report.on_drive, 'item')} on the drive. At the station: crackscout station --folder DRIVE")
