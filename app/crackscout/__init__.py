@@ -11,11 +11,16 @@ if TYPE_CHECKING:
     from crackscout.families import roll_back
     from crackscout.overview import list_models, status
     from crackscout.station import Station
+    from crackscout.surveying import export_findings, find_finding, list_findings
     from crackscout.syncing import sync, sync_through_folder
     from crackscout_edge.errors import CrackscoutError
     from crackscout_edge.memory_card import check_card
+    from crackscout_edge.survey.reports.issuing import list_reports
+    from crackscout_edge.survey.review import add_finding, merge_findings, review, split_finding
     from crackscout_edge.workspace.backup import back_up, restore
+    from crackscout_edge.workspace.frames import resolve_frame
     from crackscout_edge.workspace.listing import list_frames
+    from crackscout_edge.workspace.tagging import tag_frames
     from crackscout_edge.workspace.workspace import Workspace
     from crackscout_sync.enrolment import enrol, join, revoke
 
@@ -24,6 +29,11 @@ _HOMES = {
     "crackscout.families": "roll_back",
     "crackscout.overview": "list_models status",
     "crackscout.station": "Station",
+    "crackscout.surveying": "export_findings find_finding list_findings",
+    "crackscout_edge.survey.review": "add_finding merge_findings review split_finding",
+    "crackscout_edge.survey.reports.issuing": "list_reports",
+    "crackscout_edge.workspace.frames": "resolve_frame",
+    "crackscout_edge.workspace.tagging": "tag_frames",
     "crackscout.syncing": "sync sync_through_folder",
     "crackscout_edge.errors": "CrackscoutError",
     "crackscout_edge.memory_card": "check_card",
@@ -36,22 +46,32 @@ __all__ = [
     "CrackscoutError",
     "Station",
     "Workspace",
+    "add_finding",
     "back_up",
     "check_card",
     "enrol",
     "evaluate",
+    "export_findings",
     "export_frames",
+    "find_finding",
     "import_labels",
     "join",
+    "list_findings",
     "list_frames",
     "list_models",
+    "list_reports",
+    "merge_findings",
+    "resolve_frame",
     "restore",
+    "review",
     "revoke",
     "roll_back",
     "scan",
+    "split_finding",
     "status",
     "sync",
     "sync_through_folder",
+    "tag_frames",
     "train",
 ]
 

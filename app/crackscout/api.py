@@ -22,6 +22,7 @@ from crackscout_edge.rescoring import rescore, unscored_frames
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.inspections import family_of_site, select_inspections
 from crackscout_edge.workspace.listing import list_frames
+from crackscout_edge.workspace.tagging import checked_tags
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.evaluation import evaluate as evaluate_model
 from crackscout_sync.assignments import obeyed_assignments
@@ -56,7 +57,9 @@ def scan(
         bundles.activate(workspace, bundle.id)
 
     loaded = Model(bundle, workspace.settings.inference)
-    options = scanning.ScanOptions(site, date, tags or {}, in_place, change_family=model is not None)
+    options = scanning.ScanOptions(
+        site, date, checked_tags(workspace, tags or {}), in_place, change_family=model is not None
+    )
     paths = [Path(sources)] if isinstance(sources, str | Path) else map(Path, sources)
     report = scanning.scan(workspace, loaded, paths, options, progress)
     if bundles.current_bundle_ids(workspace)[bundle.family] == bundle.id:

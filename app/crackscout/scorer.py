@@ -11,6 +11,7 @@ from crackscout_edge.inference.model import Model
 from crackscout_edge.ranking import rank
 from crackscout_edge.rescoring import rescore, unscored_frames
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.inspections import list_inspections
 from crackscout_edge.workspace.workspace import Workspace
 
 _POLL_S, _RETRY_S = 0.2, 10.0
@@ -93,7 +94,17 @@ class Scorer:
         if (holdings := self._holdings(bundle_id)) != self._ranked.get(family) and not self._stop.is_set():
             rank(workspace, model.bundle)
             self._ranked[family] = holdings
+            if finished and workspace.settings.sync.originals_per_inspection:
+                self._find_evidence(family)
         return finished
+
+    def _find_evidence(self, family: str) -> None:
+        """Under a top-N budget, a crack that the model is sure of would otherwise never be sent."""
+        from crackscout_edge.survey.survey import survey_inspection
+
+        for number, inspection in list_inspections(self._workspace).items():
+            if inspection.family == family:
+                survey_inspection(self._workspace, number)
 
     def _holdings(self, bundle_id: str) -> object:
         return self._workspace.sql(

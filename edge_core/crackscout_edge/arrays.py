@@ -14,11 +14,9 @@ Box: TypeAlias = tuple[float, float, float, float]  # x1, y1, x2, y2 on pixel ed
 
 
 def sigmoid(logit: Floats) -> Floats:
-    probability: Floats = 0.5 + 0.5 * np.tanh(0.5 * logit)
-    return probability
+    return 0.5 + 0.5 * np.tanh(0.5 * logit)
 
 
 def logit(probability: Floats) -> Floats:
     clipped = np.clip(probability, 1e-4, 1 - 1e-4)
-    odds: Floats = np.log(clipped / (1 - clipped))
-    return odds
+    return np.log(clipped / (1 - clipped))

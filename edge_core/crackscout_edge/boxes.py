@@ -12,14 +12,12 @@ def area(xyxy: Floats) -> Floats:
 
 def intersection(first: Floats, second: Floats) -> Floats:
     sides = np.maximum(np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2]), 0)
-    shared: Floats = sides[..., 0] * sides[..., 1]
-    return shared
+    return sides[..., 0] * sides[..., 1]
 
 
 def iou(first: Floats, second: Floats) -> Floats:
     shared = intersection(first, second)
-    ratio: Floats = shared / np.maximum(area(first) + area(second) - shared, 1e-9)
-    return ratio
+    return shared / np.maximum(area(first) + area(second) - shared, 1e-9)
 
 
 def pairwise_iou(first: Floats, second: Floats) -> Floats:

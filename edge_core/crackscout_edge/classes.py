@@ -30,11 +30,15 @@ class Classes(BaseModel):
             raise BadContentError(f"the class {name!r} is not one of {', '.join(sorted(set(known.values())))}")
         return known[spelling]
 
+    def kind_of(self, name: str) -> str:
+        """The segment class that draws it, as "crack" does all cracks; else its own name."""
+        return next((kind.segment or name for kind in self.defects if kind.name == name), name)
+
     def defect_id(self, name: str) -> int:
         """0 for a name that only the segmenter knows."""
         return next((number for number, kind in enumerate(self.defects, 1) if kind.name == name), 0)
 
     def segment_id(self, name: str) -> int:
         """0 for a class that the segmenter does not draw."""
-        segment = next((kind.segment for kind in self.defects if kind.name == name), name)
+        segment = self.kind_of(name)
         return self.segments.index(segment) + 1 if segment in self.segments else 0

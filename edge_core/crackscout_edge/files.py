@@ -2,9 +2,10 @@
 
 import hashlib
 import os
-import tempfile
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,23 +24,26 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """Write, sync and rename. The file is readable by its owner only, which keys and enrolments rely on."""
+def atomic_file(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
+    """Write, sync and rename. A private file is readable by its owner only, from its first byte."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, suffix=".partial")
+    temporary = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        with os.fdopen(descriptor, "w+b") as file:
+        with open(temporary, "x+b", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        Path(temporary).replace(path)
+        temporary.replace(path)
+    except OSError as error:
+        error.filename = str(path) if error.filename in (None, str(temporary)) else error.filename
+        raise
     finally:
-        Path(temporary).unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
     _sync_folder(path.parent)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    with atomic_file(path) as file:
+def write_atomically(path: Path, content: bytes, *, private: bool = True) -> None:
+    with atomic_file(path, private=private) as file:
         file.write(content)
 
 

@@ -13,6 +13,11 @@ def east_north_m(origin: tuple[float, float], place: tuple[float, float]) -> tup
     return east * _METRES_PER_DEGREE, (place[0] - origin[0]) * _METRES_PER_DEGREE
 
 
+def moved_by(origin: tuple[float, float], east_m: float, north_m: float) -> tuple[float, float]:
+    lon = origin[1] + east_m / _METRES_PER_DEGREE / max(math.cos(math.radians(origin[0])), 1e-6)
+    return float(origin[0] + north_m / _METRES_PER_DEGREE), float((lon + 180) % 360 - 180)
+
+
 def travel_m(start: Capture, end: Capture) -> tuple[float, float, float] | None:
     """East, north and up; None unless both have a position."""
     if start.lat is None or start.lon is None or end.lat is None or end.lon is None:

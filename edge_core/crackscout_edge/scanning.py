@@ -19,10 +19,13 @@ from crackscout_edge.ingest.pixels import decode, read_header
 from crackscout_edge.ingest.sources import find_images, read_file
 from crackscout_edge.parallel import Budget, map_in_order
 from crackscout_edge.progress import Progress, no_progress
+from crackscout_edge.survey.scale import finest_width_mm
+from crackscout_edge.survey.severity import material_of
 from crackscout_edge.workspace import frames
 from crackscout_edge.workspace.frames import LOCAL, Storage, StoredFrame
 from crackscout_edge.workspace.inspections import unnamed_site
 from crackscout_edge.workspace.predictions import Summary, is_scored, save_prediction
+from crackscout_edge.workspace.tagging import with_tags
 from crackscout_edge.workspace.workspace import Workspace
 
 _PIXELS_IN_FLIGHT = Budget(100_000_000)  # however many cores there are, decoded frames stay well under 1 GB
@@ -46,6 +49,7 @@ class ScanReport:
     with_detections: int = 0
     unreadable: dict[str, str] = field(default_factory=dict)  # path: reason
     retake: dict[str, tuple[str, ...]] = field(default_factory=dict)  # path: problems
+    too_coarse: dict[str, tuple[float, float]] = field(default_factory=dict)  # path: finest and wanted width in mm
 
 
 @dataclass(frozen=True)
@@ -143,19 +147,25 @@ class _Scanner:
             else:
                 self.report.scored += 1
                 self.report.with_detections += bool(examined.prediction.detections)
-            frame = frame.model_copy(update={"tags": {**frame.tags, **self._options.tags}})
+            frame = frame.model_copy(update={"tags": with_tags(frame.tags, self._options.tags)})
             inspection = self._inspection_of(frame, known)
             relabelled = known is not None and (known.inspection, known.frame.tags) != (inspection, frame.tags)
             if examined or relabelled:
                 frames.save_frame(workspace, frame, inspection, storage, LOCAL, examined.preview if examined else None)
-            if relabelled:  # so that the office hears of the correction
-                workspace.sql("delete from deliveries where frame_id = ? and kind = 'card'", frame.id)
+            if relabelled:
+                frames.owe_card_again(workspace, frame.id)
             if examined:
                 save_prediction(workspace, frame.id, self._model.bundle.id, examined.prediction, examined.summary)
             if remembered_frame_id(workspace, source) != frame.id:
                 workspace.sql("insert or replace into sources values (?, ?, ?, ?)", *source, frame.id)
+        self._warn_crew(source[0], frame, inspection.family)
+
+    def _warn_crew(self, path: str, frame: Frame, family: str) -> None:
         if frame.looks.quality:
-            self.report.retake[source[0]] = frame.looks.quality
+            self.report.retake[path] = frame.looks.quality
+        table, finest = self._workspace.settings.severity.get(material_of(family, frame.tags)), finest_width_mm(frame)
+        if table and finest and finest > table.states[0].limit_mm:
+            self.report.too_coarse[path] = finest, table.states[0].limit_mm
 
     def _inspection_of(self, frame: Frame, known: StoredFrame | None) -> Inspection:
         options, family = self._options, self._model.design.family

@@ -15,11 +15,14 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
 )
 
 from crackscout_edge.errors import BadContentError
 from crackscout_edge.files import read_text
+from crackscout_edge.survey.severity import SHIPPED_TABLES, SeverityTable
 
+Units = Literal["metric", "us"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -69,6 +72,13 @@ class Settings(Section):
     duplicates: DuplicateSettings = DuplicateSettings()
     training: TrainingSettings = TrainingSettings()
     sync: SyncSettings = SyncSettings()
+    units: Units = "metric"
+    severity: dict[str, SeverityTable] = SHIPPED_TABLES  # by the value of a frame's `material` tag
+
+    @field_validator("severity")
+    @classmethod
+    def _keep_shipped_tables(cls, tables: dict[str, SeverityTable]) -> dict[str, SeverityTable]:
+        return SHIPPED_TABLES | {name.casefold(): table for name, table in tables.items()}
 
     @classmethod
     def read(cls, path: Path) -> Settings:

@@ -42,7 +42,7 @@ class _Cells(nn.Module):
 
     def forward(self, fine: Tensor, dropout: Tensor) -> Tensor:
         weights = dropout[:, :, None] * self.cells.weight[:, :, 0, 0].T
-        logits: Tensor = fine @ weights + self.cells.bias
+        logits: Tensor = fine @ weights + self.cells.get_parameter("bias")
         return logits.sigmoid().mean(dim=0).reshape(-1, self.class_count, CELL * CELL)
 
 

@@ -67,9 +67,7 @@ def mask_overlaps(found: Sequence[Annotation], truth: Sequence[Annotation]) -> F
     overlaps = np.zeros((len(found), len(truth)))
     for row, column in np.argwhere(box_overlaps(found, truth) > 0).tolist():
         if (first := found[row].mask) and (second := truth[column].mask):
-            shared = len(
-                np.intersect1d(*(mask.points() @ [1, 1 << 20] for mask in (first, second)), assume_unique=True)
-            )
+            shared = len(np.intersect1d(first.points() @ [1, 1 << 20], second.points() @ [1, 1 << 20]))
             overlaps[row, column] = shared / (first.area + second.area - shared)
     return overlaps
 

@@ -25,8 +25,7 @@ def _conv(inputs: int, outputs: int, kernel: int = 1, *, groups: int = 1, relu: 
 
 
 def _double(features: Tensor) -> Tensor:
-    doubled: Tensor = functional.interpolate(features, scale_factor=2.0)
-    return doubled
+    return functional.interpolate(features, scale_factor=2.0)
 
 
 class Trunk(nn.Module):

@@ -5,6 +5,7 @@ from typing import Any
 
 from crackscout_edge.errors import CrackscoutError
 from crackscout_edge.workspace.bundles import current_bundle_ids
+from crackscout_edge.workspace.frames import resolve_frame
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -24,11 +25,9 @@ def pin(workspace: Workspace, device: str, bundle_id: str | None) -> None:
 
 
 def request_original(workspace: Workspace, id_prefix: str) -> str:
-    found = workspace.column("select id from frames where id >= lower(?1) and id < lower(?1) || 'g' limit 2", id_prefix)
-    if len(found) != 1:
-        raise CrackscoutError(f"{id_prefix!r} is not the start of exactly one frame's id")
-    workspace.sql("insert or ignore into requests values (?)", found[0])
-    return str(found[0])
+    frame_id = resolve_frame(workspace, id_prefix).frame.id
+    workspace.sql("insert or ignore into requests values (?)", frame_id)
+    return frame_id
 
 
 def list_devices(workspace: Workspace) -> list[dict[str, Any]]:

@@ -32,7 +32,7 @@ def accept_card(workspace: Workspace, device: str, item: Item, content: bytes) -
     if card.claim:
         workspace.sql("insert or replace into claims values (?, ?)", item.id, card.claim.model_dump_json())
     if known:  # pass the correction on, if this station has one of its own
-        workspace.sql("delete from deliveries where frame_id = ? and kind = 'card'", item.id)
+        frames.owe_card_again(workspace, item.id)
 
 
 def accept_revision(workspace: Workspace, known: StoredFrame, content: bytes) -> None:

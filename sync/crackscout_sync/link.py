@@ -45,7 +45,7 @@ class Link:
         client.connect_timeout = _CONNECT_TIMEOUT_S
         client.on_connect = lambda _client, _data, _flags, verdict, _properties: self._verdicts.append(verdict)
         client.on_subscribe = lambda _client, _data, _id, verdicts, _properties: self._verdicts.extend(verdicts)
-        client.on_message = lambda _client, _data, message: self._inbox.append((message.topic, message.payload))
+        client.on_message = lambda _client, _data, message: self._inbox.append((message.topic, bytes(message.payload)))
         try:
             self._open()
             self._await_verdict("the broker refused the login, so this device is revoked or not enrolled there")

@@ -43,7 +43,8 @@ class Uploader:
         self._queue: deque[Item] = deque()
         self._awaited: set[Item] = set()  # wholly sent, not yet settled
         self._open: _Open | None = None
-        self._read_at, self._read_version, self._stale = 0.0, None, True
+        self._read_at, self._stale = 0.0, True
+        self._read_version: object = None
         self._allowance, self._uncounted = 0.0, 0
 
     @property

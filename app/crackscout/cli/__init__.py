@@ -14,7 +14,8 @@ from crackscout_edge.errors import CrackscoutError
 
 _PANELS = {
     "Start here": ["demo"],
-    "In the field": ["scan", "frames", "status", "export", "join", "sync"],
+    "In the field": ["scan", "frames", "status", "tag", "join", "sync"],
+    "Findings": ["findings", "review", "add", "merge", "split", "export", "reports"],
     "At the station": ["station", "enrol", "revoke", "fleet", "request", "pin", "rollback"],
     "Labels and models": ["import_", "train", "evaluate", "models"],
     "The workspace": ["backup", "restore", "forget"],

@@ -3,28 +3,55 @@ from typing import Annotated, Literal
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, open_workspace
-from crackscout.cli.output import print_json, say
+from crackscout.cli.options import (
+    DEFAULT_WORKSPACE,
+    AsJson,
+    Date,
+    Folder,
+    Site,
+    UnitSystem,
+    open_workspace,
+)
+from crackscout.cli.output import print_json, progress_display, say
 from crackscout.wording import count
+from crackscout_edge.errors import CrackscoutError
 
 
 def run(
     format: Annotated[
-        Literal["coco", "masks"], typer.Argument(case_sensitive=False, metavar="FORMAT", help="coco or masks.")
+        Literal["pdf", "html", "csv", "geojson", "kml", "coco", "masks"],
+        typer.Argument(
+            case_sensitive=False, metavar="FORMAT", help="Findings: pdf, html, csv, geojson, kml. Frames: coco, masks."
+        ),
     ],
-    out: Annotated[Path, typer.Argument(help="A folder; for coco, a .json file leaves out the images.")],
+    out: Annotated[
+        Path, typer.Argument(help="A file for findings, a folder for frames. coco also takes a .json file.")
+    ],
     site: Site = None,
     date: Date = None,
-    top: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the N best candidates.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Write over files in the folder.")] = False,
+    units: UnitSystem = None,
+    top: Annotated[int | None, typer.Option(min=1, metavar="N", help="Frames: only the N best candidates.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Frames: write over files in the folder.")] = False,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Write frames with their labels, or with their detections where they have none."""
-    from crackscout.api import export_frames
+    """Write an inspection's findings, or frames with their labels or detections."""
+    store = open_workspace(workspace)
+    result: dict[str, object]
+    if format == "coco" or format == "masks":
+        from crackscout.api import export_frames
 
-    written = export_frames(open_workspace(workspace), format, out, site=site, date=date, top=top, replace=replace)
-    if as_json:
-        print_json({"frames": written, "out": out})
+        written = export_frames(store, format, out, site=site, date=date, top=top, replace=replace)
+        result, message = {"frames": written}, f"Wrote {count(written, 'frame')} to {out}."
     else:
-        say(f"Wrote {count(written, 'frame')} to {out}.")
+        from crackscout.surveying import export_findings
+
+        if top:
+            raise CrackscoutError("--top chooses frames, and a report always covers its whole inspection")
+        with progress_display() as progress:
+            number = export_findings(store, format, out, site=site, date=date, units=units, progress=progress)
+        result, message = {"report": number}, f"Issued report {number} as {out}." if number else f"Wrote {out}."
+    if as_json:
+        print_json(result | {"out": out})
+    else:
+        say(message)

@@ -2,10 +2,12 @@
 
 import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import platformdirs
 import typer
+
+from crackscout_edge.errors import CrackscoutError
 
 if TYPE_CHECKING:
     from crackscout_edge.workspace.workspace import Workspace
@@ -39,6 +41,25 @@ Addresses = Annotated[
         "--address", metavar="HOST:PORT", help="Where the device finds the broker. Repeat it to list several."
     ),
 ]
+
+UnitSystem = Annotated[
+    Literal["metric", "us"] | None,
+    typer.Option("--units", case_sensitive=False, show_default="the workspace's setting"),
+]
+Author = Annotated[str | None, typer.Option("--author", metavar="NAME", help="Who says so.", show_default="your login")]
+
+
+def parse_tags(texts: list[str] | None) -> dict[str, str]:
+    if wrong := [text for text in texts or () if "=" not in text.strip()[1:]]:
+        raise CrackscoutError(f"write the tag {wrong[0]!r} as KEY=VALUE")
+    return {key: value for key, _, value in (text.partition("=") for text in texts or ())}
+
+
+def parse_numbers(text: str, pattern: str) -> list[float]:
+    try:
+        return [float(part) for part, _ in zip(text.split(","), pattern.split(","), strict=True)]
+    except ValueError:
+        raise CrackscoutError(f"write {text!r} as {pattern}, in pixels") from None
 
 
 def open_workspace(folder: Path, *, create: bool = False) -> "Workspace":

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, open_workspace
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, open_workspace, parse_tags
 from crackscout.cli.output import complain, print_json, progress_display, say
 from crackscout.wording import count
 from crackscout_edge.errors import CrackscoutError
@@ -28,7 +28,7 @@ def run(
     """Copy photos into the workspace, find their defects and rank them for labelling."""
     from crackscout.api import scan
 
-    tags = dict(map(_parse_tag, tag or ()))
+    tags = parse_tags(tag)
     if missing := [source for source in sources if not source.exists()]:
         raise CrackscoutError(f"{missing[0]} does not exist")
     with progress_display() as progress:
@@ -38,6 +38,13 @@ def run(
         )
     for path, reason in report.unreadable.items():
         complain(f"Skipped {path}: {reason}.")
+    if report.too_coarse:
+        path, (finest, wanted) = max(report.too_coarse.items(), key=lambda item: item[1])
+        complain(
+            f"Fly closer or zoom in: {count(len(report.too_coarse), 'frame')} "
+            f"cannot show the width of a {wanted:.2f} mm crack. "
+            f"The worst, {path}, shows none under {finest:.2f} mm."
+        )
     if as_json:
         print_json(vars(report))
     else:
@@ -53,10 +60,3 @@ def run(
             say(f"Take {len(report.retake) - _LISTED} more again; `crackscout frames --status manual` lists them.")
     if not report.scored + report.seen_before:
         raise CrackscoutError("none of the files could be read")
-
-
-def _parse_tag(text: str) -> tuple[str, str]:
-    key, _, value = (part.strip() for part in text.partition("="))
-    if not key or not value:
-        raise CrackscoutError(f"write the tag {text!r} as KEY=VALUE")
-    return key.casefold(), value

@@ -21,8 +21,7 @@ class Consensus:
     @property
     def mean_xyxy(self) -> Floats:
         found = (self.probability > 0)[..., None]
-        mean: Floats = (self.xyxy * found).sum(axis=1) / found.sum(axis=1)
-        return mean
+        return (self.xyxy * found).sum(axis=1) / found.sum(axis=1)
 
 
 def match_passes(class_probability: Floats, xyxy: Floats, distinct: Bools) -> Consensus:

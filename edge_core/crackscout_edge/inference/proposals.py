@@ -18,7 +18,6 @@ DENSE_NMS_IOU = 0.6
 MAX_DENSE_CELLS = 3000
 SHAPE_FEATURES = 5
 _FULL_SIZE_PX = 384  # the largest box that training sees; larger ones are described as this size
-_INSIDE = 0.7
 
 
 @dataclass(frozen=True)
@@ -66,17 +65,14 @@ def propose(
 
 
 def _along_a_region(xyxy: Floats, regions: list[Region], region_xyxy: Floats) -> Bools:
-    shared = boxes.intersection(xyxy[:, None], region_xyxy[None])
-    smaller = np.minimum(boxes.area(xyxy)[:, None], boxes.area(region_xyxy)[None])
     along = np.zeros(len(xyxy), bool)
-    for box, number in zip(*np.nonzero(shared > _INSIDE * smaller), strict=True):
+    for box, number in np.argwhere(boxes.intersection(xyxy[:, None], region_xyxy[None]) > 0):
         along[box] = along[box] or bool(pixels_inside(regions[number], xyxy[box]).any())
     return along
 
 
 def pixels_inside(region: Region, xyxy: Floats) -> Bools:
-    inside: Bools = (region.xs >= xyxy[0]) & (region.ys >= xyxy[1]) & (region.xs < xyxy[2]) & (region.ys < xyxy[3])
-    return inside
+    return (region.xs >= xyxy[0]) & (region.ys >= xyxy[1]) & (region.xs < xyxy[2]) & (region.ys < xyxy[3])
 
 
 def _describe(xyxy: Floats, regions: list[Region], confidence: Floats) -> Floats:

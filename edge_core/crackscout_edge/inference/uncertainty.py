@@ -9,8 +9,7 @@ from crackscout_edge.arrays import Floats
 def entropy(probability: Floats) -> Floats:
     """Of a yes-or-no event, in bits."""
     likely = np.clip(probability, 1e-7, 1 - 1e-7)
-    bits: Floats = -(likely * np.log2(likely) + (1 - likely) * np.log2(1 - likely))
-    return bits
+    return -(likely * np.log2(likely) + (1 - likely) * np.log2(1 - likely))
 
 
 def u_det(probability: Floats) -> float:

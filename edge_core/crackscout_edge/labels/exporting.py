@@ -63,7 +63,9 @@ def export_coco(workspace: Workspace, items: Sequence[Exported], classes: Classe
         for path, stored in images.items():
             path.write_bytes(read_original(workspace, stored))
     frames = ((item.file_name, item.stored.frame, item.annotations) for item in items)
-    write_atomically(out, json.dumps(coco_document(frames, [kind.name for kind in classes.defects])).encode())
+    write_atomically(
+        out, json.dumps(coco_document(frames, [kind.name for kind in classes.defects])).encode(), private=False
+    )
 
 
 def export_masks(items: Sequence[Exported], classes: Classes, out: Path, *, replace: bool) -> None:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from crackscout_edge.arrays import Floats
+from crackscout_edge.homography import move
 from crackscout_edge.selection.morphology import Morphology, differs
 from crackscout_edge.selection.score import BLOCK_ROWS, unit_length
 from crackscout_edge.settings import DuplicateSettings
@@ -40,14 +41,14 @@ def nominate(embeddings: Floats, settings: DuplicateSettings) -> set[Pair]:
 
 def overlap(to_keeper: Floats) -> float:
     """The share of a frame that its keeper also shows."""
-    keeper_outline = _move(_FRAME, np.linalg.inv(to_keeper))
+    keeper_outline = move(_FRAME, np.linalg.inv(to_keeper)).astype(np.float32)
     return float(cv2.intersectConvexConvex(_FRAME, keeper_outline)[0]) if cv2.isContourConvex(keeper_outline) else 0.0
 
 
 def is_duplicate(frame: Content, keeper: Content, to_keeper: Floats, settings: DuplicateSettings) -> bool:
     if overlap(to_keeper) < settings.min_overlap or differs(frame.morphology, keeper.morphology, settings):
         return False
-    return not frame.hull or bool(np.abs(_move(np.array(frame.hull), to_keeper) - 0.5).max() <= 0.5 + _EDGE_MARGIN)
+    return not frame.hull or bool(np.abs(move(np.array(frame.hull), to_keeper) - 0.5).max() <= 0.5 + _EDGE_MARGIN)
 
 
 def find_keepers(
@@ -67,7 +68,3 @@ def find_keepers(
         else:
             kept[frame] = place
     return keepers
-
-
-def _move(points: Floats, transform: Floats) -> Floats:
-    return cv2.perspectiveTransform(points.astype(np.float32)[None], transform)[0].reshape(-1, 2)

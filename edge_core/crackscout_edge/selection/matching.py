@@ -10,6 +10,7 @@ import numpy as np
 
 from crackscout_edge.arrays import Floats, Image
 from crackscout_edge.geodesy import travel_m
+from crackscout_edge.homography import in_shares
 from crackscout_edge.ingest.capture import Capture
 
 _KEYPOINTS = 400
@@ -60,9 +61,7 @@ def find_transform(first: View, second: View) -> Floats | None:
     one, other = _grey(first.jpeg), _grey(second.jpeg)
     for transform in (np.vstack([similarity, [0, 0, 1]]), tilted):
         if transform is not None and _pixels_agree(one, other, transform):
-            to_pixels, from_pixels = np.diag([*one.shape[::-1], 1]), np.diag([*other.shape[::-1], 1])
-            in_shares: Floats = np.linalg.inv(from_pixels) @ transform @ to_pixels
-            return in_shares
+            return in_shares(transform, (one.shape[1], one.shape[0]), (other.shape[1], other.shape[0]))
     return None
 
 

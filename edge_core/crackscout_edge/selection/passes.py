@@ -37,12 +37,14 @@ class Shot:
     def clock(self) -> datetime:
         return (self.capture.captured_at or datetime.min).replace(tzinfo=None)
 
+    @property
+    def order(self) -> tuple[tuple[str, str, str], datetime, str, str]:
+        return self.stream, self.clock, self.path, self.frame_id
+
 
 def number_passes(shots: Sequence[Shot]) -> list[int]:
     """Each shot's pass, counted from 1. The order of `shots` does not matter."""
-    order = sorted(
-        range(len(shots)), key=lambda at: (shots[at].stream, shots[at].clock, shots[at].path, shots[at].frame_id)
-    )
+    order = sorted(range(len(shots)), key=lambda index: shots[index].order)
     numbers, count, run = [0] * len(shots), 0, None
     for index in order:
         if run is None or not run.extend(shots[index]):

@@ -64,10 +64,12 @@ def rank_pool(
             statuses[index],
             pool[keepers[index]].frame_id if statuses[index] == "duplicate" else None,
             scores[index],
-            *terms,
-            route=routing.route(pool[index].doubt.a_det, pool[index].doubt.a_seg, limits),
+            u_term,
+            c_term,
+            r_term,
+            routing.route(pool[index].doubt.a_det, pool[index].doubt.a_seg, limits),
         )
-        for index, terms in enumerate(np.column_stack([u, c, r]).round(6).tolist())
+        for index, (u_term, c_term, r_term) in enumerate(np.column_stack([u, c, r]).round(6).tolist())
     ]
 
 

@@ -13,8 +13,7 @@ BLOCK_ROWS = 1024  # similarities are taken a block at a time, so memory does no
 
 
 def unit_length(embeddings: Floats) -> Floats:
-    unit: Floats = embeddings / np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-12)
-    return unit
+    return embeddings / np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-12)
 
 
 def uncertainty(doubt: Uncertainty, typical_entropy: float, settings: ScoreSettings) -> float:
@@ -48,5 +47,4 @@ def score(u: Floats, c: Floats, r: Floats, settings: ScoreSettings) -> Floats:
     """s = w_u u + w_c c - w_r r, with the weights of the available terms rescaled to sum to 1."""
     terms = np.column_stack([u, c, -r])
     weights = ~np.isnan(terms) * [settings.uncertainty_weight, settings.coverage_weight, settings.redundancy_weight]
-    weighted: Floats = np.nansum(terms * weights, axis=1) / np.maximum(weights.sum(axis=1), 1e-12)
-    return weighted
+    return np.nansum(terms * weights, axis=1) / np.maximum(weights.sum(axis=1), 1e-12)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from crackscout_edge.errors import BadContentError
+from crackscout_edge.errors import BadContentError, CrackscoutError
 from crackscout_edge.files import sha256, write_atomically
 from crackscout_edge.ingest.frame import Frame, Inspection
 from crackscout_edge.ingest.sources import read_file
@@ -41,6 +41,20 @@ def find_frames(workspace: Workspace, condition: str = "1", *parameters: object)
 
 def find_frame(workspace: Workspace, frame_id: str) -> StoredFrame | None:
     return next(iter(find_frames(workspace, "frames.id = ?", frame_id)), None)
+
+
+def resolve_frame(workspace: Workspace, id_prefix: str) -> StoredFrame:
+    found = find_frames(workspace, "frames.id >= lower(?1) and frames.id < lower(?1) || 'g' limit 2", id_prefix)
+    if len(found) != 1:
+        raise CrackscoutError(
+            f"{id_prefix!r} is not the start of exactly one frame's id; `crackscout frames` lists them"
+        )
+    return found[0]
+
+
+def owe_card_again(workspace: Workspace, frame_id: str) -> None:
+    """So that the office hears of a corrected site or tag."""
+    workspace.sql("delete from deliveries where frame_id = ? and kind = 'card'", frame_id)
 
 
 def save_frame(

@@ -7,7 +7,7 @@ import platform
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timezone
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -101,6 +101,20 @@ def current_labels(workspace: Workspace, condition: str = "1", *parameters: obje
         by_frame[entry.revision.frame_id].append(entry)
     bodies = {frame_id: by_authority(entries)[0].revision.body for frame_id, entries in by_frame.items()}
     return {frame_id: body for frame_id, body in bodies.items() if isinstance(body, Labelling)}
+
+
+class StandingVerdict(NamedTuple):
+    revision_id: str
+    verdict: Verdict
+
+
+def current_verdicts(workspace: Workspace) -> dict[str, StandingVerdict]:
+    """By finding id."""
+    standing: dict[str, StandingVerdict] = {}
+    for entry in by_authority(find_entries(workspace, "verdict")):
+        if isinstance(verdict := entry.revision.body, Verdict):
+            standing.setdefault(verdict.finding_id, StandingVerdict(entry.id, verdict))
+    return standing
 
 
 def save_label(workspace: Workspace, frame_id: str, labelling: Labelling, author: str | None = None) -> bool:

@@ -97,6 +97,19 @@ create table deliveries (
 ) without rowid;
 create index deliveries_by_frame on deliveries (frame_id);
 create table requests (frame_id text primary key references frames on delete cascade);
+create table derived (
+    frame_id text not null references frames on delete cascade,
+    name text not null,
+    source text not null,
+    content blob not null,
+    primary key (frame_id, name)
+);
+create table finding_marks (
+    finding_id text not null,
+    frame_id text not null references frames on delete cascade,
+    points text not null,
+    primary key (frame_id, finding_id)
+);
 create table evidence (frame_id text primary key references frames on delete cascade);
 create table epochs (id text primary key, last_receipt integer not null);
 create table forgotten (frame_id text primary key);

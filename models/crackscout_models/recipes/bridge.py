@@ -19,7 +19,7 @@ from crackscout_models.recipes.recipe import Ingredients, Recipe
 from crackscout_models.recipes.road import CLASSES as ROAD_CLASSES
 from crackscout_models.synthetic.camera import photograph
 from crackscout_models.synthetic.lookalikes import add_lookalikes, clutter, cover_part
-from crackscout_models.synthetic.noise import log_uniform
+from crackscout_models.synthetic.noise import log_uniform, pick
 from crackscout_models.training.drawn import Backdrop, drawn_cracks, drawn_surface
 from crackscout_models.training.loop import Schedule
 from crackscout_models.training.samples import UNKNOWN, Sample, Scene, Source, crops_of, drawn_sample, mixture
@@ -70,7 +70,7 @@ def gather(data: Path) -> Ingredients:
         ]
     )
     held_out = [wall.load(CLASSES) for wall in walls if is_held_out(wall.path.stem)]
-    return Ingredients(source, held_out + [LabelledImage(tile, Label(route="dual")) for tile in held_out_clean])
+    return Ingredients((source,), held_out + [LabelledImage(tile, Label(route="dual")) for tile in held_out_clean])
 
 
 def _tiles(folder: Path) -> tuple[list[Image], list[Image]]:
@@ -104,7 +104,7 @@ def _sound_asphalt(data: Path, side: int = 192) -> list[Image]:
 
 def _views(images: Sequence[Image], scales: tuple[float, float]) -> Backdrop:
     def view(rng: Generator, side: int) -> Floats:
-        image = images[rng.integers(len(images))]
+        image = pick(rng, images)
         centre = rng.uniform(0.3, 0.7, 2) * image.shape[1::-1]
         angle = 90 * rng.integers(4) + (rng.uniform(0, 90) if rng.random() < 0.4 else 0)
         warp = cv2.getRotationMatrix2D(tuple(centre), float(angle), log_uniform(rng, *scales))
@@ -118,7 +118,7 @@ def _transplants(scenes: Sequence[Scene], surface_of: Backdrop) -> Source:
     """Real close-up cracks, shrunk to hairlines and laid onto other surfaces."""
 
     def draw(rng: Generator, side: int) -> Sample:
-        donor = scenes[rng.integers(len(scenes))].crop(rng, side, log_uniform(rng, 0.35, 0.8))
+        donor = pick(rng, scenes).crop(rng, side, log_uniform(rng, 0.35, 0.8))
         mask = cv2.dilate((donor.segments == 1).astype(np.uint8), np.ones((3, 3), np.uint8))  # shrinking broke it
         grey = cv2.cvtColor(donor.image, cv2.COLOR_RGB2GRAY)
         filled = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((15, 15), np.uint8))
@@ -147,7 +147,7 @@ def _without_cracks(view_of: Backdrop, other_of: Backdrop) -> Source:
 
 def _cracked_somewhere(tiles: Sequence[Image]) -> Source:
     def draw(rng: Generator, side: int) -> Sample:
-        tile = cv2.resize(np.rot90(tiles[rng.integers(len(tiles))], rng.integers(4)), (side, side))
+        tile = cv2.resize(np.rot90(pick(rng, tiles), int(rng.integers(4))), (side, side))
         unknown = np.full((side, side), UNKNOWN, np.uint8)
         return Sample(photograph(rng, tile, 0.6), unknown, np.zeros_like(unknown), cracked_somewhere=True)
 
@@ -156,6 +156,6 @@ def _cracked_somewhere(tiles: Sequence[Image]) -> Source:
 
 RECIPE = Recipe(
     design=Design(family="bridge", classes=CLASSES, deep=False, regions_absorb_boxes=True),
-    schedule=Schedule(steps=6000, learning_rate=3e-3, detector_weight=0.2),
+    stages=(Schedule(steps=6000, learning_rate=3e-3, detector_weight=0.2),),
     gather=gather,
 )

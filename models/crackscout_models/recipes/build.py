@@ -22,8 +22,8 @@ RECIPES = {"bridge": bridge.RECIPE, "road": road.RECIPE}
 _DESCRIBED_SAMPLES, _QUANTISING_SAMPLES = 400, 128
 
 
-def train_seed(recipe: Recipe, ingredients: Ingredients, state_file: Path) -> Network:
-    torch.manual_seed(recipe.schedule.seed)
+def train_seed(recipe: Recipe, ingredients: Ingredients, folder: Path) -> Network:
+    torch.manual_seed(0)
     network = Network(recipe.design.classes, deep=recipe.design.deep, pretrained=True)
 
     def report(step: int, losses: dict[str, float]) -> None:
@@ -31,14 +31,16 @@ def train_seed(recipe: Recipe, ingredients: Ingredients, state_file: Path) -> Ne
             print(step, {name: round(loss, 3) for name, loss in losses.items()}, file=sys.stderr)
 
     absorb = recipe.design.regions_absorb_boxes
-    fit(network, ingredients.source, recipe.schedule, absorb=absorb, state_file=state_file, on_step=report)
+    for stage, (source, schedule) in enumerate(zip(ingredients.sources, recipe.stages, strict=True), 1):
+        state_file = folder / f"{recipe.design.family}-{stage}.training"
+        fit(network, source, schedule, absorb=absorb, state_file=state_file, on_step=report)
     return network
 
 
 def release_seed(recipe: Recipe, ingredients: Ingredients, network: Network) -> Bundle:
-    rng, schedule = np.random.default_rng(1), recipe.schedule
-    samples = [ingredients.source(rng, schedule.side).image for _ in range(_DESCRIBED_SAMPLES)]
-    training = {"steps": schedule.steps, "batch_size": schedule.batch_size, "learning_rate": schedule.learning_rate}
+    rng, schedule = np.random.default_rng(1), recipe.stages[0]
+    samples = [ingredients.sources[0](rng, schedule.side).image for _ in range(_DESCRIBED_SAMPLES)]
+    training = {"steps": sum(stage.steps for stage in recipe.stages), "batch_size": schedule.batch_size}
     manifest = Manifest(design=recipe.design, release=0, fine_scale=1, training=training)
     bundle = release.export_bundle(network, manifest, samples[:_QUANTISING_SAMPLES])
     bundle = release.calibrated(bundle, ingredients.held_out, manifest)
@@ -55,9 +57,11 @@ def main() -> None:
     cv2.setNumThreads(1)  # its threads only get in the way on small crops
     recipe = RECIPES[arguments.family]
     ingredients = recipe.gather(arguments.data)
-    network = train_seed(recipe, ingredients, Path("build", f"{arguments.family}.training"))
-    write_atomically(seeds.bundle_path(arguments.family), release_seed(recipe, ingredients, network).content)
-    write_atomically(seeds.checkpoint_path(arguments.family), dump_checkpoint(network))
+    network = train_seed(recipe, ingredients, Path("build"))
+    write_atomically(
+        seeds.bundle_path(arguments.family), release_seed(recipe, ingredients, network).content, private=False
+    )
+    write_atomically(seeds.checkpoint_path(arguments.family), dump_checkpoint(network), private=False)
 
 
 if __name__ == "__main__":

@@ -12,12 +12,12 @@ from crackscout_models.training.samples import Source
 
 @dataclass(frozen=True)
 class Ingredients:
-    source: Source
+    sources: tuple[Source, ...]  # one for each stage
     held_out: list[LabelledImage]  # for calibration and the bundle's statistics
 
 
 @dataclass(frozen=True)
 class Recipe:
     design: Design
-    schedule: Schedule
+    stages: tuple[Schedule, ...]
     gather: Callable[[Path], Ingredients]

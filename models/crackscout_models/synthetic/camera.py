@@ -9,7 +9,7 @@ from crackscout_models.synthetic.noise import log_uniform
 
 
 def photograph(rng: Generator, view: Floats | Image, strength: float = 1.0) -> Image:
-    pixels = view.astype(np.float32)
+    pixels: Floats = view.astype(np.float32)
     if rng.random() < 0.3 * strength:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.0))
     if rng.random() < 0.2 * strength:

@@ -12,17 +12,25 @@ _LABEL_MARGIN_PX = 3  # labellers draw wider than the crack
 _PIECE = 2  # path points per drawn stroke
 
 
-def draw_crack(rng: Generator, surface: Floats, *, width_px: float, contrast: float, pale_rim: float = 0) -> Image:
+def draw_crack(
+    rng: Generator,
+    surface: Floats,
+    *,
+    width_px: float,
+    contrast: float,
+    pale_rim: float = 0,
+    heading: float | None = None,
+) -> Image:
     """Darken a float RGB `surface` along one crack and its branches, and return the crack's mask."""
     height, width = surface.shape[:2]
     ink = np.zeros((height * _OVERSAMPLE, width * _OVERSAMPLE), np.uint8)
     mask = np.zeros((height, width), np.uint8)
-    for path, share in _paths(rng, height, width):
+    for path, share in _paths(rng, height, width, heading):
         count = len(path)
         taper = np.minimum(1, 0.45 + np.minimum(np.arange(count), np.arange(count)[::-1]) / 40)
         widths = width_px * share * taper * np.exp(0.25 * wave(rng, count, 6) + 0.2 * wave(rng, count, 50))
         depths = np.exp(rng.uniform(0.1, 0.45) * wave(rng, count, 5) + 0.22 * wave(rng, count, 35))
-        visible = ((path > -8) & (path < [width + 8, height + 8])).all(axis=1)
+        visible = np.all((path > -8) & (path < [width + 8, height + 8]), axis=1).ravel()
         fine, coarse = (
             np.rint((path + 0.5) * _OVERSAMPLE - 0.5).astype(int).tolist(),
             np.rint(path).astype(int).tolist(),
@@ -31,7 +39,7 @@ def draw_crack(rng: Generator, surface: Floats, *, width_px: float, contrast: fl
             thickness = max(1, round(widths[at] * _OVERSAMPLE - 0.5))
             cv2.line(ink, fine[at], fine[at + _PIECE], min(255, int(150 * depths[at])), thickness)
             cv2.line(mask, coarse[at], coarse[at + _PIECE], 1, max(3, int(widths[at] + _LABEL_MARGIN_PX)))
-    darkness = cv2.resize(ink, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32) / 150
+    darkness: Floats = cv2.resize(ink, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32) / 150
     darkness = cv2.GaussianBlur(darkness, (0, 0), rng.uniform(0.4, 0.9))
     shade = 1 - np.minimum(contrast * darkness, 0.92)
     if pale_rim:  # efflorescence; a negative rim is the damp stain along a leaking crack
@@ -41,7 +49,7 @@ def draw_crack(rng: Generator, surface: Floats, *, width_px: float, contrast: fl
     return mask
 
 
-def draw_any_crack(rng: Generator, surface: Floats) -> Image:
+def draw_any_crack(rng: Generator, surface: Floats, heading: float | None = None) -> Image:
     """Mostly hairlines, down to what the surface's own texture lets a person see."""
     grey = surface[..., 1]
     texture = float(np.abs(grey - cv2.blur(grey, (7, 7))).mean() / (grey.mean() + 1))
@@ -49,13 +57,13 @@ def draw_any_crack(rng: Generator, surface: Floats) -> Image:
     faintest = min(0.7, (0.07 + 4.5 * texture) / min(width_px, 2) ** 0.7)
     pale_rim = rng.uniform(-0.2, 0.25) if rng.random() < 0.2 else 0
     contrast = log_uniform(rng, faintest, min(0.95, 4 * faintest))
-    return draw_crack(rng, surface, width_px=width_px, contrast=contrast, pale_rim=pale_rim)
+    return draw_crack(rng, surface, width_px=width_px, contrast=contrast, pale_rim=pale_rim, heading=heading)
 
 
-def _paths(rng: Generator, height: int, width: int) -> list[tuple[Floats, float]]:
+def _paths(rng: Generator, height: int, width: int, heading: float | None) -> list[tuple[Floats, float]]:
     """The main path and its branches, each with its share of the main width."""
     roughness = rng.uniform(0.55, 1.6)
-    main = crossing(rng, height, width, roughness)
+    main = crossing(rng, height, width, roughness, heading)
     middle = len(main) // 2
     if rng.random() < 0.45:
         main = main[middle - int(rng.uniform(10, 0.5 * max(height, width))) :]
@@ -64,7 +72,7 @@ def _paths(rng: Generator, height: int, width: int) -> list[tuple[Floats, float]
     inside = np.flatnonzero(((main > 0) & (main < [width, height])).all(axis=1))
     for _ in range(rng.choice([0, 0, 0, 1, 1, 2, 4]) if len(inside) else 0):
         along = main[-1] - main[0]
-        heading = np.arctan2(along[1], along[0]) + rng.choice([-1, 1]) * rng.uniform(0.4, 2.6)
-        branch = ragged_path(rng, main[rng.choice(inside)], heading, rng.uniform(25, 220), roughness)
+        away = np.arctan2(along[1], along[0]) + rng.choice([-1, 1]) * rng.uniform(0.4, 2.6)
+        branch = ragged_path(rng, main[rng.choice(inside)], away, rng.uniform(25, 220), roughness)
         paths.append((branch, rng.uniform(0.7, 1)))
     return paths

@@ -20,9 +20,9 @@ from crackscout_models.synthetic.surfaces import concrete
 WIDTH, HEIGHT = 640, 480
 METRES_PER_PIXEL = 0.002
 _STEP_PX, _MARGIN_PX = 480, 40
-_RANGE_M, _FOCAL_35MM = 3.0, 84  # a 1.28 m wide view
+_RANGE_M, _FOCAL_35MM = 3.0, 81  # a 1.28 m wide view
 _START = datetime(2026, 6, 1, 10, 0)
-_LAT, _LON = 47.0, 8.0
+_LAT, _LON, _ALT_M = 47.0, 8.0, 412.0
 
 pyexiv2.registerNs("http://www.dji.com/drone-dji/1.0/", "drone-dji")
 
@@ -81,9 +81,9 @@ def write_dataset(folder: Path, frames: list[SimulatedFrame]) -> Path:
 
 
 def _shoot(rng: Generator, wall: Floats, truth: Image, corner: Floats, blurred: bool) -> tuple[Image, Image]:
-    warp = cv2.getRotationMatrix2D(np.add(corner, [WIDTH / 2, HEIGHT / 2]).tolist(), rng.normal(0, 0.3), 1)
+    warp: Floats = cv2.getRotationMatrix2D(np.add(corner, [WIDTH / 2, HEIGHT / 2]).tolist(), rng.normal(0, 0.3), 1)
     warp[:, 2] -= corner + rng.normal(0, 2, 2)
-    view = cv2.warpAffine(wall, warp, (WIDTH, HEIGHT)) * rng.uniform(0.95, 1.05)
+    view: Floats = cv2.warpAffine(wall, warp, (WIDTH, HEIGHT)) * rng.uniform(0.95, 1.05)
     view = cv2.GaussianBlur(view, (0, 0), 4) if blurred else view
     image = np.clip(view + rng.normal(0, 0.8, (HEIGHT, WIDTH, 1)), 0, 255).astype(np.uint8)
     return image, cv2.warpAffine(truth, warp, (WIDTH, HEIGHT), flags=cv2.INTER_NEAREST)
@@ -102,6 +102,7 @@ def _with_metadata(jpeg: bytes, moment: datetime, offset_m: Floats) -> bytes:
                 "Exif.GPSInfo.GPSLatitudeRef": "N",
                 "Exif.GPSInfo.GPSLongitude": f"{round(lon * 1e7)}/10000000 0/1 0/1",
                 "Exif.GPSInfo.GPSLongitudeRef": "E",
+                "Exif.GPSInfo.GPSAltitude": f"{round(100 * (_ALT_M - offset_m[1]))}/100",
             }
         )
         image.modify_xmp(

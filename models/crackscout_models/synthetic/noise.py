@@ -1,14 +1,23 @@
 """Smooth random fields and curves, the raw material of everything drawn."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from crackscout_edge.arrays import Floats
 
+Item = TypeVar("Item")
+
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def pick(rng: Generator, items: Sequence[Item]) -> Item:
+    return items[int(rng.integers(len(items)))]
 
 
 def field(rng: Generator, height: int, width: int, grain_x: float, grain_y: float | None = None) -> Floats:
@@ -30,8 +39,7 @@ def ragged_path(rng: Generator, start: Floats, heading: float, length: float, ro
     sideways = roughness * sum(wave(rng, count, period) * period * rng.uniform(0.04, 0.17) for period in periods)
     offsets = np.asarray(sideways)
     forward, normal = np.array([np.cos(heading), np.sin(heading)]), np.array([-np.sin(heading), np.cos(heading)])
-    path: Floats = start + np.arange(count)[:, None] * forward + (offsets - offsets[0])[:, None] * normal
-    return path
+    return start + np.arange(count)[:, None] * forward + (offsets - offsets[0])[:, None] * normal
 
 
 def crossing(rng: Generator, height: int, width: int, roughness: float, heading: float | None = None) -> Floats:
@@ -39,5 +47,4 @@ def crossing(rng: Generator, height: int, width: int, roughness: float, heading:
     heading = rng.uniform(0, 2 * np.pi) if heading is None else heading
     reach = float(np.hypot(height, width))
     path = ragged_path(rng, np.zeros(2), heading, 2 * reach, roughness)
-    centred: Floats = path - path[len(path) // 2] + rng.uniform(0.05, 0.95, 2) * [width, height]
-    return centred
+    return path - path[len(path) // 2] + rng.uniform(0.05, 0.95, 2) * [width, height]

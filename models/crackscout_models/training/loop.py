@@ -44,7 +44,7 @@ def fit(
     on_step: Callable[[int, dict[str, float]], None] = lambda step, losses: None,
 ) -> None:
     """Train `network` in place."""
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last).train()
     for module in network.modules():
         if schedule.freeze_statistics and isinstance(module, nn.BatchNorm2d):
             module.eval()

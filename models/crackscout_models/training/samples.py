@@ -15,7 +15,7 @@ from crackscout_edge.arrays import Floats, Image, Ints
 from crackscout_edge.classes import Classes
 from crackscout_edge.labels.label import Label, paint_segments, split_instances
 from crackscout_models.synthetic.camera import photograph
-from crackscout_models.synthetic.noise import log_uniform
+from crackscout_models.synthetic.noise import log_uniform, pick
 
 UNKNOWN = 255  # a pixel that carries no loss
 _MIN_BOX_SIDE_PX = 3
@@ -164,7 +164,7 @@ def drawn_sample(image: Image, mask: Image) -> Sample:
 
 def crops_of(scenes: Sequence[Scene], scales: tuple[float, float], strength: float = 1.0) -> Source:
     def draw(rng: Generator, side: int) -> Sample:
-        sample = scenes[rng.integers(len(scenes))].crop(rng, side, log_uniform(rng, *scales))
+        sample = pick(rng, scenes).crop(rng, side, log_uniform(rng, *scales))
         sample.image[:] = photograph(rng, sample.image, strength)
         return sample
 

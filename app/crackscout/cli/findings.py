@@ -1,0 +1,47 @@
+from typing import Annotated
+
+import typer
+
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, UnitSystem, open_workspace
+from crackscout.cli.output import complain, print_json, print_table, progress_display, say
+from crackscout.wording import count
+
+
+def run(
+    site: Site = None,
+    date: Date = None,
+    units: UnitSystem = None,
+    outvoted: Annotated[bool, typer.Option("--outvoted", help="List what most views of a place do not show.")] = False,
+    workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
+    """List the defects, each once however many frames show it, widest first."""
+    from crackscout.surveying import surveys
+    from crackscout_edge.survey.reports.rows import as_row, file_name, size_words, width_words
+
+    store = open_workspace(workspace)
+    system = units or store.settings.units
+    with progress_display() as progress:
+        chosen = list(surveys(store, site=site, date=date, progress=progress))
+    for survey in chosen:
+        listed = survey.outvoted if outvoted else survey.findings
+        if as_json:
+            print_json(*(as_row(survey, finding, system) for finding in listed))
+        else:
+            say(f"{survey.inspection.site}, {survey.inspection.date}: {count(len(listed), 'finding')}")
+            rows = (
+                [
+                    *(item.id, item.name, item.state, item.severity),
+                    *(width_words(item.measures.max_width, item.measures.unit, system), size_words(item, system)),
+                    *(item.best_view.frame.tags.get("element"), file_name(item.best_view.frame)),
+                ]
+                for item in listed
+            )
+            print_table(["id", "class", "state", "severity", "greatest width", "length", "element", "best view"], rows)
+        if survey.outvoted and not outvoted:
+            complain(f"Other views contradict {count(len(survey.outvoted), 'more detection')}; --outvoted lists them.")
+        if survey.not_joined:
+            names = ", ".join(file_name(frame) for frame in survey.not_joined[:5])
+            complain(
+                f"{count(len(survey.not_joined), 'frame')} with a finding could be joined to no other, such as {names}."
+            )

@@ -1,0 +1,34 @@
+from typing import Annotated, Literal
+
+import typer
+
+from crackscout.cli.options import DEFAULT_WORKSPACE, Author, Folder, open_workspace
+from crackscout.cli.output import say
+from crackscout_edge.errors import CrackscoutError
+
+
+def run(
+    finding: Annotated[str, typer.Argument(help="The finding's id.")],
+    state: Annotated[Literal["unreviewed", "confirmed", "rejected"] | None, typer.Option(case_sensitive=False)] = None,
+    note: Annotated[str | None, typer.Option(help="Replaces the note.")] = None,
+    gauged_mm: Annotated[float | None, typer.Option(min=0, help="A width read from a gauge; 0 removes it.")] = None,
+    gauged_in: Annotated[float | None, typer.Option(min=0, help="The same in inches.")] = None,
+    severity: Annotated[str | None, typer.Option(help="Overrides the suggestion; '' removes the override.")] = None,
+    author: Author = None,
+    workspace: Folder = DEFAULT_WORKSPACE,
+) -> None:
+    """Confirm or reject a finding, or add a note, a gauged width or a severity."""
+    from crackscout.surveying import find_finding
+    from crackscout_edge.survey.reports.rows import MM_PER_INCH
+    from crackscout_edge.survey.review import review
+
+    if gauged_mm is not None and gauged_in is not None:
+        raise CrackscoutError("give only one of --gauged-mm and --gauged-in")
+    gauged = gauged_mm if gauged_in is None else gauged_in * MM_PER_INCH
+    given = {"state": state, "note": note, "gauged_width_mm": gauged, "severity": severity}
+    changes = {name: value if name == "note" else value or None for name, value in given.items() if value is not None}
+    if not changes:
+        raise CrackscoutError("say what to change, such as --state confirmed")
+    store = open_workspace(workspace)
+    review(store, find_finding(store, finding)[1], author, **changes)
+    say(f"Recorded for {finding}.")

@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from crackscout.cli.options import DEFAULT_WORKSPACE, Author, Folder, open_workspace, parse_numbers
+from crackscout.cli.output import say
+
+
+def run(
+    finding: Annotated[str, typer.Argument(help="The finding's id.")],
+    box: Annotated[
+        str, typer.Argument(metavar="X1,Y1,X2,Y2", help="The part to split off, in the best view's pixels.")
+    ],
+    author: Author = None,
+    workspace: Folder = DEFAULT_WORKSPACE,
+) -> None:
+    """Make part of a finding a finding of its own."""
+    from crackscout.surveying import find_finding
+    from crackscout_edge.survey.review import split_finding
+
+    left, top, right, bottom = parse_numbers(box, "X1,Y1,X2,Y2")
+    store = open_workspace(workspace)
+    say(f"Split off {split_finding(store, *find_finding(store, finding), (left, top, right, bottom), author)}.")

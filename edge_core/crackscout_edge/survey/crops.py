@@ -1,0 +1,53 @@
+"""The picture of a defect in a report: all of it, outlined, beside its widest part at full resolution."""
+
+import cv2
+import numpy as np
+
+from crackscout_edge.arrays import Floats, Image
+from crackscout_edge.ingest.pixels import encode_jpeg, shrink
+from crackscout_edge.labels.label import Annotation
+
+_HEIGHT, _WHOLE_WIDTH, _GAP = 200, 280, 6
+_OUTLINE, _MARKER = (230, 40, 30), (20, 110, 230)
+
+
+def draw_crop(image: Image, frame_width: int, shape: Annotation, spot: Floats) -> bytes:
+    """`image` may be only a preview of a frame that is `frame_width` wide. `spot` is the (x, y) to show in detail."""
+    zoom, size = image.shape[1] / frame_width, np.array(image.shape[1::-1])
+    box = np.reshape(shape.xyxy, (2, 2)) * zoom
+    panel = np.array([_WHOLE_WIDTH, _HEIGHT])
+    corner, whole = _window(image, box.mean(axis=0), panel * max(1, 1.15 * ((box[1] - box[0]) / panel).max()))
+    factor = min(1, (panel / whole.shape[1::-1]).min())
+    whole = shrink(whole, int(max(whole.shape[:2]) * factor))[:_HEIGHT, :_WHOLE_WIDTH].copy()
+
+    if shape.mask:  # outlined from a little way off, so that the crack itself stays visible
+        xs, ys = (
+            ((shape.mask.points() * zoom - corner) * factor).astype(int).clip(0, np.array(whole.shape[1::-1]) - 1).T
+        )
+        ink = np.zeros(whole.shape[:2], np.uint8)
+        ink[ys, xs] = 1
+        outlines, _ = cv2.findContours(
+            cv2.dilate(ink, np.ones((7, 7), np.uint8)), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+        )
+        cv2.drawContours(whole, outlines, -1, _OUTLINE, 1, cv2.LINE_AA)
+    else:
+        first, second = ((box - corner) * factor).astype(int).tolist()
+        cv2.rectangle(whole, first, second, _OUTLINE, 1)
+    detail_corner, detail = _window(image, (spot * zoom).clip(0, size), np.array([_HEIGHT, _HEIGHT]))
+    if factor < 0.6:
+        first, second = (
+            ((np.array([detail_corner, detail_corner + detail.shape[1::-1]]) - corner) * factor).astype(int).tolist()
+        )
+        cv2.rectangle(whole, first, second, _MARKER, 1)
+
+    sheet = np.full((_HEIGHT, _WHOLE_WIDTH + _GAP + _HEIGHT, 3), 255, np.uint8)
+    sheet[: whole.shape[0], : whole.shape[1]] = whole
+    sheet[: detail.shape[0], _WHOLE_WIDTH + _GAP :][:, : detail.shape[1]] = detail
+    return encode_jpeg(sheet, 80)
+
+
+def _window(image: Image, centre: Floats, sides: Floats) -> tuple[Floats, Image]:
+    size = np.array(image.shape[1::-1])
+    sides = np.minimum(sides, size).astype(int)
+    corner = (centre - sides / 2).clip(0, size - sides).astype(int)
+    return corner, image[corner[1] : corner[1] + sides[1], corner[0] : corner[0] + sides[0]]

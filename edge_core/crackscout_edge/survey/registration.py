@@ -1,0 +1,107 @@
+"""Laying overlapping frames on one another, with SIFT and a homography."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from crackscout_edge.arrays import Floats, Image
+from crackscout_edge.homography import area_ratio, in_shares, move
+from crackscout_edge.ingest.pixels import shrink
+
+WORKING_PX = 1280
+_KEYPOINTS, _VOTING_KEYPOINTS = 1200, 300
+_FEWEST_INLIERS = 20
+_FEWEST_VOTES, _NEIGHBOURS = 4, 10
+_SPREAD_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Features:
+    size: tuple[int, int]
+    points: Floats
+    descriptors: Image  # strongest first
+
+    @classmethod
+    def of(cls, grey: Image) -> Features:
+        small = cv2.createCLAHE(2.0, (4, 4)).apply(shrink(grey, WORKING_PX))
+        keypoints, descriptors = cv2.SIFT.create(_KEYPOINTS, contrastThreshold=0.02).detectAndCompute(small, None)
+        order = np.argsort([-keypoint.response for keypoint in keypoints], kind="stable")
+        points = np.array([keypoint.pt for keypoint in keypoints], np.float32).reshape(-1, 2)[order] + 0.5
+        described = descriptors[order].astype(np.uint8) if keypoints else np.zeros((0, 128), np.uint8)
+        return cls((small.shape[1], small.shape[0]), points, described)
+
+    def to_bytes(self) -> bytes:
+        saved = io.BytesIO()
+        np.savez(saved, size=self.size, points=self.points, descriptors=self.descriptors)
+        return saved.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Features:
+        saved = np.load(io.BytesIO(content))
+        return cls(tuple(saved["size"].tolist()), saved["points"], saved["descriptors"])
+
+
+def voters_of(features: Features) -> Image:
+    return features.descriptors[:_VOTING_KEYPOINTS].copy()
+
+
+def likely_neighbours(voters: Sequence[Image], asking: Sequence[int]) -> set[tuple[int, int]]:
+    """Pairs worth registering. Keypoints vote for the frames that hold their look-alikes, which needs no position."""
+    owners = np.repeat(np.arange(len(voters)), [len(part) for part in voters])
+    if len(owners) < 20:
+        return set()
+    cv2.setRNGSeed(0)
+    index = cv2.flann.Index(np.vstack(voters).astype(np.float32), {"algorithm": 1, "trees": 2})
+    pairs = set()
+    for frame in (frame for frame in asking if len(voters[frame])):
+        nearest, squared = index.knnSearch(voters[frame].astype(np.float32), 16, params={"checks": 48})
+        telling = squared[:, :-1] < 0.5 * squared[:, -1:]
+        votes = np.bincount(owners[nearest[:, :-1][telling]], minlength=len(voters))
+        votes[frame] = 0
+        best = np.argsort(-votes, kind="stable")[:_NEIGHBOURS]
+        pairs |= {(min(frame, other), max(frame, other)) for other in best[votes[best] >= _FEWEST_VOTES].tolist()}
+    return pairs
+
+
+def register(first: Features, second: Features) -> Floats | None:
+    """The 3x3 map from `first` to `second`, in shares of each frame."""
+    if min(len(first.points), len(second.points)) < _FEWEST_INLIERS:
+        return None
+    start, end = _mutual_matches(first, second)
+    if len(start) < _FEWEST_INLIERS:
+        return None
+    transform, flags = cv2.findHomography(start, end, cv2.USAC_ACCURATE, 2.5, maxIters=2000)
+    if (
+        transform is None
+        or flags.sum() < _FEWEST_INLIERS
+        or not _is_plausible(transform, start[flags.ravel() > 0], first, second)
+    ):
+        return None
+    return in_shares(transform, first.size, second.size)
+
+
+def _mutual_matches(first: Features, second: Features) -> tuple[Floats, Floats]:
+    one, other = first.descriptors.astype(np.float32), second.descriptors.astype(np.float32)
+    squared = (one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T
+    rows, nearest = np.arange(len(one)), squared.argmin(axis=1)
+    best = squared[rows, nearest]
+    mutual = best <= squared.min(axis=0)[nearest]
+    squared[rows, nearest] = np.inf
+    clear = mutual & (best < 0.64 * squared.min(axis=1))
+    return first.points[clear], second.points[nearest[clear]]
+
+
+def _is_plausible(transform: Floats, inliers: Floats, first: Features, second: Features) -> bool:
+    """Inliers must spread over the supposed overlap, or a bonnet or a timestamp would join unrelated frames."""
+    grid = (np.indices((12, 12)).reshape(2, -1).T + 0.5) / 12 * first.size
+    ratios = area_ratio(grid, transform)
+    if np.linalg.det(transform) * transform[2, 2] <= 0 or not 1 / 30 < ratios.min() <= ratios.max() < 30:
+        return False
+    moved = move(grid, transform)
+    overlap = ((moved > 0) & (moved < second.size)).all(axis=1).mean() * np.prod(first.size)
+    return bool(cv2.contourArea(cv2.convexHull(inliers)) >= _SPREAD_SHARE * overlap > 0)

@@ -1,0 +1,1 @@
+"""Findings as files for clients and their tools."""

@@ -1,0 +1,105 @@
+"""From pixels to millimetres, only where a real scale is known. Height above take-off is never one."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from crackscout_edge.arrays import Floats
+from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.homography import area_ratio
+from crackscout_edge.ingest.frame import Frame
+
+NARROWEST_PX = 1.5  # below this a width is given only as "narrower than"
+_FULL_FRAME_DIAGONAL_MM = 43.27
+_STEEPEST_SLANT_DEG = 65
+_NUMBER_COUNTS = {"mm_per_px": 1, "standoff_m": 1, "focal_35mm": 1, "known_line": 5}
+
+
+@dataclass(frozen=True)
+class Scale:
+    to_mm: Floats  # a homography from frame pixels to the surface
+    source: str
+    spread: tuple[float, float]  # the least and most that a true size may be, as multiples of the computed one
+
+    def mm_per_px(self, points: Floats) -> Floats:
+        return np.sqrt(area_ratio(points, self.to_mm))
+
+
+def check_tags(tags: Mapping[str, str]) -> None:
+    for name in tags.keys() & _NUMBER_COUNTS.keys():
+        if _numbers(tags, name) is None:
+            example = "'x1 y1 x2 y2 millimetres'" if name == "known_line" else "a number above zero, such as 2.5"
+            raise CrackscoutError(f"the tag {name} must be {example}, not {tags[name]!r}")
+    if tags.get("face", "vertical").casefold() not in ("vertical", "horizontal"):
+        raise CrackscoutError(f"the tag face must be vertical or horizontal, not {tags['face']!r}")
+
+
+def _numbers(tags: Mapping[str, str], name: str) -> list[float] | None:
+    try:
+        values = [float(word.replace(",", ".")) for word in tags.get(name, "").split()]
+    except ValueError:
+        return None
+    usable = len(values) == _NUMBER_COUNTS[name] and all(map(math.isfinite, values)) and values[-1] > 0
+    return values if usable and (len(values) == 1 or values[:2] != values[2:4]) else None
+
+
+def focal_px(frame: Frame) -> float | None:
+    capture, stated = frame.capture, _numbers(frame.tags, "focal_35mm")
+    # Apple's equivalent focal length already includes the digital zoom; other makers' does not.
+    zoom = 1 if stated or (capture.camera or "").startswith("Apple") else max(1, capture.digital_zoom or 1)
+    focal_35mm = stated[0] if stated else capture.focal_35mm
+    return (
+        focal_35mm and focal_35mm * zoom * math.hypot(frame.looks.width, frame.looks.height) / _FULL_FRAME_DIAGONAL_MM
+    )
+
+
+def scale_of(frame: Frame) -> Scale | None:
+    """What a person stated outranks the range finder."""
+    if line := _numbers(frame.tags, "known_line"):
+        length_px = math.dist(line[:2], line[2:4])
+        error = 0.02 + 2 / length_px  # each end is placed to about a pixel
+        return Scale(np.diag([line[4] / length_px, line[4] / length_px, 1]), "known line", (1 - error, 1 + error))
+    if stated := _numbers(frame.tags, "mm_per_px"):
+        return Scale(np.diag([stated[0], stated[0], 1]), "stated mm/px", (1, 1))
+    standoff, focal = _numbers(frame.tags, "standoff_m"), focal_px(frame)
+    slant, slant_doubt = _slant(frame)
+    top_ray_deg = math.degrees(math.atan2(frame.looks.height / 2, focal or 1))
+    if not focal or abs(math.degrees(slant)) > _STEEPEST_SLANT_DEG or abs(math.degrees(slant)) + top_ray_deg > 85:
+        return None
+    if standoff:
+        return Scale(
+            _onto_surface(frame, focal, 1000 * standoff[0], slant), "stated stand-off", (0.9, 1.1 * slant_doubt)
+        )
+    if frame.capture.range_m:
+        square_on_mm = 1000 * frame.capture.range_m * math.cos(slant)
+        return Scale(_onto_surface(frame, focal, square_on_mm, slant), "range finder", (0.96, 1.04 * slant_doubt))
+    return None
+
+
+def _slant(frame: Frame) -> tuple[float, float]:
+    """How far the camera looks above the surface's normal, in radians, and how much more slant could enlarge a size.
+
+    A sideways slant is never known, so up to 20 degrees of it is always allowed for.
+    """
+    pitch, face = frame.capture.pitch_deg, frame.tags.get("face", "").casefold()
+    if pitch is None:
+        return 0.0, 1.15
+    if face == "vertical" or (not face and abs(pitch) <= 30):
+        return math.radians(pitch), 1.06
+    if face == "horizontal" or abs(pitch) >= 60:
+        return math.radians(pitch - math.copysign(90, pitch)), 1.06
+    return 0.0, 2.0  # it may be a wall or a deck, and either is seen at 30 to 60 degrees
+
+
+def _onto_surface(frame: Frame, focal: float, square_on_mm: float, slant: float) -> Floats:
+    rays = np.array([[1, 0, -frame.looks.width / 2], [0, 1, -frame.looks.height / 2], [0, 0, focal]])
+    cos, sin = math.cos(slant), math.sin(slant)
+    return np.diag([square_on_mm, square_on_mm, 1]) @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ rays
+
+
+def finest_width_mm(frame: Frame) -> float | None:
+    """The narrowest crack that can be measured at the frame's centre."""
+    scale, centre = scale_of(frame), np.array([[frame.looks.width / 2, frame.looks.height / 2]])
+    return NARROWEST_PX * float(scale.mm_per_px(centre)[0]) if scale else None

@@ -1,0 +1,86 @@
+"""A sighting is one defect in one frame, from the model, a label or a verdict."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from crackscout_edge.arrays import Image
+from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.ingest.frame import Frame
+from crackscout_edge.labels.label import Annotation
+from crackscout_edge.masks import Mask
+from crackscout_edge.survey.crops import draw_crop
+from crackscout_edge.survey.tracing import Trace, trace_crack
+from crackscout_edge.survey.verdict import Verdict
+
+Source = Literal["model", "label", "verdict"]
+_STRETCH_PIXELS = 30
+
+
+@dataclass(frozen=True)
+class Sighting:
+    frame: Frame
+    shape: Annotation
+    kind: str  # sightings of one kind can be the same defect, even if a turn of the camera changed their class
+    source: Source
+    verdict: Verdict | None
+    trace: Trace  # empty for a defect that is no line, or has only a box
+    crop: bytes
+
+
+def separate_stretches(detection: Detection) -> list[Detection]:
+    """A region bridges gaps in any direction, so two cracks side by side can be one. Measurement must part them."""
+    if detection.mask is None or detection.source != "region":
+        return [detection]
+    points = detection.mask.points()
+    pairs = KDTree(points).query_pairs(1.5, output_type="ndarray")
+    _, pieces = connected_components(coo_array((np.ones(len(pairs)), pairs.T), (len(points),) * 2), directed=False)
+    large = np.bincount(pieces)[pieces] >= _STRETCH_PIXELS
+    if len(np.unique(pieces[large])) < 2:
+        return [detection]
+    pieces[~large] = pieces[large][KDTree(points[large]).query(points[~large])[1]]
+    masks = (Mask.from_points(*points[pieces == piece].T) for piece in np.unique(pieces))
+    return [detection.model_copy(update={"mask": mask, "xyxy": tuple(map(float, mask.xyxy))}) for mask in masks]
+
+
+def measure_shapes(
+    image: Image, is_original: bool, frame: Frame, shapes: Sequence[tuple[Annotation, bool]]
+) -> list[tuple[Trace, bytes]]:
+    """A trace and a crop for each (shape, whether it is a crack). A preview or a spoilt frame gives no widths."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if is_original and not frame.looks.quality else None
+    measured = []
+    for shape, is_crack in shapes:
+        trace = trace_crack(shape.mask, grey) if shape.mask and is_crack else Trace.empty()
+        spot = np.reshape(shape.xyxy, (2, 2)).mean(axis=0)
+        if len(trace.xy):
+            widest = np.flatnonzero(np.nan_to_num(trace.widths[:, 1]) == np.nan_to_num(trace.widths[:, 1]).max())
+            spot = trace.xy[widest[len(widest) // 2]]
+        measured.append((trace, draw_crop(image, frame.looks.width, shape, spot)))
+    return measured
+
+
+def pack_measured(measured: Sequence[tuple[Trace, bytes]]) -> bytes:
+    saved = io.BytesIO()
+    for trace, crop in measured:
+        table = np.column_stack([trace.xy, trace.step, trace.widths]).astype(np.float32)
+        for array in (table, np.array(trace.branches), np.frombuffer(crop, np.uint8)):
+            np.save(saved, array)
+    return saved.getvalue()
+
+
+def unpack_measured(content: bytes) -> list[tuple[Trace, bytes]]:
+    saved, measured = io.BytesIO(content), []
+    while saved.tell() < len(content):
+        table, branches, crop = (np.load(saved) for _ in range(3))
+        table = table.astype(float)
+        measured.append((Trace(table[:, :2], table[:, 2:4], table[:, 4:], int(branches)), crop.tobytes()))
+    return measured

@@ -1,0 +1,100 @@
+"""An inspection's findings, worked out from all its frames, labels and verdicts."""
+
+from dataclasses import dataclass
+
+from crackscout_edge.classes import Classes
+from crackscout_edge.ingest.frame import Frame, Inspection
+from crackscout_edge.progress import Progress, no_progress
+from crackscout_edge.survey.finding import Finding, choose_best_view, describe
+from crackscout_edge.survey.gathering import Gathered, gather
+from crackscout_edge.survey.identity import assign_ids
+from crackscout_edge.survey.merging import Views, merge, views_of
+from crackscout_edge.survey.severity import SeverityTable
+from crackscout_edge.workspace.bundles import current_bundle_ids, manifests
+from crackscout_edge.workspace.inspections import list_inspections
+from crackscout_edge.workspace.revisions import current_verdicts
+from crackscout_edge.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Survey:
+    inspection: Inspection
+    frames: list[Frame]
+    findings: list[Finding]  # rejected ones last; otherwise the widest, then the longest, first
+    outvoted: list[Finding]  # faint detections that most views of the place do not share
+    not_assessed: list[tuple[Frame, str]]
+    not_joined: list[Frame]  # they show a defect but overlap no other such frame, so a repeat may be listed twice
+    models: dict[str, int | None]  # bundle id: release, where this workspace holds the bundle
+    tables: dict[str, SeverityTable]  # those that the findings use
+    views: Views
+
+
+def classes_of(workspace: Workspace, family: str) -> Classes:
+    bundle_id = current_bundle_ids(workspace).get(family)
+    return manifests(workspace)[bundle_id].design.classes if bundle_id else Classes(defects=(), segments=("crack",))
+
+
+def survey_inspection(workspace: Workspace, inspection_id: int, progress: Progress = no_progress) -> Survey:
+    inspection, tables = list_inspections(workspace)[inspection_id], workspace.settings.severity
+    gathered = gather(workspace, inspection_id, classes_of(workspace, inspection.family), progress)
+    views = views_of(gathered)
+    defects = merge(gathered, views)
+    duplicates = set(workspace.column("select frame_id from rankings where status = 'duplicate'"))
+    findings = [
+        describe(finding_id, defect, choose_best_view(defect, duplicates), inspection.family, tables)
+        for finding_id, defect in zip(
+            assign_ids(workspace, inspection_id, defects, set(current_verdicts(workspace))), defects, strict=True
+        )
+    ]
+    findings.sort(key=_urgency)
+    outvoted = [finding for finding in findings if finding.defect.outvoted]
+    findings = [finding for finding in findings if not finding.defect.outvoted]
+    _record_evidence(workspace, inspection_id, findings)
+
+    showing = {sighting.frame.id: sighting.frame for finding in findings for sighting in finding.defect.sightings}
+    releases = {bundle_id: manifest.release for bundle_id, manifest in manifests(workspace).items()}
+    materials = {finding.material for finding in findings}
+    return Survey(
+        inspection=inspection,
+        frames=[stored.frame for stored in gathered.frames.values()],
+        findings=findings,
+        outvoted=outvoted,
+        not_assessed=_not_assessed(gathered),
+        not_joined=sorted(
+            (frame for key, frame in showing.items() if len(views[key]) == 1 < len(showing)),
+            key=lambda frame: frame.path,
+        ),
+        models={bundle_id: releases.get(bundle_id) for bundle_id in sorted(gathered.bundle_ids)},
+        tables={name: table for name, table in tables.items() if name in materials},
+        views=views,
+    )
+
+
+def _urgency(finding: Finding) -> tuple[object, ...]:
+    measures, gauged = finding.measures, finding.verdict.gauged_width_mm if finding.verdict else None
+    width = gauged or (measures.max_width.best if measures.max_width else None) or 0
+    return (
+        finding.state == "rejected",
+        measures.unit != "mm" and not gauged,
+        -width,
+        -(measures.length or 0),
+        finding.id,
+    )
+
+
+def _record_evidence(workspace: Workspace, inspection_id: int, findings: list[Finding]) -> None:
+    """Sync sends these originals whatever their score."""
+    best_views = {(finding.best_view.frame.id,) for finding in findings if finding.state != "rejected"}
+    with workspace.writing():
+        workspace.sql(
+            "delete from evidence where frame_id in (select id from frames where inspection_id = ?)", inspection_id
+        )
+        workspace.sql_many("insert into evidence values (?)", list(best_views))
+
+
+def _not_assessed(gathered: Gathered) -> list[tuple[Frame, str]]:
+    reasons = {key: ", ".join(stored.frame.looks.quality) for key, stored in gathered.frames.items()}
+    reasons |= dict.fromkeys(gathered.unscored, "not scored")
+    return sorted(
+        ((gathered.frames[key].frame, why) for key, why in reasons.items() if why), key=lambda pair: pair[0].path
+    )
