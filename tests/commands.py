@@ -1,0 +1,54 @@
+"""Running crackscout as a user does."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+COMMAND = [sys.executable, "-m", "crackscout"]
+
+
+def run(*arguments, check=True):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=600, check=False
+    )
+    assert done.returncode == 0 or not check, done.stderr
+    return done
+
+
+def run_json(*arguments):
+    return [json.loads(line) for line in run(*arguments, "--json").stdout.splitlines()]
+
+
+def start(*arguments, log=subprocess.DEVNULL):
+    return subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=log, stderr=log)
+
+
+@contextmanager
+def running(*arguments, log=subprocess.DEVNULL):
+    process = start(*arguments, log=log)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return result
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

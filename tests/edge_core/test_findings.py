@@ -1,0 +1,157 @@
+import csv
+import json
+import shutil
+import subprocess
+
+import cv2
+import numpy as np
+import pymupdf
+import pytest
+
+import crackscout
+from crackscout_edge.inference.bundle import Bundle
+from crackscout_edge.ingest.pixels import decode
+from crackscout_edge.workspace.frames import find_frames
+from tests import drawing
+
+NASTY = '=HYPERLINK("x") <script>alert(1)</script> ]]> & é 桥'
+
+
+@pytest.fixture(scope="module")
+def wall(tmp_path_factory):
+    """A long crack and two parallel ones, in ten overlapping, tilted views."""
+    rng, root = np.random.default_rng(1), tmp_path_factory.mktemp("wall")
+    surface, twin = drawing.plain_surface(rng, 640, 1300), drawing.wavy_line(rng, (500, 450), 500, 0.05, 1.5)
+    lines = [drawing.wavy_line(rng, (650, 180), 1100, -0.05, 1.5), twin, twin + np.array([0, 24])]
+    for line, width in zip(lines, (4, 2, 2), strict=True):
+        drawing.engrave(surface, line, width, 0.75)
+    photos = drawing.cut_flight(rng, decode(drawing.expose(rng, surface)), root / "photos", (640, 520), 0.7, 0.02)
+    workspace = crackscout.Workspace(root / "workspace")
+    crackscout.scan(workspace, photos, site=NASTY, tags={"mm_per_px": "0.2", "element": NASTY})
+    crackscout.list_findings(workspace)
+    workspace.sql("pragma wal_checkpoint(truncate)")
+    return workspace, photos, [0.2 * drawing.length_of(line) for line in lines]
+
+
+@pytest.fixture
+def surveyed(wall, tmp_path):
+    return crackscout.Workspace(shutil.copytree(wall[0].root, tmp_path / "surveyed"))
+
+
+def rows(workspace):
+    return {row["id"]: row for row in crackscout.list_findings(workspace)}
+
+
+def finding(workspace, finding_id):
+    return crackscout.find_finding(workspace, finding_id)[1]
+
+
+def test_each_crack_is_one_finding_and_is_counted_once(surveyed, wall):
+    found = crackscout.list_findings(surveyed)
+    assert [row["length"] for row in found] == pytest.approx(wall[2], rel=0.07)
+    assert [row["mean_width"] for row in found] == pytest.approx([0.8, 0.4, 0.4], abs=0.08)
+    assert (found[0]["severity"], found[0]["unit"], found[0]["orientation"]) == ("CS2", "mm", "horizontal")
+    assert min(row["views"] for row in found) > 3
+
+
+def test_without_a_scale_sizes_are_pixels_and_nothing_is_rated(surveyed):
+    crackscout.tag_frames(surveyed, find_frames(surveyed), {"mm_per_px": ""})
+    assert {(row["unit"], row["severity"]) for row in rows(surveyed).values()} == {("px", None)}
+
+
+def test_ids_and_verdicts_survive_a_new_model(surveyed, wall, seed, tmp_path):
+    first, second, third = before = rows(surveyed)
+    crackscout.review(surveyed, finding(surveyed, first), state="confirmed", note="leaks", gauged_width_mm=1.5)
+    crackscout.review(surveyed, finding(surveyed, second), state="rejected")
+    design = seed.manifest.design
+    design = design.model_copy(update={"regions": design.regions.model_copy(update={"pixel": 0.75})})
+    (tmp_path / "new").write_bytes(
+        Bundle.pack(seed.manifest.model_copy(update={"design": design}), seed.graphs, seed.arrays).content
+    )
+    assert crackscout.scan(surveyed, wall[1], model=str(tmp_path / "new")).scored > 0
+    after = rows(surveyed)
+    assert {key: row["state"] for key, row in after.items()} == {
+        first: "confirmed",
+        second: "rejected",
+        third: "unreviewed",
+    }
+    assert (after[first]["note"], after[first]["severity"]) == ("leaks", "CS3")
+    assert after[first]["length"] == pytest.approx(before[first]["length"], rel=0.03)
+
+
+def test_merge_split_and_add(surveyed):
+    first, second, third = before = rows(surveyed)
+    crackscout.review(surveyed, finding(surveyed, third), note="kept")
+    crackscout.merge_findings(surveyed, finding(surveyed, second), finding(surveyed, third))
+    part = crackscout.split_finding(surveyed, *crackscout.find_finding(surveyed, first), (-9999, -9999, 320, 9999))
+    added = crackscout.add_finding(
+        surveyed, find_frames(surveyed, "path like '%00_00.jpg'")[0], "Crack", [(20, 330), (220, 330)]
+    )
+    after = rows(surveyed)
+    assert after.keys() == {first, second, part, added}
+    assert after[second]["length"] == pytest.approx(before[second]["length"] + before[third]["length"], rel=0.02)
+    assert after[second]["note"] == "kept"
+    assert after[first]["length"] + after[part]["length"] == pytest.approx(before[first]["length"], rel=0.05)
+    assert (after[added]["state"], after[added]["length"]) == ("confirmed", pytest.approx(40, rel=0.1))
+
+
+def test_nothing_here_overrules_the_model_in_neighbouring_frames_too(surveyed, wall, tmp_path):
+    before = sum(row["length"] for row in rows(surveyed).values())
+    for part in ("images", "masks"):
+        (tmp_path / "set" / part).mkdir(parents=True)
+    shutil.copy(wall[1] / "01_02.jpg", tmp_path / "set/images")
+    cv2.imwrite(str(tmp_path / "set/masks/01_02.png"), np.zeros((520, 640), np.uint8))
+    crackscout.import_labels(surveyed, tmp_path / "set")
+    assert sum(row["length"] for row in rows(surveyed).values()) < 0.5 * before
+
+
+def test_a_blurred_frame_gives_findings_but_no_widths_and_the_crew_is_warned_of_coarse_frames(
+    workspace, wall, tmp_path
+):
+    cv2.imwrite(str(tmp_path / "a.jpg"), cv2.blur(cv2.imread(str(wall[1] / "00_00.jpg")), (19, 3)))
+    report = crackscout.scan(workspace, tmp_path / "a.jpg", tags={"mm_per_px": "1"})
+    assert list(report.retake.values()) == [("blurred",)]
+    assert list(report.too_coarse.values()) == [(1.5, 0.3048)]
+    assert {row["max_width_high"] for row in rows(workspace).values()} == {None}
+
+
+def test_users_text_stays_text_and_rejected_findings_stay_out(surveyed, tmp_path):
+    first, second, _ = rows(surveyed)
+    crackscout.review(surveyed, finding(surveyed, first), state="confirmed", note=NASTY)
+    crackscout.review(surveyed, finding(surveyed, second), state="rejected")
+    for kind in ("csv", "geojson", "html", "pdf"):
+        crackscout.export_findings(surveyed, kind, tmp_path / f"out.{kind}", units="us")
+    table = list(csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert (len(table), table[0]["note"], table[0]["site"], table[0]["unit"]) == (2, f"'{NASTY}", f"'{NASTY}", "in")
+    assert json.loads((tmp_path / "out.geojson").read_bytes())["features"][0]["properties"]["note"] == NASTY
+    html = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert ("<script" in html, "&lt;script&gt;" in html, second in html) == (False, True, False)
+    text = " ".join(" ".join(page.get_text().split()) for page in pymupdf.open(tmp_path / "out.pdf"))
+    for words in (f"Note {NASTY}", "CS1 below 0.012 in, CS2 up to 0.05 in", "bridge seed"):
+        assert words in text
+    assert text.count("Model output, not reviewed") == 1
+
+
+def test_an_issued_report_is_numbered_and_never_changes(surveyed, tmp_path):
+    assert crackscout.export_findings(surveyed, "html", tmp_path / "a.html") == 1
+    issued = (tmp_path / "a.html").read_bytes()
+    crackscout.review(surveyed, finding(surveyed, next(iter(rows(surveyed)))), state="rejected")
+    assert crackscout.export_findings(surveyed, "html", tmp_path / "a.html") == 2
+    kept = [(surveyed.root / report["file"]).read_bytes() for report in crackscout.list_reports(surveyed)]
+    assert kept[0] == issued != kept[1]
+
+
+@pytest.mark.skipif(not shutil.which("ogr2ogr"), reason="GDAL is not installed")
+@pytest.mark.parametrize("kind", ["csv", "geojson", "kml"])
+def test_gdal_opens_the_exports(scanned, tmp_path, kind):
+    crackscout.tag_frames(scanned, find_frames(scanned), {"element": "pier <3> & \x01é"})
+    crackscout.export_findings(scanned, kind, tmp_path / f"out.{kind}")
+    options = ["-oo", "X_POSSIBLE_NAMES=lon", "-oo", "Y_POSSIBLE_NAMES=lat"] if kind == "csv" else []
+    command = ["ogr2ogr", "-f", "GeoJSON", "/vsistdout/", tmp_path / f"out.{kind}", *options]
+    features = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["features"]
+    assert len(features) == len(rows(scanned)) > 0
+    assert features[0]["geometry"]["coordinates"][1] == pytest.approx(
+        47 + 3 / 111_195, abs=1e-6
+    )  # 3 m north of the camera
+    assert features[0]["properties"]["element"].startswith("pier <3> &")
+    assert features[0]["properties"]["position_of"] == "defect"
