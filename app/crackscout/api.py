@@ -1,4 +1,7 @@
-"""The calls behind the commands that scan, import, export, train and evaluate."""
+"""The calls behind the commands that scan, import, export, train and evaluate.
+
+What only one of them needs is imported inside it, because a crew is waiting for a scan's first result.
+"""
 
 from __future__ import annotations
 
@@ -13,8 +16,6 @@ from crackscout_edge import scanning
 from crackscout_edge.errors import CrackscoutError
 from crackscout_edge.inference.manifest import Precision
 from crackscout_edge.inference.model import Model
-from crackscout_edge.labels import exporting, importing
-from crackscout_edge.labels.datasets import read_dataset
 from crackscout_edge.labels.label import Split
 from crackscout_edge.progress import Progress, no_progress
 from crackscout_edge.ranking import rank
@@ -24,10 +25,9 @@ from crackscout_edge.workspace.inspections import family_of_site, select_inspect
 from crackscout_edge.workspace.listing import list_frames
 from crackscout_edge.workspace.tagging import checked_tags
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_models.evaluation import evaluate as evaluate_model
-from crackscout_sync.assignments import obeyed_assignments
 
 if TYPE_CHECKING:
+    from crackscout_edge.labels.importing import ImportReport
     from crackscout_models.rounds import RoundReport
 
 PathLike = Path | str
@@ -76,7 +76,9 @@ def import_labels(
     model: str = DEFAULT_FAMILY,
     split: Split | None = None,
     progress: Progress = no_progress,
-) -> importing.ImportReport:
+) -> ImportReport:
+    from crackscout_edge.labels import importing
+
     bundle = find_bundle(workspace, model)
     report = importing.import_labels(workspace, Path(dataset), bundle.manifest, split, progress)
     _catch_up(workspace, Model(find_bundle(workspace, bundle.family), workspace.settings.inference), progress)
@@ -94,6 +96,8 @@ def export_frames(
     replace: bool = False,
 ) -> int:
     """Each frame with its label or, where it has none, its detections. `top` takes only the best candidates."""
+    from crackscout_edge.labels import exporting
+
     inspections = select_inspections(workspace, site, date)
     families = {inspection.family for inspection in inspections.values()}
     if len(families) != 1:
@@ -123,6 +127,9 @@ def evaluate(
     precision: Precision | None = None,
 ) -> dict[str, float]:
     """Stores nothing. Of a dataset with several parts it takes `split`, by default val."""
+    from crackscout_edge.labels.datasets import read_dataset
+    from crackscout_models.evaluation import evaluate as evaluate_model
+
     bundle = find_bundle(workspace, model)
     classes = bundle.manifest.design.classes
     parts = read_dataset(Path(dataset), classes)
@@ -144,6 +151,7 @@ def train(
     """Fine-tune the family's current bundle, and publish the result if it does better on the validation labels."""
     require_trainer()
     from crackscout_models.rounds import run_round
+    from crackscout_sync.assignments import obeyed_assignments
 
     parent, settings = find_bundle(workspace, family), workspace.settings.training
     if parent.family in obeyed_assignments(workspace):

@@ -1,13 +1,15 @@
 """A workspace at a glance."""
 
+from pathlib import Path
 from typing import Any
 
+from crackscout_edge.inference.bundle import Bundle
+from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.inspections import list_inspections
 from crackscout_edge.workspace.listing import count_frames
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_sync.enrolment import enrolment_of
-from crackscout_sync.outbox import Outbox
+from crackscout_models import seeds
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
@@ -31,6 +33,9 @@ def status(workspace: Workspace) -> dict[str, Any]:
 
 
 def _sync_status(workspace: Workspace) -> dict[str, Any]:
+    from crackscout_sync.enrolment import enrolment_of
+    from crackscout_sync.outbox import Outbox
+
     outbox = Outbox(workspace)
     backlog, rate = outbox.backlog(), float(workspace.fact("bytes per second") or 0)
     return {
@@ -45,18 +50,26 @@ def _sync_status(workspace: Workspace) -> dict[str, Any]:
     }
 
 
-def list_models(workspace: Workspace) -> list[dict[str, Any]]:
-    current = set(bundles.current_bundle_ids(workspace).values())
-    return [
-        {
-            "id": bundle_id,
-            "family": manifest.design.family,
-            "release": manifest.release,
-            "current": bundle_id in current,
-            "parent": manifest.parent,
-            "labels": len(manifest.labelled_frames),
-            "scores": manifest.scores,
-            "file": str(bundles.bundle_path(workspace, bundle_id)),
-        }
-        for bundle_id, manifest in bundles.manifests(workspace).items()
-    ]
+def list_models(workspace: Workspace | None) -> list[dict[str, Any]]:
+    """The workspace's bundles, and the seed of each family that it has not used yet."""
+    current, models = bundles.current_bundle_ids(workspace) if workspace else {}, []
+    for family in (family for family in seeds.FAMILIES if family not in current):
+        seed = Bundle.parse(seeds.bundle_path(family).read_bytes())
+        models.append(_describe(seed.id, seed.manifest, seeds.bundle_path(family), is_current=True))
+    if workspace:
+        for key, manifest in bundles.manifests(workspace).items():
+            models.append(_describe(key, manifest, bundles.bundle_path(workspace, key), key in current.values()))
+    return sorted(models, key=lambda model: (model["family"], model["release"]))
+
+
+def _describe(bundle_id: str, manifest: Manifest, file: Path, is_current: bool) -> dict[str, Any]:
+    return {
+        "id": bundle_id,
+        "family": manifest.design.family,
+        "release": manifest.release,
+        "current": is_current,
+        "parent": manifest.parent,
+        "labels": len(manifest.labelled_frames),
+        "scores": manifest.scores,
+        "file": str(file),
+    }

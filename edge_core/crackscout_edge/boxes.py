@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from crackscout_edge.arrays import Floats, Ints
+from crackscout_edge.arrays import Bools, Floats, Ints
 
 
 def area(xyxy: Floats) -> Floats:
@@ -22,6 +22,11 @@ def iou(first: Floats, second: Floats) -> Floats:
 
 def pairwise_iou(first: Floats, second: Floats) -> Floats:
     return iou(first[:, None], second[None])
+
+
+def contain(xyxy: Floats, points: Floats) -> Bools:
+    """box x point."""
+    return np.asarray(((points >= xyxy[:, None, :2]) & (points < xyxy[:, None, 2:])).all(axis=2))
 
 
 def clip(xyxy: Floats, width: float, height: float) -> Floats:

@@ -12,7 +12,7 @@ from crackscout_edge.progress import Progress, no_progress
 from crackscout_edge.selection.categories import categorise
 from crackscout_edge.selection.duplicates import Content, Pair, nominate
 from crackscout_edge.selection.matching import View, find_transform, positions_allow_repeat
-from crackscout_edge.selection.passes import Shot, number_passes
+from crackscout_edge.selection.passes import number_passes
 from crackscout_edge.selection.ranking import Member, rank_pool
 from crackscout_edge.workspace.frames import StoredFrame, find_frames, preview_of
 from crackscout_edge.workspace.matches import Matches, load_matches, save_matches
@@ -61,9 +61,7 @@ def rank(workspace: Workspace, bundle: Bundle, progress: Progress = no_progress)
 def _number_all_passes(everything: Sequence[StoredFrame]) -> dict[str, int]:
     shots = defaultdict(list)
     for stored in everything:
-        shots[stored.inspection_id].append(
-            Shot(stored.frame.id, stored.frame.path, stored.origin, stored.frame.capture)
-        )
+        shots[stored.inspection_id].append(stored.shot)
     return {
         shot.frame_id: number
         for visit in shots.values()
@@ -75,11 +73,11 @@ def _nominated(
     workspace: Workspace, scored: Sequence[StoredFrame], passes: dict[str, int], embeddings: Floats
 ) -> list[Pair]:
     members = defaultdict(list)
-    for index, stored in enumerate(scored):
+    for index, stored in sorted(enumerate(scored), key=lambda item: item[1].shot.order):
         if not stored.frame.looks.quality:
             members[stored.inspection_id, passes[stored.frame.id]].append(index)
     return [
-        (indices[first], indices[second])
+        (min(indices[first], indices[second]), max(indices[first], indices[second]))
         for indices in members.values()
         for first, second in sorted(nominate(embeddings[indices], workspace.settings.duplicates))
         if positions_allow_repeat(scored[indices[first]].frame.capture, scored[indices[second]].frame.capture)

@@ -48,7 +48,7 @@ class ScoreSettings(Section):
 
 class DuplicateSettings(Section):
     nominees: PositiveInt = 10
-    max_cosine_distance: NonNegativeFloat = 0.5
+    max_cosine_distance: NonNegativeFloat = 0.25
     min_overlap: Share = 0.8
     length_difference: PositiveFloat = 0.2
     width_difference: PositiveFloat = 0.1

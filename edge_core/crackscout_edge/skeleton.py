@@ -6,6 +6,6 @@ from crackscout_edge.arrays import Bools, Image
 
 
 def skeleton_of(pixels: Image | Bools) -> Image:
-    from skimage.morphology import skeletonize  # imported late, since it takes longer than `status` may
+    from skimage.morphology import skeletonize  # imported late, as it takes longer than a whole small frame
 
     return np.asarray(skeletonize(pixels), np.uint8)

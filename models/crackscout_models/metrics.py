@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from skimage.morphology import skeletonize
 
 from crackscout_edge import boxes
 from crackscout_edge.arrays import Bools, Floats, Ints
 from crackscout_edge.labels.label import Annotation
+from crackscout_edge.skeleton import skeleton_of
 
 CENTRE_LINE_TOLERANCE_PX = 4
 MATCH_IOU = 0.5
@@ -50,7 +50,7 @@ def overlap_counts(predicted: Ints | Bools, truth: Ints | Bools) -> Counts:
 
 def centre_line_counts(predicted: Bools, truth: Bools) -> Counts:
     """Forgives how wide a crack was drawn: only the skeletons must run close together."""
-    predicted_line, true_line = skeletonize(predicted), skeletonize(truth)
+    predicted_line, true_line = skeleton_of(predicted) > 0, skeleton_of(truth) > 0
     offsets = np.arange(-CENTRE_LINE_TOLERANCE_PX, CENTRE_LINE_TOLERANCE_PX + 1)
     disc = (np.hypot(offsets[:, None], offsets) <= CENTRE_LINE_TOLERANCE_PX).astype(np.uint8)
     near_predicted, near_truth = (cv2.dilate(line.astype(np.uint8), disc) > 0 for line in (predicted_line, true_line))

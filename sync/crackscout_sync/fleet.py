@@ -1,17 +1,23 @@
 """What a station knows of its devices, and what it asks of them."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.workspace.bundles import current_bundle_ids
 from crackscout_edge.workspace.frames import resolve_frame
 from crackscout_edge.workspace.workspace import Workspace
 
 
-def bundles_for(workspace: Workspace, device: str) -> dict[str, str]:
-    """The bundle that a device should use for each family."""
-    return current_bundle_ids(workspace) | _pins(workspace, device)
+def bundles_for(workspace: Workspace, device: str, its_families: Collection[str]) -> dict[str, str]:
+    """The bundle that a device should use for each family. A seed that it has no use for would only waste its link."""
+    current = workspace.sql(
+        "select name, id, json_extract(manifest, '$.release') from families join bundles on id = bundle_id"
+    )
+    wanted = {
+        family: bundle_id for family, bundle_id, release in current.fetchall() if release or family in its_families
+    }
+    return wanted | _pins(workspace, device)
 
 
 def pin(workspace: Workspace, device: str, bundle_id: str | None) -> None:

@@ -69,7 +69,7 @@ class Reception:
         remembered = dict(workspace.sql("select id, last_receipt from epochs")) if hello.receipts else {}
         assignments = [
             Assignment(device=device, family=family, bundle_id=bundle_id, sequence=last.sequence + 1 if last else 1)
-            for family, bundle_id in bundles_for(workspace, device).items()
+            for family, bundle_id in bundles_for(workspace, device, report.models).items()
             if (last := report.assigned.get(family)) is None or last.bundle_id != bundle_id
         ]
         wanted = """select id from requests join frames on id = frame_id

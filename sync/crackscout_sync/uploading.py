@@ -1,6 +1,7 @@
 """Cutting the outbox into chunks. The order is read again between chunks, so a better item overtakes."""
 
 import logging
+import time
 from collections import deque
 from dataclasses import dataclass
 
@@ -26,13 +27,21 @@ class _Open:
 
 def record_answer(outbox: Outbox, ack: Ack) -> bool:
     """True if the station has settled the item."""
-    if ack.receipt is not None:
+    if ack.receipt is not None and (ack.problem or not _has_changed(outbox, ack)):
         outbox.settle(ack.item, ack.epoch, ack.receipt, ack.problem)
         if ack.problem:
             _log.warning(
                 "The station refused the %s of frame %.12s: %s.", ack.item.kind, ack.item.frame_id, ack.problem
             )
     return ack.receipt is not None
+
+
+def _has_changed(outbox: Outbox, ack: Ack) -> bool:
+    """A card that was corrected while it travelled is still owed."""
+    try:
+        return ack.item.kind == "card" and sha256(outbox.content_of(ack.item)) != ack.digest
+    except BadContentError:
+        return False
 
 
 class Uploader:
@@ -45,6 +54,7 @@ class Uploader:
         self._open: _Open | None = None
         self._read_at, self._stale = 0.0, True
         self._read_version: object = None
+        self._reread_after_s = _REREAD_AFTER_S
         self._allowance, self._uncounted = 0.0, 0
 
     @property
@@ -78,7 +88,7 @@ class Uploader:
                 self._awaited.remove(ack.item)
             else:  # the station had it already
                 self._queue.remove(ack.item)
-            self._stale = self._stale or not self._queue
+            self._stale = self._stale or not self._queue or ack.item.kind == "card"
         elif ack.problem and ack.receipt is None:
             raise LinkError(f"the station cannot take more now: {ack.problem}")
         if size is None or (ack.receipt is None and ack.have < ack.offset + size - _HEADER_BYTES):
@@ -92,7 +102,7 @@ class Uploader:
 
     def _most_important(self, now: float) -> _Open | None:
         changed = self._stale or self._read_version != self._version()
-        if changed and (now - self._read_at > _REREAD_AFTER_S or (self._stale and not self._queue)):
+        if changed and (now - self._read_at > self._reread_after_s or (self._stale and not self._queue)):
             self._reread(now)
         while self._queue:
             item = self._queue[0]
@@ -112,7 +122,9 @@ class Uploader:
         self.save_count()
         self._read_at, self._read_version, self._stale = now, self._version(), False
         self._allowance = self._outbox.allowance()
+        started = time.thread_time()
         owed = self._outbox.owed(_QUEUE_LENGTH + len(self._awaited))
+        self._reread_after_s = max(_REREAD_AFTER_S, 10 * (time.thread_time() - started))  # for a huge workspace
         self._queue = deque(item for item in owed if item not in self._awaited)
 
     def _spend(self, size: int) -> None:

@@ -77,8 +77,9 @@ def test_a_device_needs_no_trainer_and_says_how_to_get_one(card, tmp_path):
 import os, sys
 sys.modules.update(dict.fromkeys(["torch", "torchvision", "timm", "onnx", "safetensors"]))
 import crackscout
-print(crackscout.scan(crackscout.Workspace({str(tmp_path)!r}), {str(card)!r}).scored, os.environ["ORT_DISABLE_TELEMETRY"])
-crackscout.train(crackscout.Workspace({str(tmp_path)!r}))
+workspace = crackscout.Workspace({str(tmp_path)!r})
+print(crackscout.scan(workspace, {str(card)!r}).scored, os.environ["ORT_DISABLE_TELEMETRY"])
+crackscout.train(workspace)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False, env={})
     assert done.stdout == "14 1\n"

@@ -55,10 +55,12 @@ def widths(part, scratch):
         chosen = (true_width >= narrowest) & (true_width < widest) & ~np.isnan(high)
         error = (best - true_width)[chosen]
         print(
-            f"{narrowest}-{widest} px: within 0.3 px or 10%: {np.mean(np.abs(error) <= np.maximum(0.3, 0.1 * true_width[chosen])):.0%}, "
+            f"{narrowest}-{widest} px: "
+            f"within 0.3 px or 10%: {np.mean(np.abs(error) <= np.maximum(0.3, 0.1 * true_width[chosen])):.0%}, "
             f"median error {np.nanmedian(np.abs(error)):.2f} px, bias {np.nanmedian(error):+.2f} px, "
             f"interval holds the truth {np.mean(((low <= true_width) & (true_width <= high))[chosen]):.0%}, "
-            f"median interval {np.nanmedian((high - low)[chosen]):.2f} px or {np.nanmedian(((high - low) / true_width)[chosen]):.0%}"
+            f"median interval {np.nanmedian((high - low)[chosen]):.2f} px "
+            f"or {np.nanmedian(((high - low) / true_width)[chosen]):.0%}"
         )
     off = (length / true_length - 1)[~np.isnan(high)]
     print(f"length within 5%: {np.mean(np.abs(off) <= 0.05):.0%}, median error {np.nanmedian(off):+.1%}")
@@ -93,7 +95,8 @@ def flights(part, scratch):
         drawing.cut_flight(rng, decode(drawing.expose(rng, wall)), scratch / "drawn", (1200, 900), 0.7, 0.04)
     )
     print(
-        f"drawn: {len(rows)} findings for {len(lines)} cracks, length {total_length(rows) / sum(map(drawing.length_of, lines)) - 1:+.1%}"
+        f"drawn: {len(rows)} findings for {len(lines)} cracks, "
+        f"length {total_length(rows) / sum(map(drawing.length_of, lines)) - 1:+.1%}"
     )
 
 

@@ -47,7 +47,8 @@ def slow(rig):
         start = time.monotonic()
         wait_until(lambda photo=photo: find_frames(rig.station, "path = ?", str(photo.resolve())))
         delays.append(time.monotonic() - start)
-    return f"useful bytes {share:.0%} of 1 Mbit/s and {crawling:.0%} of 64 kbit/s; a new card took at most {max(delays):.1f} s"
+    return f"useful bytes {share:.0%} of 1 Mbit/s and {crawling:.0%} of 64 kbit/s; "
+ f"a new card took at most {max(delays):.1f} s"
 
 
 def fast(rig):
@@ -75,7 +76,8 @@ def fleet(rig):
             time.sleep(0.1)
     assert sum(run.result().delivered["original"] for run in runs) == 200
     return (
-        f"50 devices had each delivered something after {all_started:.0f} s and all 600 MB after {time.monotonic() - start:.0f} s; "
+        f"50 devices had each delivered something after {all_started:.0f} s "
+ f"and all 600 MB after {time.monotonic() - start:.0f} s; "
         f"station and broker peaked at {max(peaks) / 1e6:.0f} MB"
     )
 

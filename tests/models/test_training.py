@@ -78,4 +78,4 @@ def test_a_model_that_learnt_wrong_labels_is_not_published(scanned, flight, tmp_
     (scanned.root / "settings.toml").write_text("[training]\nlearning_rate = 0.01\nreplay_share = 0")
     report = crackscout.train(crackscout.Workspace(scanned.root), steps=12)
     assert (report.published, report.after["iou"] < report.before["iou"]) == (False, True)
-    assert [model["release"] for model in crackscout.list_models(scanned)] == [0]
+    assert {model["release"] for model in crackscout.list_models(scanned)} == {0}

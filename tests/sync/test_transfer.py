@@ -130,7 +130,8 @@ def test_the_window_stays_in_bounds_and_never_stalls(delays):
     for number, delay in enumerate(delays):
         assert window.has_room(now)
         window.sent(number, window.chunk_bytes, now)
-        assert window.answered(number, now := now + delay)
+        now += delay
+        assert window.answered(number, now)
         assert SMALLEST_WINDOW <= window.size <= LARGEST_WINDOW
 
 
@@ -230,6 +231,15 @@ def test_tags_and_verdicts_reach_the_office(workspace, scanned):
     [seen] = [found for found in crackscout.list_findings(workspace) if found["state"] == "confirmed"]
     assert (seen["id"], seen["note"], seen["element"]) == (row["id"], "damp", "pier 1")
     assert seen["length"] == pytest.approx(row["length"], rel=0.05)
+
+
+def test_a_tag_corrected_while_its_card_travels_still_arrives(workspace, device, rng, tmp_path):
+    add_photos(device, 1, 1000, rng)
+    for element in ("pier 1", "pier 2"):
+        crackscout.tag_frames(device, find_frames(device), {"element": element})
+        crackscout.sync_through_folder(device, tmp_path)
+        receive_through_folder(workspace, tmp_path)
+    assert [row["tags"] for row in crackscout.list_frames(workspace)] == [{"element": "pier 2"}]
 
 
 def test_a_usb_drive_carries_the_same_exchange(workspace, device, rng, tmp_path):

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from crackscout.cli.output import complain, log_to_terminal
+from crackscout.cli.output import complain, set_up_terminal
 from crackscout_edge.errors import CrackscoutError
 
 _PANELS = {
@@ -38,7 +38,7 @@ def build_app() -> typer.Typer:
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take the cores from inference
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    log_to_terminal()
+    set_up_terminal()
     try:
         sys.exit(build_app()(sys.argv[1:] or ["--help"], prog_name="crackscout", standalone_mode=False))
     except typer.TyperException as error:

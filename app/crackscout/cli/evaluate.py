@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, ModelName, open_workspace
-from crackscout.cli.output import print_json, print_table
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, ModelName, find_workspace
+from crackscout.cli.output import complain, print_json, print_table
 
 
 def run(
@@ -23,8 +23,8 @@ def run(
     """Measure a model on labelled data, through the same path as scan. Nothing is stored."""
     from crackscout.api import evaluate
 
-    # A mistyped -w must not quietly score the seed in place of the user's model.
-    store = open_workspace(workspace) if workspace.exists() or workspace != DEFAULT_WORKSPACE else None
+    if not (store := find_workspace(workspace)):
+        complain(f"There is no workspace at {workspace}, so a family's name stands for its seed.")
     scores = evaluate(store, dataset, model=model, split=split, precision=precision)
     if as_json:
         print_json(scores)

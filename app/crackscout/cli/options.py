@@ -66,3 +66,10 @@ def open_workspace(folder: Path, *, create: bool = False) -> "Workspace":
     from crackscout_edge.workspace.workspace import Workspace
 
     return Workspace(folder, create=create)
+
+
+def find_workspace(folder: Path) -> "Workspace | None":
+    """For commands that can do without one."""
+    from crackscout_edge.workspace.workspace import DATABASE_NAME
+
+    return open_workspace(folder) if (folder.expanduser() / DATABASE_NAME).exists() else None

@@ -1,5 +1,6 @@
 """Results go to standard output; progress, warnings and errors to standard error."""
 
+import io
 import json
 import logging
 import re
@@ -50,7 +51,9 @@ class _Terminal(logging.Handler):
         complain(self.format(record))
 
 
-def log_to_terminal() -> None:
+def set_up_terminal() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows cannot carry every site's name
     handler = _Terminal()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     for package in ("crackscout", "crackscout_sync", "crackscout_models", "crackscout_edge"):

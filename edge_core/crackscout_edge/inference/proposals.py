@@ -66,13 +66,12 @@ def propose(
 
 def _along_a_region(xyxy: Floats, regions: list[Region], region_xyxy: Floats) -> Bools:
     along = np.zeros(len(xyxy), bool)
-    for box, number in np.argwhere(boxes.intersection(xyxy[:, None], region_xyxy[None]) > 0):
-        along[box] = along[box] or bool(pixels_inside(regions[number], xyxy[box]).any())
+    touching = boxes.intersection(xyxy[:, None], region_xyxy[None]) > 0
+    for number in np.flatnonzero(touching.any(axis=0)):
+        near, region = np.flatnonzero(touching[:, number]), regions[number]
+        points = np.column_stack([region.xs, region.ys])[:: max(1, len(region.xs) // 500)]
+        along[near] |= boxes.contain(xyxy[near], points).any(axis=1)
     return along
-
-
-def pixels_inside(region: Region, xyxy: Floats) -> Bools:
-    return (region.xs >= xyxy[0]) & (region.ys >= xyxy[1]) & (region.xs < xyxy[2]) & (region.ys < xyxy[3])
 
 
 def _describe(xyxy: Floats, regions: list[Region], confidence: Floats) -> Floats:

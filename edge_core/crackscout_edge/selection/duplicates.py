@@ -27,8 +27,13 @@ class Content:
 
 
 def nominate(embeddings: Floats, settings: DuplicateSettings) -> set[Pair]:
-    """Each frame with its nearest in one pass, lower index first."""
-    unit, pairs = unit_length(embeddings), set[Pair]()
+    """Each frame of a pass, in the order taken, with its nearest and with the next. The lower index comes first.
+
+    On uniform concrete all embeddings are close, and a hover's next frame need not be among the nearest.
+    """
+    unit = unit_length(embeddings)
+    steady = 1 - (unit[:-1] * unit[1:]).sum(axis=1) <= settings.max_cosine_distance
+    pairs = {(index, index + 1) for index in np.flatnonzero(steady).tolist()}
     count = min(settings.nominees + 1, len(unit))
     for start in range(0, len(unit), BLOCK_ROWS):
         distance = 1 - unit[start : start + BLOCK_ROWS] @ unit.T

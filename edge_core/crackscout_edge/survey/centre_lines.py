@@ -42,7 +42,7 @@ def _thin(points: Ints) -> set[Point]:
 
 def _paths(line: set[Point], *, from_ends_only: bool = False) -> list[list[Point]]:
     """With `from_ends_only`, just the paths that lead from a free end to a fork."""
-    links = defaultdict(list)
+    links: defaultdict[Point, list[Point]] = defaultdict(list)
     for x, y in sorted(line):
         links[x, y] += [(x + dx, y + dy) for dx, dy in _STRAIGHT if (x + dx, y + dy) in line]
         # A diagonal beside a corner would make every step of a staircase a fork.

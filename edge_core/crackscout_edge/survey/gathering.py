@@ -19,7 +19,6 @@ from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.labels.label import Annotation, Label
 from crackscout_edge.parallel import map_in_order, usable_cores
 from crackscout_edge.progress import Progress
-from crackscout_edge.selection.passes import Shot
 from crackscout_edge.survey.registration import Features, likely_neighbours, register, voters_of
 from crackscout_edge.survey.sightings import (
     Sighting,
@@ -159,8 +158,7 @@ def _register_new_frames(workspace: Workspace, frames: Sequence[StoredFrame], pr
     def features_of(index: int) -> Features:
         return Features.from_bytes(_derived(workspace, ids[index], "features") or b"")
 
-    shots = [Shot(item.frame.id, item.frame.path, item.origin, item.frame.capture) for item in frames]
-    in_time = sorted(range(len(ids)), key=lambda index: shots[index].order)
+    in_time = sorted(range(len(ids)), key=lambda index: frames[index].shot.order)
     pairs = likely_neighbours([voters_of(features_of(index)) for index in range(len(ids))], new)
     pairs |= {(min(pair), max(pair)) for pair in pairwise(in_time)}
     known = load_matches(workspace, frames[0].inspection_id, "survey")

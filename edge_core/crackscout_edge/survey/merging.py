@@ -1,7 +1,7 @@
 """From sightings to physical defects: which show the same thing, and whose stations count towards its size."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from crackscout_edge.arrays import Bools, Floats
 from crackscout_edge.homography import area_ratio, in_pixels, move
 from crackscout_edge.ingest.frame import PREVIEW_PX, Frame
 from crackscout_edge.survey.gathering import Gathered
+from crackscout_edge.survey.grouping import GAP_PX, Link, group_sightings, relation_in_frame
 from crackscout_edge.survey.registration import WORKING_PX
 from crackscout_edge.survey.sightings import Sighting
 
@@ -21,7 +22,6 @@ _SHARED_STATIONS, _SHARED_SHARE = 4, 0.3
 _QUORUM = 4  # fewer views than this outvote nothing
 _MOSTLY = 0.75
 _FINER = 1.6  # in area: a view this much closer is the better one, wherever in it the crack lies
-_GAP_PX = 40.0
 _AUTHORITY = {"model": 0, "label": 1, "verdict": 2}
 
 
@@ -68,7 +68,8 @@ class _Merger:
         self._counted = [np.ones(len(item.trace.xy), bool) for item in self._sightings]
         self._views = [np.ones(len(item.trace.xy), int) for item in self._sightings]  # each station's own counts too
         self._votes = [views.copy() for views in self._views]
-        self._links: list[tuple[float, int, int]] = []
+        self._links: list[Link] = []
+        self._apart: list[tuple[int, int]] = []
         self._overruled: set[int] = set()
 
     def compare(self, first: str, second: str, transform: Floats) -> None:
@@ -80,14 +81,17 @@ class _Merger:
             box = np.r_[corners.min(axis=0), corners.max(axis=0)]
             self._heed_label(index, second, transform)
             agreed = np.zeros(len(sighting.trace.xy), bool)
-            reach = np.array([-1, -1, 1, 1]) * max(tolerance, _GAP_PX)
+            reach = np.array([-1, -1, 1, 1]) * max(tolerance, GAP_PX)
             for other in others[boxes.intersection(self._boxes[others], box + reach) > 0].tolist():
                 rival = self._sightings[other]
                 if other == index or rival.kind != sighting.kind:
                     continue
                 if first == second and rival.source == sighting.source:  # whoever drew both saw two things
-                    if sighting.source == "model" and _continues(sighting, rival):
-                        self._links.append((0.0, index, other))
+                    relation = relation_in_frame(sighting.trace, rival.trace) if sighting.source == "model" else None
+                    if relation == "continues":
+                        self._links.append(Link(0.0, index, other))
+                    elif relation == "side by side":
+                        self._apart.append((index, other))
                 elif self._trees[index] and self._trees[other]:
                     agreed |= self._compare_lines(index, other, transform, tolerance)
                 elif (share := float(boxes.intersection(box, self._boxes[other]) / max(boxes.area(box), 1))) > 0.5:
@@ -118,10 +122,8 @@ class _Merger:
             return
         looks = self._gathered.frames[frame_id].frame.looks
         checked = np.reshape([(0, 0, looks.width, looks.height)] if label.checked is None else label.checked, (-1, 4))
-        points = move(sighting.trace.xy if len(sighting.trace.xy) else self._boxes[index].reshape(2, 2), transform)[
-            :, None
-        ]
-        seen = ((points >= checked[:, :2]) & (points <= checked[:, 2:])).all(axis=2).any(axis=1)
+        points = sighting.trace.xy if len(sighting.trace.xy) else self._boxes[index].reshape(2, 2)
+        seen = boxes.contain(checked, move(points, transform)).any(axis=0)
         if len(sighting.trace.xy) and (label.teaches_segmenter or not label.annotations):
             self._counted[index] &= ~seen
         if seen.mean() > _MOSTLY:
@@ -154,11 +156,15 @@ class _Merger:
         if verdict and verdict.state == "rejected":
             return
         if not (rival_verdict and rival_verdict.state == "rejected") or share >= _MOSTLY:
-            self._links.append((strength + (1e9 if verdict or rival_verdict else 0), index, other))
+            self._links.append(Link(strength + (1e9 if verdict or rival_verdict else 0), index, other))
 
     def defects(self) -> list[Defect]:
         defects = []
-        for group in (group for group in self._groups() if not self._overruled.issuperset(group)):
+        for group in (
+            group
+            for group in group_sightings(self._sightings, self._links, self._apart)
+            if not self._overruled.issuperset(group)
+        ):
             sightings, counted = [self._sightings[index] for index in group], [self._counted[index] for index in group]
             upheld = [
                 (2 * self._votes[index] >= self._views[index]) | (self._views[index] < _QUORUM) for index in group
@@ -170,35 +176,6 @@ class _Merger:
             )
             defects.append(Defect(sightings, counted if outvoted else kept, outvoted))
         return defects
-
-    def _groups(self) -> Iterator[list[int]]:
-        """Strongest links first. What people keep apart is never joined, and what they joined starts out as one."""
-        verdicts = [sighting.verdict for sighting in self._sightings]
-        traced = [tree is not None for tree in self._trees]
-        leaders: dict[str, int] = {}
-        parents = [
-            leaders.setdefault(verdict.finding_id, index) if verdict else index
-            for index, verdict in enumerate(verdicts)
-        ]
-
-        def root(index: int) -> int:
-            while parents[index] != index:
-                parents[index] = parents[parents[index]]
-                index = parents[index]
-            return index
-
-        for _, index, other in sorted(self._links, reverse=True):
-            joining, staying = sorted((root(index), root(other)), key=lambda at: verdicts[at] is not None)
-            verdict = verdicts[staying]
-            is_loose = any(not self._trees[at] and self._sightings[at].source == "model" for at in (index, other))
-            if is_loose and traced[joining] and traced[staying]:
-                continue  # a model's box around two cracks does not make them one
-            if verdicts[joining] is None and not (verdict and verdict.state == "rejected" and verdicts[other] is None):
-                parents[joining], traced[staying] = staying, traced[staying] or traced[joining]
-        groups = defaultdict(list)
-        for index in range(len(parents)):
-            groups[root(index)].append(index)
-        return iter(groups.values())
 
 
 def _off_centre(frame: Frame, points: Floats) -> Floats:
@@ -215,25 +192,3 @@ def _sees_better(rival: Sighting, in_rival: Floats, own: Sighting, magnified: Fl
     # Hovering frames are equally central throughout; then one of them takes all, so that nothing counts twice.
     more_central = np.where(np.abs(margin) < 1e-3, rival.frame.id < own.frame.id, margin > 0)
     return (magnified > _FINER) | ((magnified > 1 / _FINER) & more_central)
-
-
-def _continues(first: Sighting, second: Sighting) -> bool:
-    """Whether two stretches in one frame are one crack that fades: end to end across a gap, or a branch at its root."""
-    if min(len(first.trace.xy), len(second.trace.xy)) < 3:
-        return False
-    distance, nearest = KDTree(second.trace.xy).query(first.trace.xy, distance_upper_bound=_GAP_PX)
-    if not np.isfinite(gap := distance.min()):
-        return False
-    if np.count_nonzero(distance < gap + 4) > 5:  # they run side by side
-        return False
-    ends = first.trace.xy[distance.argmin()], second.trace.xy[nearest[distance.argmin()]]
-    aims = _aims_at(first, ends[0], ends[1]), _aims_at(second, ends[1], ends[0])
-    return all(aims) or (any(aims) and gap < _GAP_PX / 2)
-
-
-def _aims_at(stretch: Sighting, end: Floats, target: Floats) -> bool:
-    offsets = end - stretch.trace.xy
-    offsets = offsets[np.hypot(*offsets.T) < _GAP_PX]
-    tail = offsets.mean(axis=0)
-    is_an_end = np.hypot(*tail) > 0.4 * np.hypot(*offsets.T).max()  # in mid-crack the two directions cancel
-    return bool(is_an_end and tail @ (target - end) > 0.7 * np.hypot(*tail) * np.hypot(*(target - end)))

@@ -61,7 +61,7 @@ def likely_neighbours(voters: Sequence[Image], asking: Sequence[int]) -> set[tup
     for frame in (frame for frame in asking if len(voters[frame])):
         nearest, squared = index.knnSearch(voters[frame].astype(np.float32), 16, params={"checks": 48})
         telling = squared[:, :-1] < 0.5 * squared[:, -1:]
-        votes = np.bincount(owners[nearest[:, :-1][telling]], minlength=len(voters))
+        votes = np.bincount(owners[nearest[:, :-1][telling].astype(int)], minlength=len(voters))
         votes[frame] = 0
         best = np.argsort(-votes, kind="stable")[:_NEIGHBOURS]
         pairs |= {(min(frame, other), max(frame, other)) for other in best[votes[best] >= _FEWEST_VOTES].tolist()}

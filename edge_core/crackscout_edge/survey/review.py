@@ -49,7 +49,8 @@ def merge_findings(workspace: Workspace, kept: Finding, absorbed: Finding, autho
 def split_finding(workspace: Workspace, survey: Survey, finding: Finding, xyxy: Box, author: str | None = None) -> str:
     """What lies inside a box, drawn on the best view, becomes a new finding. Returns its id."""
     whole, best_id = _verdict_of(finding), finding.best_view.frame.id
-    inside, outside = [], []
+    inside: list[Anchor] = []
+    outside: list[Anchor] = []
     for anchor in whole.anchors:
         to_best, mask = survey.views[anchor.frame_id].get(best_id), anchor.shape.mask
         points = mask.points() if mask else np.reshape(anchor.shape.xyxy, (1, 2, 2)).mean(axis=1)

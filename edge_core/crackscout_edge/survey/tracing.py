@@ -105,9 +105,9 @@ def _onto_dark_line(grey: Image, path: Floats, reach: float, mask_width: float, 
     between = (0.5 * (after - before) / np.maximum(2 * at - before - after, 1e-6)).clip(-0.5, 0.5)
     shift = offsets[peak] + between * (offsets[1] - offsets[0])
     # A pore beside a faint stretch must not pull the line off the crack, and so lengthen it.
-    trend = median_filter(shift, 9, mode="nearest")
-    clear = at > 4 * darkness[:, np.abs(OFFSETS) >= 8].std()
-    return path + _normals(path) * np.where(clear, shift, gaussian_filter1d(trend, 2))[:, None]
+    clear = (at > 4 * darkness[:, np.abs(OFFSETS) >= 8].std()) & (np.abs(shift - median_filter(shift, 7)) < 1.5)
+    trend = gaussian_filter1d(shift * clear, 4) / (gaussian_filter1d(clear.astype(float), 4) + 0.1)
+    return path + _normals(path) * np.where(clear, shift, trend)[:, None]
 
 
 def _widths_along(grey: Image, paths: list[Floats], magnification: float) -> list[Floats]:

@@ -8,6 +8,7 @@ from crackscout_edge.errors import BadContentError, CrackscoutError
 from crackscout_edge.files import sha256, write_atomically
 from crackscout_edge.ingest.frame import Frame, Inspection
 from crackscout_edge.ingest.sources import read_file
+from crackscout_edge.selection.passes import Shot
 from crackscout_edge.workspace.inspections import ensure_inspection
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -25,6 +26,10 @@ class StoredFrame:
     origin: str
     inspection_id: int
     inspection: Inspection
+
+    @property
+    def shot(self) -> Shot:
+        return Shot(self.frame.id, self.frame.path, self.origin, self.frame.capture)
 
 
 def find_frames(workspace: Workspace, condition: str = "1", *parameters: object) -> list[StoredFrame]:

@@ -107,7 +107,7 @@ def _views(images: Sequence[Image], scales: tuple[float, float]) -> Backdrop:
         image = pick(rng, images)
         centre = rng.uniform(0.3, 0.7, 2) * image.shape[1::-1]
         angle = 90 * rng.integers(4) + (rng.uniform(0, 90) if rng.random() < 0.4 else 0)
-        warp = cv2.getRotationMatrix2D(tuple(centre), float(angle), log_uniform(rng, *scales))
+        warp: Floats = cv2.getRotationMatrix2D(tuple(centre), float(angle), log_uniform(rng, *scales))
         warp[:, 2] += side / 2 - centre
         return cv2.warpAffine(image, warp, (side, side), borderMode=cv2.BORDER_REFLECT_101).astype(np.float32)
 

@@ -22,7 +22,7 @@ def photograph(rng: Generator, view: Floats | Image, strength: float = 1.0) -> I
     balance = min(gain, 225 / (mean + 1)) * np.exp(strength * rng.normal(0, 0.03, (3, 1)))
     pixels = cv2.transform(pixels, balance * np.hstack([contrast * mix, np.full((3, 1), mean * (1 - contrast))]))
     if rng.random() < 0.4 * strength:
-        pixels += log_uniform(rng, 0.7, 4) * rng.standard_normal((*pixels.shape[:2], 1), np.float32)
+        pixels = pixels + log_uniform(rng, 0.7, 4) * rng.standard_normal((*pixels.shape[:2], 1), np.float32)
     image = np.clip(pixels, 0, 255).astype(np.uint8)
     if rng.random() < 0.4 * strength:
         _, encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 96))])

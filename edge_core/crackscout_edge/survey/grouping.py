@@ -1,0 +1,84 @@
+"""Deciding, from the links between sightings, which of them are one defect."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from crackscout_edge.arrays import Floats
+from crackscout_edge.survey.sightings import Sighting
+from crackscout_edge.survey.tracing import Trace
+
+GAP_PX = 40.0  # the longest stretch over which a crack may fade and still be one
+
+
+class Link(NamedTuple):
+    strength: float  # 0 for a guess across a gap
+    first: int
+    second: int
+
+
+def relation_in_frame(first: Trace, second: Trace) -> Literal["continues", "side by side"] | None:
+    """Two stretches continue if they meet end to end across a gap, or one is a branch that fades at its root."""
+    if min(len(first.xy), len(second.xy)) < 3:
+        return None
+    distance, nearest = KDTree(second.xy).query(first.xy, distance_upper_bound=GAP_PX)
+    if not np.isfinite(gap := distance.min()):
+        return None
+    if np.count_nonzero(distance < gap + 4) > 10:
+        return "side by side"
+    ends = first.xy[distance.argmin()], second.xy[nearest[distance.argmin()]]
+    aims = _aims_at(first, ends[0], ends[1]), _aims_at(second, ends[1], ends[0])
+    return "continues" if all(aims) or (any(aims) and gap < GAP_PX / 2) else None
+
+
+def _aims_at(stretch: Trace, end: Floats, target: Floats) -> bool:
+    offsets = end - stretch.xy
+    offsets = offsets[np.hypot(*offsets.T) < GAP_PX]
+    tail = offsets.mean(axis=0)
+    is_an_end = np.hypot(*tail) > 0.4 * np.hypot(*offsets.T).max()  # in mid-crack the two directions cancel
+    return bool(is_an_end and tail @ (target - end) > 0.7 * np.hypot(*tail) * np.hypot(*(target - end)))
+
+
+def group_sightings(
+    sightings: Sequence[Sighting], links: Sequence[Link], apart: Sequence[tuple[int, int]]
+) -> list[list[int]]:
+    """Strongest links first. What people joined starts out as one, and what they keep apart is never joined."""
+    verdicts, traced = [item.verdict for item in sightings], [len(item.trace.xy) > 0 for item in sightings]
+    is_loose_box = [item.source == "model" and not len(item.trace.xy) for item in sightings]
+    leaders: dict[str, int] = {}
+    parents = [
+        leaders.setdefault(verdict.finding_id, index) if verdict else index for index, verdict in enumerate(verdicts)
+    ]
+    beside = defaultdict(list)
+    for first, second in apart:
+        beside[first].append(second)
+        beside[second].append(first)
+
+    def root(index: int) -> int:
+        while parents[index] != index:
+            parents[index] = parents[parents[index]]
+            index = parents[index]
+        return index
+
+    for strength, first, second in sorted(links, reverse=True):
+        joining, staying = sorted((root(first), root(second)), key=lambda at: verdicts[at] is not None)
+        verdict = verdicts[staying]
+        if (
+            joining == staying
+            or verdicts[joining]
+            or (verdict and verdict.state == "rejected" and not verdicts[second])
+        ):
+            continue
+        if (is_loose_box[first] or is_loose_box[second]) and traced[joining] and traced[staying]:
+            continue  # a model's box around two cracks does not make them one
+        if strength == 0 and any(root(neighbour) == staying for neighbour in beside[joining]):
+            continue  # nor does a guess, if elsewhere they run side by side
+        parents[joining], traced[staying] = staying, traced[staying] or traced[joining]
+        beside[staying] += beside.pop(joining, [])
+    groups = defaultdict(list)
+    for index in range(len(parents)):
+        groups[root(index)].append(index)
+    return list(groups.values())
