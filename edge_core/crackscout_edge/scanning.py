@@ -19,11 +19,11 @@ from crackscout_edge.ingest.pixels import decode, read_header
 from crackscout_edge.ingest.sources import find_images, read_file
 from crackscout_edge.parallel import Budget, map_in_order
 from crackscout_edge.progress import Progress, no_progress
-from crackscout_edge.survey.scale import finest_width_mm
+from crackscout_edge.survey.scale import finest_width_mm, stated_number
 from crackscout_edge.survey.severity import material_of
 from crackscout_edge.workspace import frames
 from crackscout_edge.workspace.frames import LOCAL, Storage, StoredFrame
-from crackscout_edge.workspace.inspections import unnamed_site
+from crackscout_edge.workspace.inspections import ensure_inspection, unnamed_site
 from crackscout_edge.workspace.predictions import Summary, is_scored, save_prediction
 from crackscout_edge.workspace.tagging import with_tags
 from crackscout_edge.workspace.workspace import Workspace
@@ -86,6 +86,7 @@ def scan(
     for done, commit in enumerate(map_in_order(scanner.prepare, paths, model.threads), 1):
         commit()
         progress("Scanning", done, len(paths))
+    scanner.record_unreadable()
     return scanner.report
 
 
@@ -94,7 +95,7 @@ class _Scanner:
 
     def __init__(self, workspace: Workspace, model: Model, options: ScanOptions) -> None:
         self._workspace, self._model, self._options = workspace, model, options
-        self._today = date.today()
+        self._today, self._inspections = date.today(), set[Inspection]()
         self.report = ScanReport(model.bundle.id, model.runs_on)
 
     def prepare(self, path: Path) -> Callable[[], None]:
@@ -102,6 +103,13 @@ class _Scanner:
             return self._prepare(path)
         except BadContentError as error:
             return partial(self.report.unreadable.__setitem__, shown_path(path), str(error))
+
+    def record_unreadable(self) -> None:
+        """A report must own up to the photos that nobody could look at."""
+        for inspection in self._inspections if self.report.unreadable else ():
+            number = ensure_inspection(self._workspace, inspection)
+            rows = [(number, path, reason) for path, reason in self.report.unreadable.items()]
+            self._workspace.sql_many("insert or replace into unreadable values (?, ?, ?)", rows)
 
     def _prepare(self, path: Path) -> Callable[[], None]:
         source = source_key(path)
@@ -158,14 +166,20 @@ class _Scanner:
                 save_prediction(workspace, frame.id, self._model.bundle.id, examined.prediction, examined.summary)
             if remembered_frame_id(workspace, source) != frame.id:
                 workspace.sql("insert or replace into sources values (?, ?, ?, ?)", *source, frame.id)
+                workspace.sql("delete from unreadable where path = ?", source[0])
+        self._inspections.add(inspection)
         self._warn_crew(source[0], frame, inspection.family)
 
     def _warn_crew(self, path: str, frame: Frame, family: str) -> None:
         if frame.looks.quality:
             self.report.retake[path] = frame.looks.quality
-        table, finest = self._workspace.settings.severity.get(material_of(family, frame.tags)), finest_width_mm(frame)
-        if table and finest and finest > table.states[0].limit_mm:
-            self.report.too_coarse[path] = finest, table.states[0].limit_mm
+        table = self._workspace.settings.severity.get(material_of(family, frame.tags))
+        finest, wanted = (
+            finest_width_mm(frame),
+            stated_number(frame.tags, "target_width_mm") or (table and table.states[0].limit_mm),
+        )
+        if finest and wanted and finest > wanted:
+            self.report.too_coarse[path] = finest, wanted
 
     def _inspection_of(self, frame: Frame, known: StoredFrame | None) -> Inspection:
         options, family = self._options, self._model.design.family

@@ -75,6 +75,11 @@ class Settings(Section):
     units: Units = "metric"
     severity: dict[str, SeverityTable] = SHIPPED_TABLES  # by the value of a frame's `material` tag
 
+    @field_validator("units", mode="before")
+    @classmethod
+    def _in_any_case(cls, units: object) -> object:
+        return units.strip().casefold() if isinstance(units, str) else units
+
     @field_validator("severity")
     @classmethod
     def _keep_shipped_tables(cls, tables: dict[str, SeverityTable]) -> dict[str, SeverityTable]:

@@ -24,6 +24,9 @@ _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 _SPARSE_OUTPUTS = ("fine", "excess")
 _CALIBRATION_TILE_PX = 512
 
+# The quantiser gives advice for QDQ graphs on the root logger.
+logging.getLogger().addFilter(lambda record: "onnxruntime" not in record.pathname)
+
 
 class _Feed:
     def __init__(self, images: Sequence[Image]) -> None:
@@ -66,7 +69,6 @@ def int8_tile(tile: onnx.ModelProto, calibration_images: Sequence[Image]) -> tup
 
 
 def _quantise(tile: onnx.ModelProto, images: Sequence[Image]) -> onnx.ModelProto:
-    logging.getLogger().addFilter(lambda record: "onnxruntime" not in record.pathname)  # it advises on the root logger
     with tempfile.TemporaryDirectory() as folder:
         prepared, quantised = Path(folder, "prepared.onnx"), Path(folder, "quantised.onnx")
         quant_pre_process(copy.deepcopy(tile), prepared, skip_symbolic_shape=True)

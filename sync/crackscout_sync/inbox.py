@@ -35,11 +35,11 @@ def accept_card(workspace: Workspace, device: str, item: Item, content: bytes) -
         frames.owe_card_again(workspace, item.id)
 
 
-def accept_revision(workspace: Workspace, known: StoredFrame, content: bytes) -> None:
+def accept_revision(workspace: Workspace, known: StoredFrame, item: Item, content: bytes) -> None:
     revision, rest = unpack(content, _REVISION)
     body, looks = revision.body, known.frame.looks
     if isinstance(body, Labelling):
-        shapes = [(item, looks) for item in body.label.annotations]
+        shapes = [(shape, looks) for shape in body.label.annotations]
     else:
         owners = ((anchor, frames.find_frame(workspace, anchor.frame_id)) for anchor in body.anchors)
         shapes = [(anchor.shape, owner.frame.looks) for anchor, owner in owners if owner]
@@ -49,7 +49,7 @@ def accept_revision(workspace: Workspace, known: StoredFrame, content: bytes) ->
         or not all(shape.lies_within(at.width, at.height) for shape, at in shapes)
     ):
         raise BadContentError("the revision does not fit its frame")
-    revisions.append(workspace, content.decode(), hops=1)
+    revisions.append(workspace, content.decode(), hops=item.hops + 1)
 
 
 def accept_original(workspace: Workspace, known: StoredFrame, content: bytes) -> None:

@@ -28,6 +28,7 @@ class Item(Record):
     kind: Kind
     id: Digest  # a revision's own; otherwise the frame's
     frame_id: Digest
+    hops: int = Field(default=0, ge=0, le=100)  # links that a revision has already crossed
 
 
 class Assigned(Record):

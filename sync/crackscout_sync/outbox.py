@@ -32,14 +32,14 @@ with pool as (
         select item_id from deliveries where peer = :peer and kind = 'card' and refusal is not null
     )
 ), owed as (
-    select 0 as tier, 'card' as kind, id, id as frame_id, :card_bytes as size,
+    select 0 as tier, 'card' as kind, id, id as frame_id, 0 as hops, :card_bytes as size,
         status is not 'candidate' as rank, fresh, score
     from ready
     union all
-    select 1, 'revision', revisions.id, frame_id, length(content), revisions.rowid, 0, 0
+    select 1, 'revision', revisions.id, frame_id, hops, length(content), revisions.rowid, 0, 0
     from revisions join ready on ready.id = frame_id
     union all
-    select 2, 'original', id, id, size_bytes,
+    select 2, 'original', id, id, 0, size_bytes,
         case when requested then 0 when has_revision then 1 when is_evidence then 2
             when status = 'candidate' then 3 else 4 end,
         fresh, score
@@ -67,9 +67,10 @@ class Outbox:
 
     def owed(self, limit: int = -1) -> list[Item]:
         """Cards, then labels and verdicts, then originals: asked for, labelled, evidence, and candidates by score."""
-        query = f"select kind, id, frame_id from ({_OWED}) order by tier, rank, fresh desc, score desc, id limit :limit"
+        order = "tier, rank, fresh desc, score desc, id"
+        query = f"select kind, id, frame_id, hops from ({_OWED}) order by {order} limit :limit"
         rows = self.workspace.db.conn.execute(query, self._parameters() | {"limit": limit})
-        return [Item(kind=kind, id=item_id, frame_id=frame_id) for kind, item_id, frame_id in rows]
+        return [Item(kind=kind, id=item_id, frame_id=frame_id, hops=hops) for kind, item_id, frame_id, hops in rows]
 
     def backlog(self) -> Backlog:
         """What will go sooner or later, also if today's budget is spent."""

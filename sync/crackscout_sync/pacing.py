@@ -7,6 +7,7 @@ from typing import NamedTuple
 from crackscout_sync.limits import MAX_CHUNK_BYTES
 
 SMALLEST_WINDOW, LARGEST_WINDOW = 16 << 10, 4 << 20
+_SMALLEST_CHUNK = 4 << 10  # or headers would take a tenth of the link
 _QUEUE_DELAY_S = 0.5  # enough queued to keep the link busy, and so little that a new card need not wait
 
 
@@ -28,7 +29,9 @@ class Window:
 
     @property
     def chunk_bytes(self) -> int:
-        return min(self.size // 4, MAX_CHUNK_BYTES, max(1024, int(self._rate_limit or self.size) // 4))
+        return min(
+            max(self.size // 8, _SMALLEST_CHUNK), MAX_CHUNK_BYTES, max(1024, int(self._rate_limit or self.size) // 4)
+        )
 
     def has_room(self, now: float) -> bool:
         return self.in_flight + self.chunk_bytes <= self.size and now >= self._next_send_at
@@ -46,7 +49,7 @@ class Window:
         _, size, sent_at = self._sent.popleft()
         self.in_flight -= size
         self._quickest_s = min(self._quickest_s, now - sent_at)
-        change = size // 2 if now - sent_at < self._quickest_s + _QUEUE_DELAY_S else -size // 2
+        change = size // 2 if now - sent_at < self._quickest_s + _QUEUE_DELAY_S else -size // 4
         self.size = min(max(self.size + change, SMALLEST_WINDOW), LARGEST_WINDOW)
         return size
 

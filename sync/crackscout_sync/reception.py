@@ -20,6 +20,7 @@ from crackscout_sync.messages import DOWN, UP, Ack, Chunk, Envelope, Fetch, Hell
 from crackscout_sync.partials import Partials
 
 _WANTED_AT_ONCE = 20
+_FORGOTTEN = "the office has removed this frame on purpose"
 _log = logging.getLogger(__name__)
 
 
@@ -108,7 +109,7 @@ class Reception:
         if item.kind == "original" and item.id != item.frame_id:
             raise BadContentError("it is filed under another frame")
         if workspace.value("select 1 from forgotten where frame_id = ?", item.frame_id):
-            raise BadContentError("the office has removed this frame on purpose")
+            raise BadContentError(_FORGOTTEN)
         known = find_frame(workspace, item.frame_id)
         if item.kind != "card" and known is None:
             raise CrackscoutError("the frame's card has not arrived")
@@ -120,10 +121,12 @@ class Reception:
         with workspace.writing():
             if item.kind == "card":
                 inbox.accept_card(workspace, device, item, content)
-            elif known := find_frame(workspace, item.frame_id):  # again, as `forget` may have run meanwhile
-                (inbox.accept_original if item.kind == "original" else inbox.accept_revision)(workspace, known, content)
+            elif (known := find_frame(workspace, item.frame_id)) is None:  # `forget` ran meanwhile
+                raise BadContentError(_FORGOTTEN)
+            elif item.kind == "original":
+                inbox.accept_original(workspace, known, content)
             else:
-                raise BadContentError("the office has removed this frame on purpose")
+                inbox.accept_revision(workspace, known, item, content)
             receipt = self._issue_receipt()
         self.received[item.kind] += 1
         return have, receipt

@@ -22,33 +22,32 @@ def faults(rig):
     return f"all arrived once and whole after {dict(survive_faults(rig, 100, seed=BROKERS.index(rig.broker) + 1))}"
 
 
-def bytes_at(station):
-    partial = sum(path.stat().st_size for path in station.root.glob("incoming/*/*"))
-    return partial + station.value("select total(size_bytes) from frames where storage = 'copy'")
-
-
 def useful_share(rig, bits_per_second, seconds):
-    """From the first byte of an original, so the window's growth counts against it."""
-    device, before = rig.device(f"d{bits_per_second}", rig.proxy(bits_per_second, 0.3).port), bytes_at(rig.station)
+    """From the first chunk of an original, so the window's growth counts against it."""
+    name = f"d{bits_per_second}"
+    device = rig.device(name, rig.proxy(bits_per_second, 0.3).port)
     add_photos(device, 1, 20_000_000, rng)
+    partial = rig.station.root / "incoming" / name / device.value("select id from frames")
     rig.start_syncing(device)
-    start_bytes, start = wait_until(lambda: bytes_at(rig.station) - before), time.monotonic()
+    first, start = wait_until(lambda: partial.exists() and partial.stat().st_size), time.monotonic()
     time.sleep(seconds)
-    return device, 8 * (bytes_at(rig.station) - before - start_bytes) / (time.monotonic() - start) / bits_per_second
+    return device, 8 * (partial.stat().st_size - first) / (time.monotonic() - start) / bits_per_second
 
 
 def slow(rig):
     _, crawling = useful_share(rig, 64_000, 15)
     rig.kill("device")
-    device, share = useful_share(rig, 1_000_000, 20)
+    device, share = useful_share(rig, 1_000_000, 30)
     delays = []
     for photo in sorted((DATA / "wall-photos").glob("*.jpg"))[:3]:
         crackscout.scan(device, photo)
         start = time.monotonic()
         wait_until(lambda photo=photo: find_frames(rig.station, "path = ?", str(photo.resolve())))
         delays.append(time.monotonic() - start)
-    return f"useful bytes {share:.0%} of 1 Mbit/s and {crawling:.0%} of 64 kbit/s; "
- f"a new card took at most {max(delays):.1f} s"
+    return (
+        f"useful bytes {share:.0%} of 1 Mbit/s and {crawling:.0%} of 64 kbit/s; "
+        f"a new card took at most {max(delays):.1f} s"
+    )
 
 
 def fast(rig):
@@ -58,7 +57,7 @@ def fast(rig):
     crackscout.sync(device, everything=True)
     seconds = time.monotonic() - start
     assert_same_content(device, rig.station)
-    return f"{bytes_at(rig.station) / seconds / 1e6:.0f} MB/s, connecting included"
+    return f"{device.value('select total(size_bytes) from frames') / seconds / 1e6:.0f} MB/s, connecting included"
 
 
 def fleet(rig):
@@ -77,7 +76,7 @@ def fleet(rig):
     assert sum(run.result().delivered["original"] for run in runs) == 200
     return (
         f"50 devices had each delivered something after {all_started:.0f} s "
- f"and all 600 MB after {time.monotonic() - start:.0f} s; "
+        f"and all 600 MB after {time.monotonic() - start:.0f} s; "
         f"station and broker peaked at {max(peaks) / 1e6:.0f} MB"
     )
 

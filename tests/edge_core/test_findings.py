@@ -115,6 +115,17 @@ def test_a_blurred_frame_gives_findings_but_no_widths_and_the_crew_is_warned_of_
     assert {row["max_width_high"] for row in rows(workspace).values()} == {None}
 
 
+def test_a_report_names_unreadable_files_until_they_have_been_read(workspace, wall, tmp_path):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    shutil.copy(wall[1] / "00_00.jpg", photos)
+    for content, listed in ((b"", True), ((wall[1] / "00_01.jpg").read_bytes(), False)):
+        (photos / "late.jpg").write_bytes(content)
+        crackscout.scan(workspace, photos)
+        crackscout.export_findings(workspace, "html", tmp_path / "report.html")
+        assert ("late.jpg: the file is empty" in (tmp_path / "report.html").read_text(encoding="utf-8")) is listed
+
+
 def test_users_text_stays_text_and_rejected_findings_stay_out(surveyed, tmp_path):
     first, second, _ = rows(surveyed)
     crackscout.review(surveyed, finding(surveyed, first), state="confirmed", note=NASTY)

@@ -111,7 +111,7 @@ def test_an_office_passes_frames_up_and_the_trainers_bundles_down(workspace, pub
     assert model_after_sync(office, workspace) == model_after_sync(device, office) == release
     Conversation(office, workspace, everything=True).finish()
     assert_same_content(office, workspace)
-    assert len(list(crackscout.list_frames(workspace))) == 2
+    assert [each.value("select hops from revisions") for each in (device, office, workspace)] == [0, 1, 2]
     with pytest.raises(CrackscoutError, match="train it there"):
         crackscout.train(office)
 

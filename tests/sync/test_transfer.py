@@ -257,3 +257,22 @@ def test_a_usb_drive_carries_the_same_exchange(workspace, device, rng, tmp_path)
     receive_through_folder(workspace, drive)
     assert crackscout.sync_through_folder(device, drive).on_drive == 0
     assert_same_content(device, workspace)
+
+
+@pytest.mark.parametrize(("bits_per_second", "round_trip_s"), [(1e6, 0.3), (64e3, 0.3), (2e7, 0.1), (1e6, 1.2)])
+def test_the_window_fills_a_link_without_a_long_queue(bits_per_second, round_trip_s):
+    window, now, free_at, answers, busy_s, longest_queue_s = Window(), 0.0, 0.0, [], 0.0, 0.0
+    while now < 120:
+        while window.has_room(now):
+            sending_s = 8 * window.chunk_bytes / bits_per_second
+            longest_queue_s, free_at, busy_s = (
+                max(longest_queue_s, free_at - now),
+                max(free_at, now) + sending_s,
+                busy_s + sending_s,
+            )
+            window.sent(free_at, window.chunk_bytes, now)
+            answers.append(free_at)
+        now = answers[0] + round_trip_s
+        window.answered(answers.pop(0), now)
+    assert busy_s / free_at > 0.9
+    assert longest_queue_s < 2

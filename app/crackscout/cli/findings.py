@@ -33,7 +33,7 @@ def run(
                 [
                     *(item.id, item.name, item.state, item.severity),
                     *(width_words(item.measures.max_width, item.measures.unit, system), size_words(item, system)),
-                    *(item.best_view.frame.tags.get("element"), file_name(item.best_view.frame)),
+                    *(item.best_view.frame.tags.get("element"), file_name(item.best_view.frame.path)),
                 ]
                 for item in listed
             )
@@ -41,7 +41,7 @@ def run(
         if survey.outvoted and not outvoted:
             complain(f"Other views contradict {count(len(survey.outvoted), 'more detection')}; --outvoted lists them.")
         if survey.not_joined:
-            names = ", ".join(file_name(frame) for frame in survey.not_joined[:5])
+            names = ", ".join(file_name(frame.path) for frame in survey.not_joined[:5])
             complain(
                 f"{count(len(survey.not_joined), 'frame')} with a finding could be joined to no other, such as {names}."
             )

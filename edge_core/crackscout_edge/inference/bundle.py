@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import threading
 import zipfile
 import zlib
 from dataclasses import dataclass, fields
@@ -18,6 +19,7 @@ from crackscout_edge.inference.manifest import Manifest
 MAX_BUNDLE_BYTES = 256 << 20
 MAX_PASSES = 64
 GRAPHS = ("tile.int8.onnx", "tile.float.onnx", "cells.onnx", "region.onnx")
+_NUMPY_LOADER = threading.Lock()  # it parses headers with `ast`, which is not thread safe in Python 3.11
 _MANIFEST = "manifest.json"
 
 
@@ -57,7 +59,10 @@ class Bundle:
             for name, digest in manifest.files.items():
                 if sha256(files[name]) != digest:
                     raise BadContentError(f"the bundle's {name} does not match its manifest")
-            arrays = {f.name: np.load(io.BytesIO(files[f"{f.name}.npy"]), allow_pickle=False) for f in fields(Arrays)}
+            with _NUMPY_LOADER:
+                arrays = {
+                    f.name: np.load(io.BytesIO(files[f"{f.name}.npy"]), allow_pickle=False) for f in fields(Arrays)
+                }
             return cls(content, manifest, {name: files[name] for name in GRAPHS}, Arrays(**arrays))
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, NotImplementedError, EOFError) as error:
             raise BadContentError("the bundle is damaged, or needs a newer crackscout") from error

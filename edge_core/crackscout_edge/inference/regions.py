@@ -17,8 +17,8 @@ class RegionRule(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     pixel: float = 0.5  # a pixel above this belongs to a region
-    link: float = 0.3  # fainter pixels still tie two stretches of one crack together
-    gap_cells: int = 1  # and so does a gap of up to twice this many cells
+    link: float = 0.2  # fainter pixels still tie two stretches of one crack together
+    gap_cells: int = 0  # and so does a gap of up to twice this many cells
     min_pixels: int = 60
 
 

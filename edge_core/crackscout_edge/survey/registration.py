@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -36,14 +35,14 @@ class Features:
         return cls((small.shape[1], small.shape[0]), points, described)
 
     def to_bytes(self) -> bytes:
-        saved = io.BytesIO()
-        np.savez(saved, size=self.size, points=self.points, descriptors=self.descriptors)
-        return saved.getvalue()
+        return np.vstack([self.size, self.points]).astype("<f4").tobytes() + self.descriptors.tobytes()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Features:
-        saved = np.load(io.BytesIO(content))
-        return cls(tuple(saved["size"].tolist()), saved["points"], saved["descriptors"])
+        count = len(content) // (8 + 128)
+        pairs = np.frombuffer(content, "<f4", 2 * (count + 1)).reshape(-1, 2)
+        descriptors = np.frombuffer(content, np.uint8, offset=pairs.nbytes).reshape(count, 128)
+        return cls((int(pairs[0, 0]), int(pairs[0, 1])), pairs[1:], descriptors)
 
 
 def voters_of(features: Features) -> Image:

@@ -14,7 +14,7 @@ from crackscout_edge.ingest.frame import Frame
 NARROWEST_PX = 1.5  # below this a width is given only as "narrower than"
 _FULL_FRAME_DIAGONAL_MM = 43.27
 _STEEPEST_SLANT_DEG = 65
-_NUMBER_COUNTS = {"mm_per_px": 1, "standoff_m": 1, "focal_35mm": 1, "known_line": 5}
+_NUMBER_COUNTS = {"mm_per_px": 1, "standoff_m": 1, "focal_35mm": 1, "target_width_mm": 1, "known_line": 5}
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,15 @@ def _numbers(tags: Mapping[str, str], name: str) -> list[float] | None:
     return values if usable and (len(values) == 1 or values[:2] != values[2:4]) else None
 
 
+def stated_number(tags: Mapping[str, str], name: str) -> float | None:
+    return values[0] if (values := _numbers(tags, name)) else None
+
+
 def focal_px(frame: Frame) -> float | None:
-    capture, stated = frame.capture, _numbers(frame.tags, "focal_35mm")
+    capture, stated = frame.capture, stated_number(frame.tags, "focal_35mm")
     # Apple's equivalent focal length already includes the digital zoom; other makers' does not.
     zoom = 1 if stated or (capture.camera or "").startswith("Apple") else max(1, capture.digital_zoom or 1)
-    focal_35mm = stated[0] if stated else capture.focal_35mm
+    focal_35mm = stated or capture.focal_35mm
     return (
         focal_35mm and focal_35mm * zoom * math.hypot(frame.looks.width, frame.looks.height) / _FULL_FRAME_DIAGONAL_MM
     )
@@ -61,17 +65,15 @@ def scale_of(frame: Frame) -> Scale | None:
         length_px = math.dist(line[:2], line[2:4])
         error = 0.02 + 2 / length_px  # each end is placed to about a pixel
         return Scale(np.diag([line[4] / length_px, line[4] / length_px, 1]), "known line", (1 - error, 1 + error))
-    if stated := _numbers(frame.tags, "mm_per_px"):
-        return Scale(np.diag([stated[0], stated[0], 1]), "stated mm/px", (1, 1))
-    standoff, focal = _numbers(frame.tags, "standoff_m"), focal_px(frame)
+    if stated := stated_number(frame.tags, "mm_per_px"):
+        return Scale(np.diag([stated, stated, 1]), "stated mm/px", (1, 1))
+    standoff, focal = stated_number(frame.tags, "standoff_m"), focal_px(frame)
     slant, slant_doubt = _slant(frame)
     top_ray_deg = math.degrees(math.atan2(frame.looks.height / 2, focal or 1))
     if not focal or abs(math.degrees(slant)) > _STEEPEST_SLANT_DEG or abs(math.degrees(slant)) + top_ray_deg > 85:
         return None
     if standoff:
-        return Scale(
-            _onto_surface(frame, focal, 1000 * standoff[0], slant), "stated stand-off", (0.9, 1.1 * slant_doubt)
-        )
+        return Scale(_onto_surface(frame, focal, 1000 * standoff, slant), "stated stand-off", (0.9, 1.1 * slant_doubt))
     if frame.capture.range_m:
         square_on_mm = 1000 * frame.capture.range_m * math.cos(slant)
         return Scale(_onto_surface(frame, focal, square_on_mm, slant), "range finder", (0.96, 1.04 * slant_doubt))

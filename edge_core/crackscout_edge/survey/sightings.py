@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import cv2
 import numpy as np
+from pydantic import TypeAdapter
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
@@ -24,6 +24,7 @@ from crackscout_edge.survey.verdict import Verdict
 
 Source = Literal["model", "label", "verdict"]
 _STRETCH_PIXELS = 30
+_PACKED = TypeAdapter(list[tuple[bytes, int, bytes]], config={"ser_json_bytes": "base64", "val_json_bytes": "base64"})
 
 
 @dataclass(frozen=True)
@@ -69,18 +70,15 @@ def measure_shapes(
 
 
 def pack_measured(measured: Sequence[tuple[Trace, bytes]]) -> bytes:
-    saved = io.BytesIO()
-    for trace, crop in measured:
-        table = np.column_stack([trace.xy, trace.step, trace.widths]).astype(np.float32)
-        for array in (table, np.array(trace.branches), np.frombuffer(crop, np.uint8)):
-            np.save(saved, array)
-    return saved.getvalue()
+    tables = (np.column_stack([trace.xy, trace.step, trace.widths]).astype("<f4").tobytes() for trace, _ in measured)
+    return _PACKED.dump_json(
+        [(table, trace.branches, crop) for table, (trace, crop) in zip(tables, measured, strict=True)]
+    )
 
 
 def unpack_measured(content: bytes) -> list[tuple[Trace, bytes]]:
-    saved, measured = io.BytesIO(content), []
-    while saved.tell() < len(content):
-        table, branches, crop = (np.load(saved) for _ in range(3))
-        table = table.astype(float)
-        measured.append((Trace(table[:, :2], table[:, 2:4], table[:, 4:], int(branches)), crop.tobytes()))
+    measured = []
+    for packed, branches, crop in _PACKED.validate_json(content):
+        table = np.frombuffer(packed, "<f4").reshape(-1, 7).astype(float)
+        measured.append((Trace(table[:, :2], table[:, 2:4], table[:, 4:], branches), crop))
     return measured

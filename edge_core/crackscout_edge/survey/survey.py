@@ -22,7 +22,7 @@ class Survey:
     frames: list[Frame]
     findings: list[Finding]  # rejected ones last; otherwise the widest, then the longest, first
     outvoted: list[Finding]  # faint detections that most views of the place do not share
-    not_assessed: list[tuple[Frame, str]]
+    not_assessed: list[tuple[str, str]]  # path and reason
     not_joined: list[Frame]  # they show a defect but overlap no other such frame, so a repeat may be listed twice
     models: dict[str, int | None]  # bundle id: release, where this workspace holds the bundle
     tables: dict[str, SeverityTable]  # those that the findings use
@@ -59,7 +59,7 @@ def survey_inspection(workspace: Workspace, inspection_id: int, progress: Progre
         frames=[stored.frame for stored in gathered.frames.values()],
         findings=findings,
         outvoted=outvoted,
-        not_assessed=_not_assessed(gathered),
+        not_assessed=_not_assessed(workspace, inspection_id, gathered),
         not_joined=sorted(
             (frame for key, frame in showing.items() if len(views[key]) == 1 < len(showing)),
             key=lambda frame: frame.path,
@@ -92,9 +92,8 @@ def _record_evidence(workspace: Workspace, inspection_id: int, findings: list[Fi
         workspace.sql_many("insert into evidence values (?)", list(best_views))
 
 
-def _not_assessed(gathered: Gathered) -> list[tuple[Frame, str]]:
+def _not_assessed(workspace: Workspace, inspection_id: int, gathered: Gathered) -> list[tuple[str, str]]:
     reasons = {key: ", ".join(stored.frame.looks.quality) for key, stored in gathered.frames.items()}
     reasons |= dict.fromkeys(gathered.unscored, "not scored")
-    return sorted(
-        ((gathered.frames[key].frame, why) for key, why in reasons.items() if why), key=lambda pair: pair[0].path
-    )
+    unreadable = workspace.sql("select path, reason from unreadable where inspection_id = ?", inspection_id).fetchall()
+    return sorted([*unreadable, *((gathered.frames[key].frame.path, why) for key, why in reasons.items() if why)])

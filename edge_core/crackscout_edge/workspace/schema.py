@@ -110,6 +110,12 @@ create table finding_marks (
     points text not null,
     primary key (frame_id, finding_id)
 );
+create table unreadable (
+    inspection_id integer not null references inspections on delete cascade,
+    path text not null,
+    reason text not null,
+    primary key (path, inspection_id)
+);
 create table evidence (frame_id text primary key references frames on delete cascade);
 create table epochs (id text primary key, last_receipt integer not null);
 create table forgotten (frame_id text primary key);

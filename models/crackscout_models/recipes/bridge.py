@@ -59,18 +59,23 @@ def gather(data: Path) -> Ingredients:
             clutter(rng, view, [surface_of(rng, side), photo_of(rng, side), verge_of(rng, side)])
         return view
 
-    source = mixture(
-        [
-            (crops_of(scenes, (0.6, 1.2)), 0.24),
-            (_transplants(scenes, surface_of), 0.11),
-            (drawn_cracks(surface_of, scenery_of), 0.35),
-            (_without_cracks(tile_of, tile_of), 0.09),
-            (_without_cracks(scenery_of, surface_of), 0.13),
-            (_cracked_somewhere(cracked), 0.08),
+    def stage(scales: tuple[float, float], open_share: float, *shares: float) -> Source:
+        sources = [
+            crops_of(scenes, scales),
+            _transplants(scenes, surface_of),
+            drawn_cracks(surface_of, scenery_of, open_share),
+            _without_cracks(tile_of, tile_of),
+            _without_cracks(scenery_of, surface_of),
+            _cracked_somewhere(cracked),
         ]
-    )
+        return mixture(list(zip(sources, shares, strict=True)))
+
+    hairlines = stage((0.6, 1.2), 0, 0.24, 0.11, 0.35, 0.09, 0.13, 0.08)
+    all_widths = stage((0.75, 1.25), 0.2, 0.27, 0.07, 0.33, 0.09, 0.12, 0.12)
     held_out = [wall.load(CLASSES) for wall in walls if is_held_out(wall.path.stem)]
-    return Ingredients((source,), held_out + [LabelledImage(tile, Label(route="dual")) for tile in held_out_clean])
+    return Ingredients(
+        (hairlines, all_widths), held_out + [LabelledImage(tile, Label(route="dual")) for tile in held_out_clean]
+    )
 
 
 def _tiles(folder: Path) -> tuple[list[Image], list[Image]]:
@@ -156,6 +161,9 @@ def _cracked_somewhere(tiles: Sequence[Image]) -> Source:
 
 RECIPE = Recipe(
     design=Design(family="bridge", classes=CLASSES, deep=False, regions_absorb_boxes=True),
-    stages=(Schedule(steps=6000, learning_rate=3e-3, detector_weight=0.2),),
+    stages=(
+        Schedule(steps=6000, learning_rate=3e-3, detector_weight=0.2),
+        Schedule(steps=2000, learning_rate=1e-3, detector_weight=0.4, seed=1),
+    ),
     gather=gather,
 )

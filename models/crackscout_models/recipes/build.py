@@ -38,8 +38,8 @@ def train_seed(recipe: Recipe, ingredients: Ingredients, folder: Path) -> Networ
 
 
 def release_seed(recipe: Recipe, ingredients: Ingredients, network: Network) -> Bundle:
-    rng, schedule = np.random.default_rng(1), recipe.stages[0]
-    samples = [ingredients.sources[0](rng, schedule.side).image for _ in range(_DESCRIBED_SAMPLES)]
+    rng, schedule = np.random.default_rng(1), recipe.stages[-1]
+    samples = [ingredients.sources[-1](rng, schedule.side).image for _ in range(_DESCRIBED_SAMPLES)]
     training = {"steps": sum(stage.steps for stage in recipe.stages), "batch_size": schedule.batch_size}
     manifest = Manifest(design=recipe.design, release=0, fine_scale=1, training=training)
     bundle = release.export_bundle(network, manifest, samples[:_QUANTISING_SAMPLES])

@@ -60,6 +60,21 @@ def draw_any_crack(rng: Generator, surface: Floats, heading: float | None = None
     return draw_crack(rng, surface, width_px=width_px, contrast=contrast, pale_rim=pale_rim, heading=heading)
 
 
+def draw_open_crack(rng: Generator, surface: Floats) -> Image:
+    """Wide and dark, with worn edges. Shown only hairlines, a network takes these for cables and misses the worst."""
+    height, width = surface.shape[:2]
+    width_px, ink = log_uniform(rng, 2.5, 18), np.zeros((height, width), np.uint8)
+    for path, share in _paths(rng, height, width, None):
+        worn = cv2.GaussianBlur(path, (1, 0), sigmaX=1e-3, sigmaY=rng.uniform(1, 5), borderType=cv2.BORDER_REPLICATE)
+        widths = width_px * share * np.exp(rng.choice([0, 0.1, 0.25]) * wave(rng, len(path), rng.uniform(8, 40)))
+        points = np.rint(worn * 16).astype(int).tolist()
+        for at in range(0, len(path) - _PIECE, _PIECE):
+            cv2.line(ink, points[at], points[at + _PIECE], 255, max(1, round(widths[at] - 1)), cv2.LINE_AA, shift=4)
+    darkness = cv2.GaussianBlur(ink.astype(np.float32) / 255, (0, 0), rng.uniform(0.5, 1.5))
+    surface *= 1 - rng.uniform(0.4, 0.92) * darkness[..., None]
+    return cv2.dilate((ink > 127).astype(np.uint8), np.ones((_LABEL_MARGIN_PX,) * 2, np.uint8))
+
+
 def _paths(rng: Generator, height: int, width: int, heading: float | None) -> list[tuple[Floats, float]]:
     """The main path and its branches, each with its share of the main width."""
     roughness = rng.uniform(0.55, 1.6)

@@ -92,8 +92,8 @@ def _render(
             "unreviewed": sum(finding.state == "unreviewed" for finding in findings),
             "summary": _summary(survey, findings, units),
             "map": drawn_map and place(drawn_map, "png"),
-            "not_assessed": [(file_name(frame), reason) for frame, reason in survey.not_assessed],
-            "not_joined": [file_name(frame) for frame in survey.not_joined],
+            "not_assessed": [(file_name(path), reason) for path, reason in survey.not_assessed],
+            "not_joined": [file_name(frame.path) for frame in survey.not_joined],
             "narrowest_px": NARROWEST_PX,
             "tables": [(name, table.source, _table_words(table, units)) for name, table in survey.tables.items()],
         }
@@ -140,7 +140,7 @@ def _summary(survey: Survey, findings: list[Finding], units: Units) -> list[tupl
         ),
         ("Severity", tally([finding.severity or "not rated" for finding in findings])),
         ("Crack\N{NO-BREAK SPACE}length", total or "none measured"),
-        ("Frames", f"{len(survey.frames)}, of which {len(survey.not_assessed)} could not be assessed"),
+        ("Frames", f"{len(survey.frames)} read; {len(survey.not_assessed)} could not be assessed"),
         ("Model", f"{models or 'none'}, in crackscout {version('crackscout')}"),
     ]
 
@@ -164,7 +164,7 @@ def _facts(finding: Finding, units: Units) -> list[tuple[str, str]]:
         "Length" if is_line else "Size": ", ".join(filter(None, [size_words(finding, units), *shape])),
         "Scale": measures.scale_source or "none known",
         f"Position of the {position.of if position else ''}": position and f"{position.lat:.6f}, {position.lon:.6f}",
-        "Picture": file_name(frame) + (f", best of {views} views" if views > 1 else ""),
+        "Picture": file_name(frame.path) + (f", best of {views} views" if views > 1 else ""),
     }
     return [(heading, value) for heading, value in facts.items() if value]
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import PureWindowsPath
 from typing import Any
 
-from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.settings import Units
 from crackscout_edge.survey.finding import Finding, Width
 from crackscout_edge.survey.survey import Survey
@@ -32,8 +31,8 @@ FIELDS = (
 )
 
 
-def file_name(frame: Frame) -> str:
-    return PureWindowsPath(frame.path).name
+def file_name(path: str) -> str:
+    return PureWindowsPath(path).name
 
 
 def as_row(survey: Survey, finding: Finding, units: Units) -> dict[str, Any]:
