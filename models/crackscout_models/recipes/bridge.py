@@ -11,6 +11,7 @@ from numpy.random import Generator
 from crackscout_edge.arrays import Floats, Image
 from crackscout_edge.classes import Classes, DefectClass
 from crackscout_edge.inference.manifest import Design
+from crackscout_edge.inference.regions import RegionRule
 from crackscout_edge.labels.label import Label, LabelledImage
 from crackscout_edge.labels.voc import read_voc
 from crackscout_edge.labels.yolo import read_yolo
@@ -160,7 +161,13 @@ def _cracked_somewhere(tiles: Sequence[Image]) -> Source:
 
 
 RECIPE = Recipe(
-    design=Design(family="bridge", classes=CLASSES, deep=False, regions_absorb_boxes=True),
+    design=Design(
+        family="bridge",
+        classes=CLASSES,
+        deep=False,
+        regions_absorb_boxes=True,
+        regions=RegionRule(link=0.1, min_pixels=100),
+    ),
     stages=(
         Schedule(steps=6000, learning_rate=3e-3, detector_weight=0.2),
         Schedule(steps=2000, learning_rate=1e-3, detector_weight=0.4, seed=1),
