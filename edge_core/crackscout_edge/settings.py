@@ -55,9 +55,9 @@ class DuplicateSettings(Section):
 
 
 class TrainingSettings(Section):
-    steps: PositiveInt = 200
-    learning_rate: PositiveFloat = 6e-4
-    replay_share: Share = 0.25
+    steps: PositiveInt = 300
+    learning_rate: PositiveFloat = 1.5e-3
+    replay_share: Share = 0.125
 
 
 class SyncSettings(Section):
