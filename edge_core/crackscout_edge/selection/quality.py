@@ -6,8 +6,8 @@ import numpy as np
 from crackscout_edge.arrays import Image
 
 _PATCH_PX = 128
-_SHARP_FROM = 0.14  # sharp survey photos measure 0.17 or more; a 15 px smear or a 3.5 px blur about 0.11
-_FLAT_BELOW = 1.0
+_SHARP_FROM = 0.135  # 98% of sharp survey photos measure 0.17 or more; a 3.5 px blur typically 0.11
+_FLAT_BELOW = 0.6
 
 
 def find_problems(image: Image, preview_grey: Image) -> list[str]:
@@ -44,9 +44,10 @@ def sharpness(image: Image) -> float:
 
 
 def _change(patch: Image, across: int, down: int) -> float:
+    """The squared mean, not the mean square, or one wide crack would outweigh all the fine texture."""
     height, width = patch.shape
     shifted = patch[down:, across:]
-    return cv2.norm(shifted, patch[: height - down, : width - across], cv2.NORM_L2SQR) / shifted.size
+    return (cv2.norm(shifted, patch[: height - down, : width - across], cv2.NORM_L1) / shifted.size) ** 2
 
 
 def _dark_flat_share(grey: Image) -> float:
