@@ -19,6 +19,7 @@ from crackscout_models import graphs, network, quantise
 from crackscout_models.evaluation import Outcome, judge_all
 
 _CLUSTERS = 8
+_PLAUSIBLE_BOX = 0.1  # hopeless boxes are so many that they would decide the fit
 _FEWEST_TO_CALIBRATE = 15  # of right and of wrong detections each
 
 
@@ -68,7 +69,7 @@ def _fit_calibration(outcomes: Sequence[Outcome], source: str) -> Calibration | 
         (item.probability, correct)
         for outcome in outcomes
         for item, correct in zip(outcome.judged, outcome.box_correct, strict=True)
-        if item.source == source
+        if item.source == source and (source == "region" or item.probability >= _PLAUSIBLE_BOX)
     ]
     probability, correct = np.array(pairs).reshape(-1, 2).T
     if min(correct.sum(), (1 - correct).sum()) < _FEWEST_TO_CALIBRATE:

@@ -60,7 +60,7 @@ RECIPE = Recipe(
         short_side_px=384,
         regions_absorb_boxes=False,
         region_threshold=0.25,
-        box_threshold=0.25,
+        box_threshold=0.2,
     ),
     stages=(
         Schedule(steps=3600, learning_rate=1.5e-3, batch_size=12, side=320, weight_decay=0.05),
