@@ -5,15 +5,17 @@ cost more than the dropout passes on the few cells that need any.
 """
 
 import copy
+import io
 import logging
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
-from onnxruntime.quantization import QuantFormat, QuantType, quant_pre_process, quantize_static
+from onnxruntime.quantization import CalibrationMethod, QuantFormat, QuantType, quant_pre_process, quantize_static
 
 from crackscout_edge.arrays import Floats, Image
 from crackscout_edge.inference.tiles import plan_tiles
@@ -23,6 +25,7 @@ from crackscout_models.network import PIXEL_CENTRE
 _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 _SPARSE_OUTPUTS = ("fine", "excess")
 _CALIBRATION_TILE_PX = 512
+_HISTOGRAM_IMAGES = 32  # all their activations are held at once
 
 # The quantiser gives advice for QDQ graphs on the root logger.
 logging.getLogger().addFilter(lambda record: "onnxruntime" not in record.pathname)
@@ -53,9 +56,11 @@ def float_tile(tile: onnx.ModelProto) -> onnx.ModelProto:
     return _rewire(model, entry, list(graph.node), {name: name for name in _SPARSE_OUTPUTS}, TensorProto.FLOAT)
 
 
-def int8_tile(tile: onnx.ModelProto, calibration_images: Sequence[Image]) -> tuple[onnx.ModelProto, float]:
+def int8_tile(
+    tile: onnx.ModelProto, calibration_images: Sequence[Image], clip_percentile: float | None
+) -> tuple[onnx.ModelProto, float]:
     """The quantised graph, and the scale of its fine features."""
-    model = _quantise(tile, calibration_images)
+    model = _quantise(tile, calibration_images, clip_percentile)
     nodes = list(model.graph.node)
     first = next(node for node in nodes if node.op_type == "QuantizeLinear" and node.input[0] == "centred")
     last = {name: next(node for node in nodes if name in node.output) for name in _SPARSE_OUTPUTS}
@@ -68,23 +73,25 @@ def int8_tile(tile: onnx.ModelProto, calibration_images: Sequence[Image]) -> tup
     ), fine_scale
 
 
-def _quantise(tile: onnx.ModelProto, images: Sequence[Image]) -> onnx.ModelProto:
-    with tempfile.TemporaryDirectory() as folder:
+def _quantise(tile: onnx.ModelProto, images: Sequence[Image], clip_percentile: float | None) -> onnx.ModelProto:
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
         prepared, quantised = Path(folder, "prepared.onnx"), Path(folder, "quantised.onnx")
         quant_pre_process(copy.deepcopy(tile), prepared, skip_symbolic_shape=True)
         quantize_static(
             prepared,
             quantised,
-            _Feed(images),
+            _Feed(images[:_HISTOGRAM_IMAGES] if clip_percentile else images),
+            calibrate_method=CalibrationMethod.Percentile if clip_percentile else CalibrationMethod.MinMax,
             quant_format=QuantFormat.QOperator,
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,
             per_channel=True,
             reduce_range=True,  # with 8-bit weights, sums overflow on x86 processors that lack VNNI
             extra_options={
+                "CalibPercentile": clip_percentile or 100,
                 "TensorQuantOverrides": {
                     "centred": [{"scale": np.array(1, np.float32), "zero_point": np.array(PIXEL_CENTRE, np.uint8)}]
-                }
+                },
             },
         )
         return onnx.load(quantised)

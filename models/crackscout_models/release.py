@@ -26,7 +26,7 @@ _FEWEST_TO_CALIBRATE = 15  # of right and of wrong detections each
 def export_bundle(trained: network.Network, manifest: Manifest, calibration_images: Sequence[Image]) -> Bundle:
     """A bundle that runs, with raw probabilities and raw embeddings."""
     tile = graphs.export_tile(trained)
-    int8, fine_scale = quantise.int8_tile(tile, calibration_images)
+    int8, fine_scale = quantise.int8_tile(tile, calibration_images, manifest.design.clip_percentile)
     exported = {
         "tile.int8.onnx": int8,
         "tile.float.onnx": quantise.float_tile(tile),

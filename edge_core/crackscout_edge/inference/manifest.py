@@ -23,6 +23,7 @@ class Design(BaseModel):
     short_side_px: int | None = None  # larger frames are shrunk to this; None keeps every pixel
     tile_px: int = Field(default=1024, multiple_of=32, ge=64, le=4096)
     halo_px: int = Field(default=32, multiple_of=32, ge=0, le=512)
+    clip_percentile: float | None = None  # of activations, when quantising; None keeps their whole range
     regions_absorb_boxes: bool
     regions: RegionRule = RegionRule()
     region_threshold: float = 0.0  # the least probability of a detection that comes from a region

@@ -58,6 +58,7 @@ RECIPE = Recipe(
         classes=CLASSES,
         deep=True,
         short_side_px=384,
+        clip_percentile=99.99,  # the deep trunk has rare huge activations; clipping them halves the INT8 error
         regions_absorb_boxes=False,
         region_threshold=0.25,
         box_threshold=0.2,
