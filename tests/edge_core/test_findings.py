@@ -79,6 +79,23 @@ def test_ids_and_verdicts_survive_a_new_model(surveyed, wall, seed, tmp_path):
     assert after[first]["length"] == pytest.approx(before[first]["length"], rel=0.03)
 
 
+def test_what_one_view_alone_shows_is_outvoted_and_confirming_changes_no_length(workspace, wall, tmp_path):
+    photos, rng = shutil.copytree(wall[1], tmp_path / "photos"), np.random.default_rng(4)
+    view = decode((photos / "00_02.jpg").read_bytes()).astype(np.float32)
+    for centre, length, angle in (((320, 330), 150, 0), ((320, 215), 70, 1.5)):  # a stray line, and a false branch
+        drawing.engrave(view, drawing.wavy_line(rng, centre, length, angle, 1.5), 2, 0.7)
+    (photos / "00_02.jpg").write_bytes(drawing.expose(rng, view, blur=0.4))
+    crackscout.scan(workspace, photos, tags={"mm_per_px": "0.2"})
+    first, *others = before = rows(workspace)
+    survey, longest = crackscout.find_finding(workspace, first)
+    assert (len(others), len(survey.outvoted)) == (2, 1)
+    crackscout.review(workspace, longest, state="confirmed")
+    crackscout.review(workspace, survey.outvoted[0], state="confirmed")
+    after = rows(workspace)
+    assert after[first]["length"] == pytest.approx(before[first]["length"], rel=0.01)
+    assert after[survey.outvoted[0].id]["length"] == pytest.approx(30, rel=0.15)
+
+
 def test_merge_split_and_add(surveyed):
     first, second, third = before = rows(surveyed)
     crackscout.review(surveyed, finding(surveyed, third), note="kept")

@@ -18,7 +18,6 @@ class RegionRule(BaseModel):
 
     pixel: float = 0.5  # a pixel above this belongs to a region
     link: float = 0.2  # fainter pixels still tie two stretches of one crack together
-    gap_cells: int = 0  # and so does a gap of up to twice this many cells
     min_pixels: int = 60
 
 
@@ -68,8 +67,7 @@ def _regions_of_class(cell_map: CellMap, index: int, rule: RegionRule) -> list[R
     linking = probability.max(axis=1) > min(rule.link, rule.pixel)
     grid = np.zeros((-(-cell_map.height // CELL), -(-cell_map.width // CELL)), np.uint8)
     grid[cell_map.rows[linking], cell_map.columns[linking]] = 1
-    reach = 2 * rule.gap_cells + 1
-    _, numbered = cv2.connectedComponents(cv2.dilate(grid, np.ones((reach, reach), np.uint8)))
+    _, numbered = cv2.connectedComponents(grid)
 
     rows, columns = cell_map.rows[cell], cell_map.columns[cell]
     xs, ys, numbers = columns * CELL + offset % CELL, rows * CELL + offset // CELL, numbered[rows, columns]

@@ -1,6 +1,7 @@
 """From a mask's pixels to ordered paths along its middle."""
 
-from collections import defaultdict
+from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,11 +18,16 @@ def centre_lines(points: Ints) -> tuple[list[Floats], float]:
     """The paths between ends and forks, as pixel (x, y), and the mask's mean width."""
     line = _thin(points)
     mask_width = len(points) / max(len(line), 1)
-    spurs = [
-        path[:-1] for path in _paths(line, from_ends_only=True) if len(path) < max(_SHORTEST_BRANCH_PX, 2 * mask_width)
-    ]
-    pruned = line - {point for spur in spurs for point in spur}
-    paths = _paths(pruned if len(pruned) > _SHORTEST_BRANCH_PX else line)
+    paths = _paths(line)
+    meeting = Counter(path[end] for path in paths for end in (0, -1))
+    spurs = {
+        point
+        for path in paths
+        if len(path) < max(_SHORTEST_BRANCH_PX, 2 * mask_width) and meeting[path[0]] == 1 and meeting[path[-1]] > 2
+        for point in path[:-1]
+    }
+    if spurs and len(line) - len(spurs) > _SHORTEST_BRANCH_PX:
+        paths = _paths(line - spurs)
     return [np.array(path, float) for path in paths if len(path) >= 3], mask_width
 
 
@@ -40,31 +46,27 @@ def _thin(points: Ints) -> set[Point]:
     return line
 
 
-def _paths(line: set[Point], *, from_ends_only: bool = False) -> list[list[Point]]:
-    """With `from_ends_only`, just the paths that lead from a free end to a fork."""
-    links: defaultdict[Point, list[Point]] = defaultdict(list)
-    for x, y in sorted(line):
-        links[x, y] += [(x + dx, y + dy) for dx, dy in _STRAIGHT if (x + dx, y + dy) in line]
-        # A diagonal beside a corner would make every step of a staircase a fork.
-        links[x, y] += [
-            (x + dx, y + dy)
-            for dx, dy in _DIAGONAL
-            if (x + dx, y + dy) in line and not {(x + dx, y), (x, y + dy)} & line
-        ]
+def _paths(line: set[Point]) -> list[list[Point]]:
+    """A path that has a free end starts there."""
+    links = {point: _neighbours(point, line) for point in sorted(line)}
+    ends_and_forks = sorted((point for point, near in links.items() if len(near) != 2), key=lambda at: len(links[at]))
     walked: set[tuple[Point, Point]] = set()
     paths = []
-    for start in sorted(links, key=lambda point: (len(links[point]) != 1, len(links[point]) == 2)):  # loops last
+    for start in (*ends_and_forks, *links):  # what is left after the ends and forks are closed loops
         for step in links[start]:
-            path = [start]
-            while (path[-1], step) not in walked:
-                walked |= {(path[-1], step), (step, path[-1])}
-                path.append(step)
-                if len(links[step]) == 2:
-                    step = links[step][links[step][0] == path[-2]]
-                else:
-                    break
-            if len(path) > 1:
-                paths.append(path)
-    if from_ends_only:
-        return [path for path in paths if len(links[path[0]]) == 1 and len(links[path[-1]]) > 2]
+            if (start, step) in walked:
+                continue
+            path = [start, step]
+            while len(near := links[path[-1]]) == 2 and path[-1] != start:
+                path.append(near[near[0] == path[-2]])
+            walked.update(pairwise(path), pairwise(reversed(path)))
+            paths.append(path)
     return paths
+
+
+def _neighbours(point: Point, line: set[Point]) -> list[Point]:
+    """A diagonal beside a corner is left out, or every step of a staircase would be a fork."""
+    x, y = point
+    straight = [(x + dx, y + dy) for dx, dy in _STRAIGHT if (x + dx, y + dy) in line]
+    diagonal = [(x + dx, y + dy) for dx, dy in _DIAGONAL if (x + dx, y + dy) in line]
+    return straight + [near for near in diagonal if (near[0], y) not in line and (x, near[1]) not in line]

@@ -97,7 +97,7 @@ class _Merger:
                 elif (share := float(boxes.intersection(box, self._boxes[other]) / max(boxes.area(box), 1))) > 0.5:
                     agreed[:] = True
                     self._link(index, other, share, share)
-            if first != second and sighting.source == "model":
+            if first != second and sighting.drawn_by_model:
                 self._count_vote(index, self._gathered.frames[second].frame, transform, agreed)
 
     def _count_vote(self, index: int, voter: Frame, transform: Floats, agreed: Bools) -> None:
@@ -160,11 +160,9 @@ class _Merger:
 
     def defects(self) -> list[Defect]:
         defects = []
-        for group in (
-            group
-            for group in group_sightings(self._sightings, self._links, self._apart)
-            if not self._overruled.issuperset(group)
-        ):
+        for group in group_sightings(self._sightings, self._links, self._apart):
+            if self._overruled.issuperset(group):
+                continue
             sightings, counted = [self._sightings[index] for index in group], [self._counted[index] for index in group]
             upheld = [
                 (2 * self._votes[index] >= self._views[index]) | (self._views[index] < _QUORUM) for index in group

@@ -61,7 +61,7 @@ def split_finding(workspace: Workspace, survey: Survey, finding: Finding, xyxy: 
                 shape = (
                     Annotation.of_mask(anchor.shape.name, Mask.from_points(*points[chosen].T)) if mask else anchor.shape
                 )
-                side.append(Anchor(frame_id=anchor.frame_id, shape=shape))
+                side.append(anchor.model_copy(update={"shape": shape}))
     if not inside or not outside:
         raise CrackscoutError("the box must hold some of the finding, but not all of it")
     part = Verdict(finding_id=_unused_id(workspace, finding.id, xyxy), anchors=tuple(inside), state=whole.state)
@@ -100,7 +100,9 @@ def _verdict_of(finding: Finding) -> Verdict:
     """The first verdict pins the finding's outlines as the engineer saw them."""
     anchors = (
         Anchor(
-            frame_id=item.frame.id, shape=Annotation(name=item.shape.name, xyxy=item.shape.xyxy, mask=item.shape.mask)
+            frame_id=item.frame.id,
+            shape=Annotation(name=item.shape.name, xyxy=item.shape.xyxy, mask=item.shape.mask),
+            by_model=item.source == "model",
         )
         for item in finding.defect.sightings
     )

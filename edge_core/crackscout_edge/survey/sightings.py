@@ -37,6 +37,12 @@ class Sighting:
     trace: Trace  # empty for a defect that is no line, or has only a box
     crop: bytes
 
+    @property
+    def drawn_by_model(self) -> bool:
+        """Also once a verdict has pinned it, so that confirming a finding does not change its length."""
+        anchors = self.verdict.anchors if self.verdict else ()
+        return self.source == "model" or any(anchor.by_model and anchor.shape is self.shape for anchor in anchors)
+
 
 def separate_stretches(detection: Detection) -> list[Detection]:
     """A region bridges gaps in any direction, so two cracks side by side can be one. Measurement must part them."""

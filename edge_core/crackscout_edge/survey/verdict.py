@@ -17,6 +17,7 @@ class Anchor(BaseModel):
 
     frame_id: Digest
     shape: Annotation
+    by_model: bool = False
 
 
 class Verdict(BaseModel):

@@ -34,9 +34,7 @@ def add_bundle(workspace: Workspace, bundle: Bundle, checkpoint: bytes | None = 
 def activate(workspace: Workspace, bundle_id: str) -> None:
     """Make a stored bundle its family's current one."""
     workspace.sql(
-        """insert into families select family, id, null from bundles where id = ?
-        on conflict (name) do update set previous_bundle_id = bundle_id, bundle_id = excluded.bundle_id
-        where bundle_id != excluded.bundle_id""",
+        "insert or replace into families select family, id from bundles where id = ?",
         bundle_id,
     )
 

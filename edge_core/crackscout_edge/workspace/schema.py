@@ -10,8 +10,7 @@ create table facts (name text primary key, value text not null);
 create table bundles (id text primary key, family text not null, manifest text not null, added_at text not null);
 create table families (
     name text primary key,
-    bundle_id text not null references bundles,
-    previous_bundle_id text references bundles
+    bundle_id text not null references bundles
 );
 create table sites (name text primary key collate nocase, family text not null);
 create table inspections (
