@@ -58,6 +58,7 @@ class TrainingSettings(Section):
     steps: PositiveInt = 300
     learning_rate: PositiveFloat = 1.5e-3
     replay_share: Share = 0.125
+    parent_share: Share = 0.35
 
 
 class SyncSettings(Section):

@@ -21,6 +21,7 @@ from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import release
 from crackscout_models.checkpoint import dump_checkpoint, load_checkpoint
 from crackscout_models.evaluation import evaluate, merit
+from crackscout_models.network import Network
 from crackscout_models.training.drawn import replay
 from crackscout_models.training.loop import Schedule, fit
 from crackscout_models.training.samples import Scene, Source, crops_of, mixture
@@ -91,6 +92,8 @@ def run_round(
         on_step=lambda step, _: progress("Training", step, schedule.steps),
     )
 
+    _blend(network, load_checkpoint(checkpoint.read_bytes(), design), settings.parent_share)
+
     progress("Quantising and validating", 0, 1)
     rng = np.random.default_rng(0)
     lineage = {
@@ -111,6 +114,12 @@ def run_round(
     bundle_id = _publish(workspace, candidate, after, training, dump_checkpoint(network)) if better else None
     counts = {"train": len(training.members), "val": len(validation.members)}
     return RoundReport(family, better, reason, bundle_id, counts, before, after)
+
+
+def _blend(network: Network, parent: Network, parent_share: float) -> None:
+    """The frames chosen for labelling are the odd ones, so weights fitted to them alone overshoot on the rest."""
+    for weights, parent_weights in zip(network.parameters(), parent.parameters(), strict=True):
+        weights.data.lerp_(parent_weights.data, parent_share)
 
 
 def _labelled(workspace: Workspace, family: str, split: Split) -> _LabelledSet:
