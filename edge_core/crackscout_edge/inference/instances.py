@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from crackscout_edge.arrays import Bools, Floats, Ints, logit, sigmoid
+from crackscout_edge import boxes
+from crackscout_edge.arrays import Floats, Ints, logit, sigmoid
 from crackscout_edge.inference.manifest import Calibration
 from crackscout_edge.inference.regions import Region
 from crackscout_edge.masks import Mask
@@ -30,12 +31,8 @@ def mask_of_pixels(xs: Ints, ys: Ints, scale: Floats) -> Mask | None:
 
 def mask_within(xyxy: Floats, regions: Sequence[Region], scale: Floats) -> Mask | None:
     """A box from the dense head takes the segmenter's pixels that lie in it."""
-    parts = [(region.xs[inside], region.ys[inside]) for region in regions for inside in [_inside(region, xyxy)]]
-    if not parts:
+    if not regions:
         return None
-    xs, ys = zip(*parts, strict=True)
-    return mask_of_pixels(np.concatenate(xs), np.concatenate(ys), scale)
-
-
-def _inside(region: Region, xyxy: Floats) -> Bools:
-    return (region.xs >= xyxy[0]) & (region.ys >= xyxy[1]) & (region.xs < xyxy[2]) & (region.ys < xyxy[3])
+    points = np.vstack([np.column_stack([region.xs, region.ys]) for region in regions])
+    xs, ys = points[boxes.contain(xyxy[None], points)[0]].T
+    return mask_of_pixels(xs, ys, scale)

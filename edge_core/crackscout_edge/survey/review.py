@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from pydantic import ValidationError
 
+from crackscout_edge import boxes
 from crackscout_edge.arrays import Box
 from crackscout_edge.errors import CrackscoutError
 from crackscout_edge.homography import move
@@ -55,7 +56,7 @@ def split_finding(workspace: Workspace, survey: Survey, finding: Finding, xyxy: 
         to_best, mask = survey.views[anchor.frame_id].get(best_id), anchor.shape.mask
         points = mask.points() if mask else np.reshape(anchor.shape.xyxy, (1, 2, 2)).mean(axis=1)
         moved = np.full(points.shape, np.nan) if to_best is None else move(points, to_best)
-        boxed = ((moved >= xyxy[:2]) & (moved < xyxy[2:])).all(axis=1)
+        boxed = boxes.contain(np.array([xyxy]), moved)[0]
         for side, chosen in ((inside, boxed), (outside, ~boxed)):
             if chosen.any():
                 shape = (
