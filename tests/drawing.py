@@ -6,8 +6,8 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 
+from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.ingest.pixels import decode, encode_jpeg
-from crackscout_edge.masks import Mask
 
 SUBPIXELS = (np.indices((5, 5)).reshape(2, -1).T + 0.5) / 5
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import crackscout
-from crackscout_edge.labels.label import Label, split_instances
+from crackscout_edge.geometry.annotation import split_instances
+from crackscout_edge.labels.label import Label
 
 
 def configured(workspace, text):

@@ -9,16 +9,16 @@ import numpy as np
 import PIL.Image
 
 import crackscout
-from crackscout_edge.files import sha256
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference.bundle import Bundle
-from crackscout_edge.ingest.frame import Frame, look_at
+from crackscout_edge.ingest.frame import Frame, describe_image
 from crackscout_edge.ingest.metadata import read_capture
 from crackscout_edge.ingest.pixels import decode
-from crackscout_edge.labels import exporting, importing
-from crackscout_edge.labels.label import Annotation
-from crackscout_edge.masks import Mask
+from crackscout_edge.pipeline import label_export, label_import
+from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace import frames
-from crackscout_edge.workspace.inspections import Inspection
 from crackscout_edge.workspace.revisions import current_labels, save_label
 from crackscout_models import seeds
 
@@ -58,9 +58,9 @@ class Office:
 
     def add(self, path):
         content = path.read_bytes()
-        looks, preview = look_at(decode(content))
+        stats, preview = describe_image(decode(content))
         frame = Frame(
-            id=sha256(content), path=str(path), size_bytes=len(content), looks=looks, capture=read_capture(content)
+            id=sha256(content), path=str(path), size_bytes=len(content), stats=stats, capture=read_capture(content)
         )
         frames.store_original(self.workspace, frame.id, content)
         inspection = Inspection(site="A1", family="road", date=datetime.date(2026, 5, 4))
@@ -76,9 +76,9 @@ class Office:
         return current_labels(self.workspace).get(self.ids()[name])
 
     def export(self, kind, out):
-        items = exporting.gather(self.workspace, list(self.ids().values()))
-        exporting.export(items, kind, _manifest().design.classes, out, replace=False)
+        items = label_export.gather(self.workspace, list(self.ids().values()))
+        label_export.export(items, kind, _manifest().design.classes, out, replace=False)
         return out
 
     def take(self, dataset, **options):
-        return importing.import_labels(self.workspace, Path(dataset), _manifest(), **options)
+        return label_import.import_labels(self.workspace, Path(dataset), _manifest(), **options)

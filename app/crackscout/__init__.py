@@ -7,12 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crackscout.api import evaluate, scan
-    from crackscout.datasets import export_frames, export_queue, import_labels
-    from crackscout.doctor import diagnose
-    from crackscout.explaining import explain_frame
-    from crackscout.families import roll_back
-    from crackscout.labelling import (
+    from crackscout.api.doctor import diagnose
+    from crackscout.api.explanations import explain_frame
+    from crackscout.api.families import roll_back
+    from crackscout.api.findings import export_findings, find_finding, list_findings
+    from crackscout.api.label_sets import export_frames, export_queue, import_labels
+    from crackscout.api.labels import (
         add_class,
         cancel_training,
         list_classes,
@@ -22,17 +22,17 @@ if TYPE_CHECKING:
         save_label,
         skip_frame,
     )
-    from crackscout.live import record, watch
-    from crackscout.overview import list_models, status
-    from crackscout.station import Station, receive_through_folder
-    from crackscout.surveying import export_findings, find_finding, list_findings
-    from crackscout.syncing import sync, sync_through_folder
-    from crackscout.training import study, train
-    from crackscout_edge.errors import CrackscoutError
-    from crackscout_edge.memory_card import check_card
-    from crackscout_edge.retakes import list_retakes
-    from crackscout_edge.survey.reports.issuing import list_reports
-    from crackscout_edge.survey.review import add_finding, merge_findings, reject_detection, review, split_finding
+    from crackscout.api.live import record, watch
+    from crackscout.api.overview import list_models, status
+    from crackscout.api.scans import evaluate, scan
+    from crackscout.api.training import study, train
+    from crackscout.services.station import Station, receive_through_folder
+    from crackscout.services.sync import sync, sync_through_folder
+    from crackscout_edge.pipeline.memory_card import check_card
+    from crackscout_edge.pipeline.retakes import list_retakes
+    from crackscout_edge.pipeline.review import add_finding, merge_findings, reject_detection, review, split_finding
+    from crackscout_edge.reports.issues import list_reports
+    from crackscout_edge.system.errors import CrackscoutError
     from crackscout_edge.workspace.backup import back_up, restore
     from crackscout_edge.workspace.frames import resolve_frame
     from crackscout_edge.workspace.listing import list_frames
@@ -42,25 +42,25 @@ if TYPE_CHECKING:
     from crackscout_sync.enrolment import enrol, join, revoke
 
 _HOMES = {
-    "crackscout.api": "evaluate scan",
-    "crackscout.datasets": "export_frames export_queue import_labels",
-    "crackscout.doctor": "diagnose",
-    "crackscout.explaining": "explain_frame",
-    "crackscout.families": "roll_back",
-    "crackscout.labelling": (
+    "crackscout.api.scans": "evaluate scan",
+    "crackscout.api.label_sets": "export_frames export_queue import_labels",
+    "crackscout.api.doctor": "diagnose",
+    "crackscout.api.explanations": "explain_frame",
+    "crackscout.api.families": "roll_back",
+    "crackscout.api.labels": (
         "add_class cancel_training list_classes list_rounds next_batch prelabels_for save_label skip_frame"
     ),
-    "crackscout.live": "record watch",
-    "crackscout.overview": "list_models status",
-    "crackscout.station": "Station receive_through_folder",
-    "crackscout.surveying": "export_findings find_finding list_findings",
-    "crackscout.syncing": "sync sync_through_folder",
-    "crackscout.training": "study train",
-    "crackscout_edge.errors": "CrackscoutError",
-    "crackscout_edge.memory_card": "check_card",
-    "crackscout_edge.retakes": "list_retakes",
-    "crackscout_edge.survey.reports.issuing": "list_reports",
-    "crackscout_edge.survey.review": "add_finding merge_findings reject_detection review split_finding",
+    "crackscout.api.live": "record watch",
+    "crackscout.api.overview": "list_models status",
+    "crackscout.services.station": "Station receive_through_folder",
+    "crackscout.api.findings": "export_findings find_finding list_findings",
+    "crackscout.services.sync": "sync sync_through_folder",
+    "crackscout.api.training": "study train",
+    "crackscout_edge.system.errors": "CrackscoutError",
+    "crackscout_edge.pipeline.memory_card": "check_card",
+    "crackscout_edge.pipeline.retakes": "list_retakes",
+    "crackscout_edge.reports.issues": "list_reports",
+    "crackscout_edge.pipeline.review": "add_finding merge_findings reject_detection review split_finding",
     "crackscout_edge.workspace.backup": "back_up restore",
     "crackscout_edge.workspace.frames": "resolve_frame",
     "crackscout_edge.workspace.listing": "list_frames",

@@ -3,8 +3,8 @@
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.inference.manifest import Design
+from crackscout_edge.system.errors import BadContentError
 from crackscout_models.network import Network
 
 

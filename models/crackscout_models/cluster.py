@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 
 import platformdirs
 
-from crackscout_edge.errors import BadContentError, CrackscoutError, LinkError
-from crackscout_edge.examining import Examined, Subject
-from crackscout_edge.files import write_atomically
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
-from crackscout_edge.rescoring import Examiner, examine_or_refuse
-from crackscout_edge.settings import InferenceSettings
+from crackscout_edge.pipeline.analysis import Analysis, FrameInput
+from crackscout_edge.pipeline.rescore import Analyser, analyse_or_refuse
+from crackscout_edge.system.errors import BadContentError, CrackscoutError, LinkError
+from crackscout_edge.system.files import write_atomically
+from crackscout_edge.system.settings import InferenceSettings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -43,17 +43,17 @@ def map_on(address: str, work: Callable[..., Result], items: Iterable[Item], *sh
         raise error.cause from error
 
 
-def examiner_for(model: Model) -> Examiner | None:
+def analyser_for(model: Model) -> Analyser | None:
     """Scores stored frames on the cluster that the settings name, if they name one."""
     if not (address := model.settings.ray):
         return None
-    return lambda subjects: map_on(address, _examine, subjects, model.bundle.content, model.settings)
+    return lambda frame_inputs: map_on(address, _examine, frame_inputs, model.bundle.content, model.settings)
 
 
 def _examine(
-    bundle: bytes, settings: InferenceSettings, subject: Subject | BadContentError
-) -> Examined | BadContentError:
-    return examine_or_refuse(_model(bundle, settings), subject)
+    bundle: bytes, settings: InferenceSettings, frame_input: FrameInput | BadContentError
+) -> Analysis | BadContentError:
+    return analyse_or_refuse(_model(bundle, settings), frame_input)
 
 
 @lru_cache(maxsize=1)

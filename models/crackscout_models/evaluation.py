@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackscout_edge.arrays import Bools
-from crackscout_edge.classes import Classes
+from crackscout_edge.geometry.arrays import Bools
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.model import Model
-from crackscout_edge.inference.prediction import Detection, Prediction
+from crackscout_edge.inference.prediction import Detection, Prediction, paint_segments
 from crackscout_edge.labels.clicks import overlaps_of
-from crackscout_edge.labels.label import Label, LabelledImage, paint_segments
-from crackscout_edge.parallel import map_in_order
+from crackscout_edge.labels.label import Label, LabelledImage
+from crackscout_edge.system.parallel import map_in_order
 from crackscout_models import metrics
 from crackscout_models.metrics import Counts
 

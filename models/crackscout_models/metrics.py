@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Bools, Floats, Ints
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Bools, Floats, Ints
+from crackscout_edge.geometry.skeleton import skeleton_of
 from crackscout_edge.labels.clicks import overlaps_of
-from crackscout_edge.labels.label import Annotation
-from crackscout_edge.skeleton import skeleton_of
 
 CENTRE_LINE_TOLERANCE_PX = 4
 MATCH_IOU = 0.5

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import roi_align
 
-from crackscout_edge.classes import Classes
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.proposals import CONTEXT_STRIDE, SHAPE_FEATURES
 from crackscout_edge.inference.regions import CELL
 

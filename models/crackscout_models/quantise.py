@@ -17,7 +17,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime.quantization import CalibrationMethod, QuantFormat, QuantType, quant_pre_process, quantize_static
 
-from crackscout_edge.arrays import Floats, Image
+from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.inference.tiles import plan_tiles
 from crackscout_models.graphs import pinned
 from crackscout_models.network import PIXEL_CENTRE

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
-from crackscout_edge.arrays import Floats, Image, logit
+from crackscout_edge.geometry.arrays import Floats, Image, logit
 from crackscout_edge.inference.bundle import MAX_PASSES, Arrays, Bundle
 from crackscout_edge.inference.manifest import Calibration, Design, Manifest, Template
 from crackscout_edge.inference.model import Model
@@ -15,8 +15,8 @@ from crackscout_edge.inference.prediction import standardise
 from crackscout_edge.labels.clicks import count_clicks
 from crackscout_edge.labels.corrections import offered
 from crackscout_edge.labels.label import LabelledImage
-from crackscout_edge.parallel import map_in_order
 from crackscout_edge.selection.categories import count_categories, with_clusters
+from crackscout_edge.system.parallel import map_in_order
 from crackscout_models import graphs, network, quantise
 from crackscout_models.evaluation import Outcome, judge_all
 

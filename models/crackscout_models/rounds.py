@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from crackscout_edge.batching import hold_out_groups, labels_to_verdict
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.files import sha256
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.inference.model import Model
-from crackscout_edge.progress import Progress, no_progress
-from crackscout_edge.ranking import rank
+from crackscout_edge.pipeline.rank import rank
+from crackscout_edge.pipeline.rounds import hold_out_groups, labels_to_verdict
 from crackscout_edge.selection.categories import categorise
-from crackscout_edge.settings import TrainingSettings
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import sha256
+from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.system.settings import TrainingSettings
 from crackscout_edge.workspace import bundles, queue
 from crackscout_edge.workspace.added_classes import with_added_classes
 from crackscout_edge.workspace.training_lock import training_lock
@@ -25,10 +25,10 @@ from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import release
 from crackscout_models.checkpoint import dump_checkpoint
 from crackscout_models.evaluation import evaluate, judge_all, summarise
-from crackscout_models.gate import judge_release, merit
-from crackscout_models.material import LabelledFrames, prepare_lesson, reviewed_frames, unlabelled_images
+from crackscout_models.gate import judge_release, validation_score
 from crackscout_models.training import processes
-from crackscout_models.training.lesson import learn
+from crackscout_models.training.fine_tuning import learn
+from crackscout_models.training_data import LabelledFrames, prepare_job, reviewed_frames, unlabelled_images
 
 _QUANTISING_SAMPLES = 64
 _POOL_SAMPLE = 60
@@ -123,12 +123,12 @@ def _train_and_judge(
     design, inference = manifest.design, workspace.settings.inference
     training, validation = (LabelledFrames(workspace, part, design) for part in (labels.training, labels.validation))
     progress("Reading the labels", 0, 1)
-    lesson = processes.from_first(prepare_lesson(workspace, parent, manifest, training, settings))
-    network = learn(lesson, _state_file(workspace, manifest), lambda step: progress("Training", step, settings.steps))
+    job = processes.from_first(prepare_job(workspace, parent, manifest, training, settings))
+    network = learn(job, _state_file(workspace, manifest), lambda step: progress("Training", step, settings.steps))
 
     progress("Quantising and validating", 0, 1)
-    rng, source = np.random.default_rng(0), lesson.source
-    samples = [source(rng, lesson.schedule.side).image for _ in range(_QUANTISING_SAMPLES)]
+    rng, source = np.random.default_rng(0), job.source
+    samples = [source(rng, job.schedule.side).image for _ in range(_QUANTISING_SAMPLES)]
     candidate = release.calibrated(release.export_bundle(network, manifest, samples), validation, parent.manifest)
     outcomes = list(judge_all(Model(candidate, inference), validation))
     before, after = evaluate(Model(parent, inference), validation, design.classes), summarise(outcomes, design.classes)
@@ -142,7 +142,7 @@ def _train_and_judge(
         bundles.add_bundle(workspace, bundle, dump_checkpoint(network))
         bundle_id = bundle.id
     counts = {"train": len(labels.training), "val": len(labels.validation)}
-    gain = merit(after) - merit(before) if bundle_id else 0.0
+    gain = validation_score(after) - validation_score(before) if bundle_id else 0.0
     return RoundReport(parent.family, bool(bundle_id), *verdict, bundle_id, counts, before, after, round(gain, 4))
 
 
@@ -177,7 +177,7 @@ def _state_file(workspace: Workspace, manifest: Manifest) -> Path:
 def _described(workspace: Workspace, candidate: Bundle, training: LabelledFrames) -> Bundle:
     """With all that selection needs to know of its labelled set."""
     frames = [stored.frame for stored in training.stored()]
-    categories = [categorise(frame.capture, frame.tags, frame.looks.brightness) for frame in frames]
+    categories = [categorise(frame.capture, frame.tags, frame.stats.brightness) for frame in frames]
     others = unlabelled_images(workspace, candidate.family, _POOL_SAMPLE)
     bundle = release.with_statistics(candidate, (frame.image for frame in training), categories, others)
     return release.with_templates(bundle, reviewed_frames(workspace, candidate.family))

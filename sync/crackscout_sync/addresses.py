@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError
 
 DEFAULT_PORT = 8883
 EVERY_INTERFACE = "0.0.0.0"

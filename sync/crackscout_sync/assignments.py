@@ -4,8 +4,8 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from pydantic import TypeAdapter
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.inference.manifest import FamilyName
+from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.enrolment import Enrolment
 from crackscout_sync.messages import Assigned, SignedAssignment, unpack

@@ -17,7 +17,7 @@ from amqtt.errors import BrokerError
 from amqtt.plugins.base import BaseAuthPlugin, BaseTopicPlugin
 from amqtt.session import Session
 
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.addresses import Address
 from crackscout_sync.enrolment import secret_of

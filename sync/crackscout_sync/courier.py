@@ -10,19 +10,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
-from crackscout_edge.files import sha256, write_atomically
-from crackscout_edge.progress import Progress, no_progress
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import sha256, write_atomically
+from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.assignments import Assignment
 from crackscout_sync.device import heed, hello
 from crackscout_sync.enrolment import Enrolment
-from crackscout_sync.installing import Installer
+from crackscout_sync.installer import Installer
 from crackscout_sync.limits import MAX_CHUNK_BYTES, MAX_MESSAGE_BYTES
 from crackscout_sync.messages import DOWN, UP, Ack, Chunk, Envelope, Fetch, Item, Piece, Welcome, seal, unseal
 from crackscout_sync.outbox import Outbox
 from crackscout_sync.reception import Reception
-from crackscout_sync.uploading import record_answer
+from crackscout_sync.uploader import record_answer
 
 _HELLO = "0-hello.letter"
 _ORDER = {"card": 1, "revision": 2, "original": 3}  # letters are read in the order of their names

@@ -5,16 +5,16 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator
 
-from crackscout_edge.errors import LinkError
+from crackscout_edge.system.errors import LinkError
 from crackscout_edge.workspace.bundles import current_bundle_ids
 from crackscout_sync.assignments import obeyed_assignments
 from crackscout_sync.enrolment import Enrolment
-from crackscout_sync.installing import Installer
+from crackscout_sync.installer import Installer
 from crackscout_sync.limits import MAX_LIST_LENGTH
 from crackscout_sync.messages import Ack, DeviceReport, Envelope, Fetch, Health, Hello, Piece, Welcome
 from crackscout_sync.outbox import Outbox
-from crackscout_sync.pacing import Window
-from crackscout_sync.uploading import Uploader
+from crackscout_sync.pacing import SendWindow
+from crackscout_sync.uploader import Uploader
 
 _HELLO_EVERY_S, _FIRST_HELLO_EVERY_S = 5.0, 1.5
 _SILENCE_S = 15.0
@@ -50,7 +50,7 @@ class DeviceSession:
         self._outbox, self._id = outbox, secrets.token_hex(8)
         self.installer = Installer(outbox.workspace, enrolment)
         limit = None if outbox.everything else outbox.workspace.settings.sync.kilobytes_per_second
-        self._up, self._down = (Window(limit and limit * 1000) for _ in range(2))
+        self._up, self._down = (SendWindow(limit and limit * 1000) for _ in range(2))
         self._uploader: Uploader | None = None
         self._epoch = ""
         self._heard_at, self._hello_due = now, now

@@ -10,9 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
-from crackscout_edge.files import read_text, write_atomically
-from crackscout_edge.inference.manifest import Digest
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import Digest, read_text, write_atomically
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.addresses import DEFAULT_PORT, EVERY_INTERFACE, Address
 from crackscout_sync.identity import STATION_LOGIN, Identity, broker_password, derive

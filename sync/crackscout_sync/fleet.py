@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.frames import resolve_frame
 from crackscout_edge.workspace.workspace import Workspace
 

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from crackscout_edge.files import write_atomically
+from crackscout_edge.system.files import write_atomically
 from crackscout_edge.workspace.workspace import Workspace
 
 STATION_LOGIN = "station"

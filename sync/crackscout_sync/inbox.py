@@ -2,8 +2,8 @@
 
 from pydantic import TypeAdapter
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.ingest.pixels import read_header
+from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace import frames, revisions
 from crackscout_edge.workspace.frames import StoredFrame
 from crackscout_edge.workspace.inspections import family_of_site
@@ -37,12 +37,12 @@ def accept_card(workspace: Workspace, device: str, item: Item, content: bytes) -
 
 def accept_revision(workspace: Workspace, known: StoredFrame, item: Item, content: bytes) -> None:
     revision, rest = unpack(content, _REVISION)
-    body, looks = revision.body, known.frame.looks
+    body, stats = revision.body, known.frame.stats
     if isinstance(body, Labelling):
-        shapes = [(shape, looks) for shape in body.label.annotations]
+        shapes = [(shape, stats) for shape in body.label.annotations]
     else:
         owners = ((anchor, frames.find_frame(workspace, anchor.frame_id)) for anchor in body.anchors)
-        shapes = [(anchor.shape, owner.frame.looks) for anchor, owner in owners if owner]
+        shapes = [(anchor.shape, owner.frame.stats) for anchor, owner in owners if owner]
     if (
         rest
         or revision.frame_id != known.frame.id
@@ -53,8 +53,8 @@ def accept_revision(workspace: Workspace, known: StoredFrame, item: Item, conten
 
 
 def accept_original(workspace: Workspace, known: StoredFrame, content: bytes) -> None:
-    looks = known.frame.looks
-    if read_header(content).pixel_count != looks.width * looks.height:
+    stats = known.frame.stats
+    if read_header(content).pixel_count != stats.width * stats.height:
         raise BadContentError("the image is not the size that its card gave")
     frames.store_original(workspace, known.frame.id, content)
     workspace.sql("update frames set storage = 'copy' where id = ?", known.frame.id)

@@ -13,7 +13,7 @@ from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from crackscout_edge.errors import LinkError
+from crackscout_edge.system.errors import LinkError
 from crackscout_sync.addresses import Address
 
 _KEEPALIVE_S = 30

@@ -7,9 +7,10 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, TypeAdapter, ValidationError
 
-from crackscout_edge.errors import BadContentError
-from crackscout_edge.inference.manifest import Digest, FamilyName
-from crackscout_edge.settings import first_problem
+from crackscout_edge.inference.manifest import FamilyName
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import Digest
+from crackscout_edge.system.settings import first_problem
 from crackscout_sync.limits import MAX_CHUNK_BYTES, MAX_LIST_LENGTH, MAX_MESSAGE_BYTES
 
 UP, DOWN = "crackscout/1/up/", "crackscout/1/down/"  # followed by the device's name; 1 is the wire format's version

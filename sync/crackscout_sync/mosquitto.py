@@ -6,7 +6,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from crackscout_edge.files import write_atomically
+from crackscout_edge.system.files import write_atomically
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.identity import STATION_LOGIN, Identity, broker_password
 from crackscout_sync.limits import MAX_MESSAGE_BYTES

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
-from crackscout_edge.errors import BadContentError
+from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace.frames import find_frame, read_original
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.cards import write_card

@@ -17,7 +17,7 @@ class _Sent(NamedTuple):
     at: float
 
 
-class Window:
+class SendWindow:
     """Grows while answers come as fast as on an empty link, and shrinks when they queue."""
 
     def __init__(self, bytes_per_second: float | None = None) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from crackscout_edge.files import sha256
+from crackscout_edge.system.files import sha256
 from crackscout_sync.limits import MAX_PARTIAL_FILES
 
 

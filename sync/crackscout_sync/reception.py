@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter
 from datetime import datetime, timezone
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.frames import find_frame
 from crackscout_edge.workspace.workspace import Workspace

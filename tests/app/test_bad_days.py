@@ -10,7 +10,7 @@ from collections import namedtuple
 import pytest
 
 import crackscout
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError
 from tests.commands import COMMAND, run, start, wait_until
 
 

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 import crackscout
-from crackscout_edge.files import sha256
 from crackscout_edge.ingest.live.names import shown_source
 from crackscout_edge.ingest.live.position import PositionFeed
 from crackscout_edge.ingest.live.thinning import Thinner
 from crackscout_edge.labels.label import Label
+from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace import quota
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_sync.fleet import list_devices

@@ -7,10 +7,11 @@ import psutil
 import pytest
 
 import crackscout
-from crackscout_edge.batching import labels_to_verdict
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.labels.label import Annotation, Label, split_instances
-from crackscout_edge.ranking import rank
+from crackscout_edge.geometry.annotation import Annotation, split_instances
+from crackscout_edge.labels.label import Label
+from crackscout_edge.pipeline.rank import rank
+from crackscout_edge.pipeline.rounds import labels_to_verdict
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import bundles, queue
 from crackscout_edge.workspace.validation import LabelSets, held_out_frames
 from crackscout_models.gate import judge_release

@@ -15,7 +15,7 @@ from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.labels.datasets import read_dataset
 from crackscout_edge.selection import score
 from crackscout_edge.selection.categories import with_clusters
-from crackscout_edge.settings import InferenceSettings, ScoreSettings
+from crackscout_edge.system.settings import InferenceSettings, ScoreSettings
 from crackscout_models import seeds
 from crackscout_models.evaluation import judge_all, summarise
 from crackscout_models.metrics import Counts, overlap_counts

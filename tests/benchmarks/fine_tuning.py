@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import crackscout
-from crackscout.families import find_bundle
+from crackscout.api.families import find_bundle
 from crackscout_models.rounds import run_round
 from tests.public_data import DATA
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from crackscout_edge.masks import run_length_code
-from crackscout_edge.tables import read_table
+from crackscout_edge.geometry.masks import run_length_code
+from crackscout_edge.system.tables import read_table
 from tests.public_data import DATA
 
 DECKS = DATA / "bridge-decks"

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 import crackscout
-from crackscout_edge.homography import move
-from crackscout_edge.tables import read_table
-from crackscout_edge.workspace.predictions import latest_word
+from crackscout_edge.geometry.homography import move
+from crackscout_edge.system.tables import read_table
+from crackscout_edge.workspace.predictions import current_detections
 from tests.public_data import DATA
 
 WIDTH, HEIGHT = 1280, 960
@@ -55,7 +55,7 @@ def wall_flight(folder, rng):
 def unseen_crack_px(workspace, row, to_keeper):
     """The longest piece of a detection that lies outside the keeper."""
     pieces = [0]
-    for item in latest_word(workspace, row["id"]).detections:
+    for item in current_detections(workspace, row["id"]).detections:
         points = move(item.mask.points(), to_keeper) if item.mask else np.zeros((0, 2))
         outside = points[((points < 0) | (points > [WIDTH, HEIGHT])).any(axis=1)]
         pieces.append(np.maximum(-outside, outside - [WIDTH, HEIGHT]).max(initial=0))

@@ -18,7 +18,7 @@ import psutil
 import crackscout
 from crackscout_edge.inference.runtime import onnxruntime
 from crackscout_edge.ingest.pixels import decode, encode_jpeg
-from crackscout_edge.parallel import usable_cores
+from crackscout_edge.system.parallel import usable_cores
 from crackscout_models.synthetic.cracks import draw_crack
 from tests.commands import COMMAND
 from tests.public_data import DATA

@@ -10,10 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from crackscout_edge.geometry.skeleton import skeleton_of
+from crackscout_edge.inference.prediction import paint_segments
 from crackscout_edge.labels.datasets import read_dataset
-from crackscout_edge.labels.label import paint_segments
 from crackscout_edge.labels.tracer import trace_crack
-from crackscout_edge.skeleton import skeleton_of
 from crackscout_models.metrics import Counts, centre_line_counts
 from crackscout_models.recipes.bridge import CLASSES
 from tests.public_data import DATA

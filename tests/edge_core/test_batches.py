@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackscout_edge.selection.batches import Offer, choose_batch
-from crackscout_edge.selection.holding_out import Candidate, set_aside
 from crackscout_edge.selection.stopping import reason_to_stop
-from crackscout_edge.settings import Policy, RoundSettings, Settings
+from crackscout_edge.selection.validation_groups import Candidate, set_aside
+from crackscout_edge.system.settings import Policy, RoundSettings, Settings
 
 
 def offer_of(count, seed=0, **given):

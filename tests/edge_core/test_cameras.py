@@ -7,11 +7,11 @@ import PIL.Image
 import pytest
 
 import crackscout
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.ingest.metadata import capture_from_tags, xmp_values
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.selection.matching import View, find_transform
-from crackscout_edge.settings import Settings
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace.frames import find_frames, preview_of
 from tests.commands import run
 

@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.inference.manifest import Template
 from crackscout_edge.inference.prediction import Detection, Prediction
 from crackscout_edge.labels.clicks import count_clicks
 from crackscout_edge.labels.corrections import Prelabel, merged, prelabels_of, templates_of
-from crackscout_edge.labels.label import Annotation, Label
+from crackscout_edge.labels.label import Label
 from crackscout_edge.selection import craac
-from crackscout_edge.settings import CraacSettings, Settings
+from crackscout_edge.system.settings import CraacSettings, Settings
 
 FRAME = "0" * 64
 

@@ -10,7 +10,7 @@ from crackscout_edge.inference.consensus import match_passes
 from crackscout_edge.inference.prediction import Uncertainty
 from crackscout_edge.selection import routing, score
 from crackscout_edge.selection.morphology import Morphology, describe, differs
-from crackscout_edge.settings import DuplicateSettings, ScoreSettings
+from crackscout_edge.system.settings import DuplicateSettings, ScoreSettings
 
 H_QUARTER = 0.811278  # -(0.25 log2 0.25 + 0.75 log2 0.75)
 SQUARE, HALF_SHIFTED = [0, 0, 10, 10], [5, 0, 15, 10]  # their IoU is 50 / 150
@@ -52,10 +52,10 @@ def test_a_det(probability, xyxy, expected):
 
 
 def test_u_mixes_both_heads():
-    doubt = Uncertainty(u_det=0.6, u_seg=0.004, u_seg_regions=0.3, a_det=0, a_seg=0)
-    assert score.uncertainty(doubt, 0.5, ScoreSettings(segmenter_uncertainty="frame")) == near(0.302)
-    assert score.uncertainty(doubt, 0.5, ScoreSettings()) == near(0.5 * 0.6 + 0.5 * 0.3)
-    assert score.uncertainty(doubt, 0.1, ScoreSettings()) == near(0.5 * 0.6 + 0.5 * 1)
+    measured = Uncertainty(u_det=0.6, u_seg=0.004, u_seg_regions=0.3, a_det=0, a_seg=0)
+    assert score.uncertainty(measured, 0.5, ScoreSettings(segmenter_uncertainty="frame")) == near(0.302)
+    assert score.uncertainty(measured, 0.5, ScoreSettings()) == near(0.5 * 0.6 + 0.5 * 0.3)
+    assert score.uncertainty(measured, 0.1, ScoreSettings()) == near(0.5 * 0.6 + 0.5 * 1)
 
 
 def test_redundancy_takes_the_nearest_labelled_frames():

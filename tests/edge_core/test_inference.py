@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from pycocotools import mask as rle
 
-from crackscout_edge.errors import BadContentError
+from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference import runtime
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.tiles import aligned, plan_tiles
 from crackscout_edge.ingest.pixels import decode
-from crackscout_edge.masks import Mask
-from crackscout_edge.settings import InferenceSettings
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.settings import InferenceSettings
 from crackscout_models.metrics import overlap_counts
 from tests import drawing
 

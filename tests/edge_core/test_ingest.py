@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.metadata import capture_from_tags, read_capture
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.selection.categories import sun_elevation_deg
 from crackscout_edge.selection.passes import Shot, split_into_passes
+from crackscout_edge.system.errors import BadContentError
 
 
 def saved(pixels, kind, orientation=1):

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from pycocotools.coco import COCO
 
 import crackscout
-from crackscout_edge.errors import BadContentError, CrackscoutError
+from crackscout_edge.inference.prediction import paint_segments
 from crackscout_edge.labels.datasets import read_dataset
-from crackscout_edge.labels.label import paint_segments
 from crackscout_edge.labels.yolo import read_yolo
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace.revisions import current_labels
 from crackscout_models.recipes import bridge, road
 from crackscout_models.synthetic.flight import HEIGHT, WIDTH, write_dataset

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crackscout_edge.homography import move
+from crackscout_edge.geometry.homography import move
+from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.ingest.capture import Capture
-from crackscout_edge.ingest.frame import Frame, Looks
-from crackscout_edge.masks import Mask
+from crackscout_edge.ingest.frame import Frame, ImageStats
+from crackscout_edge.reports.rows import width_words
 from crackscout_edge.survey.finding import Width
-from crackscout_edge.survey.reports.rows import width_words
 from crackscout_edge.survey.scale import scale_of, why_no_scale
-from crackscout_edge.survey.severity import SHIPPED_TABLES
 from crackscout_edge.survey.tracing import trace_crack
+from crackscout_edge.system.severity import SHIPPED_TABLES
 from tests import drawing
 
 CENTRE = np.array([[2000.0, 1500]])
@@ -78,8 +78,8 @@ def test_branches_and_loops_are_followed():
 
 
 def frame(tags=None, **capture):
-    looks = Looks(width=4000, height=3000, pixel_hash="", brightness=100, quality=())
-    return Frame(id="0" * 64, path="", size_bytes=1, looks=looks, capture=Capture(**capture), tags=tags or {})
+    stats = ImageStats(width=4000, height=3000, pixel_hash="", brightness=100, quality=())
+    return Frame(id="0" * 64, path="", size_bytes=1, stats=stats, capture=Capture(**capture), tags=tags or {})
 
 
 @pytest.mark.parametrize(

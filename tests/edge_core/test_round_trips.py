@@ -12,12 +12,14 @@ from hypothesis.extra.numpy import arrays
 from pycocotools import mask as rle
 
 import crackscout
-from crackscout_edge.errors import BadContentError, CrackscoutError
-from crackscout_edge.labels.label import Annotation, Label, paint_segments
-from crackscout_edge.labels.outlines import trace_outline
-from crackscout_edge.labels.restoring import restore
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.geometry.outlines import trace_outline
+from crackscout_edge.inference.prediction import paint_segments
+from crackscout_edge.labels.label import Label
+from crackscout_edge.labels.round_trip import restore
 from crackscout_edge.labels.sidecar import SIDECAR_NAME
-from crackscout_edge.masks import Mask
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace.revisions import Labelling, current_labels, save_label
 from crackscout_models.recipes import road
 from tests.labelling import HEIGHT, WIDTH, Office, block, box, write_photo

@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 import crackscout
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.ingest.pixels import encode_jpeg
-from crackscout_edge.labels.label import Annotation, Label
-from crackscout_edge.ranking import rank
+from crackscout_edge.labels.label import Label
+from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.selection.duplicates import Content, find_keepers
 from crackscout_edge.selection.matching import View, find_transform
-from crackscout_edge.settings import DuplicateSettings
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.settings import DuplicateSettings
 from crackscout_edge.workspace import revisions
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.revisions import Labelling, Revision

@@ -9,8 +9,8 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.labels.label import Label
+from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace.revisions import Labelling, current_labels
 from tests.labelling import HEIGHT, WIDTH, Office, block, box, write_photo
 

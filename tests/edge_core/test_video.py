@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import crackscout
-from crackscout_edge.errors import CrackscoutError
 from crackscout_edge.ingest.video import recording_order
+from crackscout_edge.system.errors import CrackscoutError
 from tests.commands import run
 from tests.filming import RATE, WIDTH, film, gpx, wall_of
 from tests.labelled_wall import configured

@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from skimage.graph import route_through_array
 
 import crackscout
-from crackscout_edge.labels.label import split_instances
+from crackscout_edge.geometry.annotation import split_instances
 from crackscout_edge.workspace.revisions import current_labels
 from crackscout_models.synthetic.flight import write_dataset
 from tests import drawing

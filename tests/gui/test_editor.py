@@ -8,10 +8,11 @@ from PySide6.QtCore import Qt
 
 import crackscout
 from crackscout.gui.state.draft import Draft
-from crackscout.gui.state.sketch import Item, Sketch
-from crackscout_edge.labels.label import Annotation, paint_segments
+from crackscout.gui.state.sketch import Sketch, SketchShape
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.inference.prediction import paint_segments
 from crackscout_edge.labels.tracer import trace_crack
-from crackscout_edge.masks import Mask
 from crackscout_edge.workspace.revisions import current_labels
 from crackscout_models.metrics import centre_line_counts
 from crackscout_models.recipes.bridge import CLASSES
@@ -131,7 +132,9 @@ def test_painting_and_erasing_act_on_pixels_as_on_paper(strokes):
 
 
 def test_only_what_was_checked_or_drawn_becomes_the_label():
-    offered, drawn = (Item(annotation=Annotation.of_mask("crack", square(at, 0, 20)), by_hand=at > 0) for at in (0, 50))
+    offered, drawn = (
+        SketchShape(annotation=Annotation.of_mask("crack", square(at, 0, 20)), by_hand=at > 0) for at in (0, 50)
+    )
     label = Sketch(items=(offered, drawn)).with_checked((0, 0, 10, 30)).as_label("mask", whole_frame=False)
     assert [item.xyxy for item in label.annotations] == [(0, 0, 10, 20), (50, 0, 70, 20)]
     assert Sketch(items=(offered,)).cleared((0, 0, 10, 30)).items[0].annotation.xyxy == (10, 0, 20, 20)

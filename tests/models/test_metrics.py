@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.labels.clicks import overlaps_of
-from crackscout_edge.labels.label import Annotation
-from crackscout_edge.masks import Mask
 from crackscout_models import metrics
-from crackscout_models.gate import merit
+from crackscout_models.gate import validation_score
 from crackscout_models.metrics import Counts
 
 
@@ -41,7 +41,11 @@ def test_calibration_error():
 
 
 def test_merit_uses_what_the_labels_can_give():
-    assert (merit({"box_ap50": 0.8, "iou": 0.4}), merit({"box_ap50": 0.8}), merit({})) == pytest.approx((0.6, 0.8, 0))
+    assert (
+        validation_score({"box_ap50": 0.8, "iou": 0.4}),
+        validation_score({"box_ap50": 0.8}),
+        validation_score({}),
+    ) == pytest.approx((0.6, 0.8, 0))
 
 
 def test_a_crack_is_missed_only_if_less_than_a_quarter_of_it_is_marked():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.settings import Settings
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.settings import Settings
 from crackscout_models.recipes.road import CLASSES
 from crackscout_models.studies import arms
 from crackscout_models.studies.analysis import summarise_arms
@@ -23,7 +23,7 @@ def test_every_arm_is_a_valid_setting_and_swept_weights_still_sum_to_one():
 
 def curve(merits, clicks, step=10):
     rest = {"labels": 0, "with_defect": 0, "by_site": {}, "passed_gate": True, "would_stop": False}
-    points = [Point(cost=step * n, scores={"merit": merit, "clicks": clicks}, **rest) for n, merit in enumerate(merits)]
+    points = [Point(cost=step * n, scores={"merit": score, "clicks": clicks}, **rest) for n, score in enumerate(merits)]
     return Curve(arm="", seed=0, points=points)
 
 

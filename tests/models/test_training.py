@@ -4,10 +4,11 @@ import torch
 from scipy.ndimage import distance_transform_edt
 
 import crackscout
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.geometry.annotation import Annotation, split_instances
 from crackscout_edge.inference.model import Model
 from crackscout_edge.ingest.pixels import decode
-from crackscout_edge.labels.label import Annotation, Label, split_instances
+from crackscout_edge.labels.label import Label
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_models import seeds
 from crackscout_models.checkpoint import load_checkpoint
 from crackscout_models.network import Network, RegionOutput, with_classes
@@ -16,7 +17,7 @@ from crackscout_models.synthetic.flight import write_dataset
 from crackscout_models.training.consistency import consistency, disagreement
 from crackscout_models.training.drawn import drawn_cracks
 from crackscout_models.training.loop import Schedule, fit
-from crackscout_models.training.rehearsal import guessed, trust_in
+from crackscout_models.training.rehearsal import pseudo_labelled, trust_in
 from crackscout_models.training.samples import UNKNOWN, Scene
 
 
@@ -53,7 +54,7 @@ def test_rehearsal_teaches_only_around_sure_cracks_and_is_trusted_only_as_far_as
     frame, model = max(flight, key=lambda frame: frame.mask.sum()), Model(seed)
     image, cracks = decode(frame.path.read_bytes()), split_instances("crack", frame.mask.astype(np.uint8))
     clean = Scene.from_label(image, Label(route="dual"), CLASSES)
-    guess, from_crack = guessed(model, clean), distance_transform_edt(frame.mask == 0)
+    guess, from_crack = pseudo_labelled(model, clean), distance_transform_edt(frame.mask == 0)
     assert np.median(from_crack[guess.segments == 1]) < 2 < np.median(from_crack[guess.segments == 0]) < 15
     assert (guess.segments == UNKNOWN).mean() > 0.7
     assert not guess.boxed.any()

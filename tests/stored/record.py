@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import crackscout
-from crackscout.families import find_bundle
+from crackscout.api.families import find_bundle
 from crackscout_edge.workspace import bundles
 from crackscout_models.rounds import run_round
 from crackscout_models.synthetic.flight import fly

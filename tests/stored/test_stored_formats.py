@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import crackscout
-from crackscout.families import find_bundle
+from crackscout.api.families import find_bundle
 from crackscout_edge.workspace.predictions import Summary, load_prediction
 from tests.commands import free_port
 from tests.stored.record import held_by

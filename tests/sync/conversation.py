@@ -3,7 +3,7 @@
 import itertools
 
 import crackscout
-from crackscout_edge.errors import LinkError
+from crackscout_edge.system.errors import LinkError
 from crackscout_sync.device import DeviceSession
 from crackscout_sync.enrolment import enrolment_of
 from crackscout_sync.messages import Chunk

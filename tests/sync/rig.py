@@ -10,8 +10,9 @@ from collections import Counter
 import numpy as np
 
 import crackscout
+from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.ingest.pixels import encode_jpeg
-from crackscout_edge.labels.label import Annotation, Label
+from crackscout_edge.labels.label import Label
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_sync import mosquitto

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crackscout
-from crackscout_edge.errors import BadContentError
-from crackscout_edge.files import sha256
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace.frames import find_frames
 from crackscout_sync import messages
 from crackscout_sync.cards import write_card

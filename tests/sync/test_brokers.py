@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import crackscout
-from crackscout_edge.errors import CrackscoutError, LinkError
+from crackscout_edge.system.errors import CrackscoutError, LinkError
 from crackscout_sync.addresses import Address
 from crackscout_sync.device import hello
 from crackscout_sync.enrolment import enrolment_of

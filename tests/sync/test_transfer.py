@@ -10,15 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import crackscout
-from crackscout.station import receive_through_folder
-from crackscout_edge.errors import BadContentError, CrackscoutError
-from crackscout_edge.files import sha256
-from crackscout_edge.survey.survey import survey_inspection
+from crackscout.services.station import receive_through_folder
+from crackscout_edge.pipeline.findings import survey_inspection
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace.forgetting import forget
 from crackscout_edge.workspace.frames import copy_path, find_frames
 from crackscout_sync.fleet import list_devices, request_original
 from crackscout_sync.outbox import Outbox
-from crackscout_sync.pacing import LARGEST_WINDOW, SMALLEST_WINDOW, Window
+from crackscout_sync.pacing import LARGEST_WINDOW, SMALLEST_WINDOW, SendWindow
 from crackscout_sync.partials import Partials
 from tests.sync.conversation import Conversation, joined
 from tests.sync.rig import add_photos, assert_same_content, delivered, holdings, label_one
@@ -130,7 +130,7 @@ def test_a_partial_file_only_ever_grows_by_the_right_bytes(tmp_path_factory, con
 
 @given(st.lists(st.floats(0.001, 5), max_size=80))
 def test_the_window_stays_in_bounds_and_never_stalls(delays):
-    window, now = Window(), 0.0
+    window, now = SendWindow(), 0.0
     for number, delay in enumerate(delays):
         assert window.has_room(now)
         window.sent(number, window.chunk_bytes, now)
@@ -265,7 +265,7 @@ def test_a_usb_drive_carries_the_same_exchange(workspace, device, rng, tmp_path)
 
 @pytest.mark.parametrize(("bits_per_second", "round_trip_s"), [(1e6, 0.3), (64e3, 0.3), (2e7, 0.1), (1e6, 1.2)])
 def test_the_window_fills_a_link_without_a_long_queue(bits_per_second, round_trip_s):
-    window, now, free_at, answers, busy_s, longest_queue_s = Window(), 0.0, 0.0, [], 0.0, 0.0
+    window, now, free_at, answers, busy_s, longest_queue_s = SendWindow(), 0.0, 0.0, [], 0.0, 0.0
     while now < 120:
         while window.has_room(now):
             sending_s = 8 * window.chunk_bytes / bits_per_second

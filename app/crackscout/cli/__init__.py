@@ -9,8 +9,8 @@ from typing import NoReturn
 import typer
 
 from crackscout.cli.output import complain, set_up_terminal
-from crackscout.wording import as_sentence
-from crackscout_edge.errors import describe_failure
+from crackscout.phrases import as_sentence
+from crackscout_edge.system.errors import describe_failure
 
 _INTERRUPTED = 130
 _PANELS = {

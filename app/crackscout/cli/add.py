@@ -16,7 +16,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
 ) -> None:
     """Add a defect that the model missed."""
-    from crackscout_edge.survey.review import add_finding
+    from crackscout_edge.pipeline.review import add_finding
     from crackscout_edge.workspace.frames import resolve_frame
 
     store, corners = open_workspace(workspace), [(x, y) for x, y in (parse_numbers(point, "X,Y") for point in points)]

@@ -14,8 +14,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List the kinds of defect that labels may use, or add one for the next training to teach."""
-    from crackscout.families import find_bundle
-    from crackscout.labelling import add_class, list_classes
+    from crackscout.api.families import find_bundle
+    from crackscout.api.labels import add_class, list_classes
 
     store = open_workspace(workspace, create=add is not None)
     if add is not None:

@@ -18,7 +18,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run the whole loop on a simulated flight: scan, sync, label, retrain, and the new model back."""
-    from crackscout.demo import run_demo
+    from crackscout.api.demo import run_demo
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, progress_display() as progress:
         result = run_demo(workspace or Path(scratch), complain if as_json else say, progress)

@@ -13,8 +13,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Check the camera, model, disk, clock and link, and say how to mend what is wrong."""
-    from crackscout.doctor import diagnose
-    from crackscout.onboard.config import OnboardConfig
+    from crackscout.api.doctor import diagnose
+    from crackscout.services.onboard.config import OnboardConfig
 
     settings, all_ok = OnboardConfig.load(config) if config else None, True
     for check in diagnose(

@@ -21,7 +21,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on labelled data, through the same path as scan. Nothing is stored."""
-    from crackscout.api import evaluate
+    from crackscout.api.scans import evaluate
 
     if not (store := find_workspace(workspace)):
         complain(f"There is no workspace at {workspace}, so a family's name stands for its seed.")

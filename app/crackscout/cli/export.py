@@ -14,8 +14,8 @@ from crackscout.cli.options import (
     open_workspace,
 )
 from crackscout.cli.output import print_json, progress_display, say
-from crackscout.wording import count
-from crackscout_edge.errors import CrackscoutError
+from crackscout.phrases import count
+from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(
@@ -47,7 +47,7 @@ def run(
     store = open_workspace(workspace)
     result: dict[str, object]
     if format in ("coco", "yolo", "voc", "labelme", "masks"):
-        from crackscout.datasets import export_frames, export_queue
+        from crackscout.api.label_sets import export_frames, export_queue
 
         if queue and (site or date or top):
             raise CrackscoutError("a queue has chosen its frames, so it takes no --site, --date or --top")
@@ -59,7 +59,7 @@ def run(
             written = export_frames(store, format, out, site=site, date=date, top=top, replace=replace)
         result, message = {"frames": written}, f"Wrote {count(written, 'frame')} to {out}."
     else:
-        from crackscout.surveying import export_findings
+        from crackscout.api.findings import export_findings
 
         if top or queue:
             raise CrackscoutError("--top and --queue choose frames, and a report always covers its whole inspection")

@@ -4,7 +4,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, UnitSystem, open_workspace
 from crackscout.cli.output import complain, print_json, print_table, progress_display, say
-from crackscout.wording import count
+from crackscout.phrases import count
 
 
 def run(
@@ -16,8 +16,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List the defects, each once however many frames show it, widest first."""
-    from crackscout.surveying import surveys
-    from crackscout_edge.survey.reports.rows import as_row, file_name, size_words, why_in_pixels, width_words
+    from crackscout.api.findings import surveys
+    from crackscout_edge.reports.rows import as_row, file_name, size_words, why_in_pixels, width_words
 
     store = open_workspace(workspace)
     system = units or store.settings.units

@@ -4,7 +4,7 @@ from rich.filesize import decimal
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import print_json, print_table
-from crackscout.wording import count, describe_health
+from crackscout.phrases import count, describe_health
 
 
 def run(workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:

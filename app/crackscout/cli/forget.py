@@ -6,8 +6,8 @@ from rich.filesize import decimal
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, Date, Folder, open_workspace
 from crackscout.cli.output import say
-from crackscout.wording import count
-from crackscout_edge.errors import CrackscoutError
+from crackscout.phrases import count
+from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, Folder, open_workspace
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(workspace: Folder = DEFAULT_WORKSPACE) -> None:

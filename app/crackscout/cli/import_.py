@@ -5,7 +5,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, ModelName, open_workspace
 from crackscout.cli.output import print_json, progress_display, say
-from crackscout.wording import count
+from crackscout.phrases import count
 
 
 def run(
@@ -27,7 +27,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Read labelled data into the workspace."""
-    from crackscout.datasets import import_labels
+    from crackscout.api.label_sets import import_labels
 
     with progress_display() as progress:
         report = import_labels(

@@ -4,7 +4,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, Author, Folder, open_workspace
 from crackscout.cli.output import say
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(
@@ -14,8 +14,8 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
 ) -> None:
     """Join two findings that are one defect."""
-    from crackscout.surveying import find_finding
-    from crackscout_edge.survey.review import merge_findings
+    from crackscout.api.findings import find_finding
+    from crackscout_edge.pipeline.review import merge_findings
 
     store = open_workspace(workspace)
     (survey, kept), (other_survey, absorbed) = find_finding(store, finding), find_finding(store, other)

@@ -4,7 +4,7 @@ from crackscout.cli.output import print_json, print_table
 
 def run(workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
     """List the bundles that the workspace holds, and the seeds."""
-    from crackscout.overview import list_models
+    from crackscout.api.overview import list_models
 
     models = list_models(find_workspace(workspace))
     if as_json:

@@ -5,7 +5,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, Folder
 from crackscout.cli.output import say, stop_on_signals
-from crackscout.wording import count
+from crackscout.phrases import count
 
 
 def run(
@@ -14,8 +14,8 @@ def run(
 ) -> None:
     """Capture, score and sync as one headless service, until it is told to stop."""
     stop = stop_on_signals()
-    from crackscout.onboard.config import OnboardConfig
-    from crackscout.onboard.service import run_onboard
+    from crackscout.services.onboard.config import OnboardConfig
+    from crackscout.services.onboard.service import run_onboard
 
     settings = OnboardConfig.load(config)
     report = run_onboard(settings.open_workspace(workspace), settings, stop)

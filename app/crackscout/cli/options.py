@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import platformdirs
 import typer
 
-from crackscout.wording import parse_date
-from crackscout_edge.errors import CrackscoutError
+from crackscout.phrases import parse_date
+from crackscout_edge.system.errors import CrackscoutError
 
 if TYPE_CHECKING:
     from crackscout_edge.workspace.workspace import Workspace
@@ -64,6 +64,6 @@ def open_workspace(folder: Path, *, create: bool = False) -> "Workspace":
 
 def find_workspace(folder: Path) -> "Workspace | None":
     """For commands that can do without one."""
-    from crackscout_edge.workspace.workspace import DATABASE_NAME
+    from crackscout_edge.system.files import DATABASE_NAME
 
     return open_workspace(folder) if (folder.expanduser() / DATABASE_NAME).exists() else None

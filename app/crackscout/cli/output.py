@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from crackscout_edge.progress import Progress
+from crackscout_edge.system.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # a file's name must not steer the terminal
 _LOG_PROGRESS_EVERY_S = 10.0

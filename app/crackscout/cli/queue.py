@@ -5,7 +5,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import complain, print_json, print_table, progress_display, say
-from crackscout.wording import count, duration
+from crackscout.phrases import count, duration
 
 
 def run(
@@ -20,8 +20,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List the frames that this round asks you to label. With no round under way, start one."""
-    from crackscout.labelling import list_rounds, next_batch, skip_frame
-    from crackscout_edge.batching import labels_to_verdict
+    from crackscout.api.labels import list_rounds, next_batch, skip_frame
+    from crackscout_edge.pipeline.rounds import labels_to_verdict
     from crackscout_edge.workspace.frames import resolve_frame
     from crackscout_edge.workspace.queue import minutes_per_label
 

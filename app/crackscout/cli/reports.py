@@ -4,7 +4,7 @@ from crackscout.cli.output import print_json, print_table
 
 def run(workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
     """List the reports that have been issued, and where each is kept."""
-    from crackscout_edge.survey.reports.issuing import list_reports
+    from crackscout_edge.reports.issues import list_reports
 
     reports = list_reports(open_workspace(workspace))
     if as_json:

@@ -4,7 +4,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, Folder, open_workspace
 from crackscout.cli.output import say
-from crackscout.wording import count
+from crackscout.phrases import count
 
 
 def run(

@@ -5,7 +5,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, Folder
 from crackscout.cli.output import progress_display, say
-from crackscout.wording import count
+from crackscout.phrases import count
 
 
 def run(

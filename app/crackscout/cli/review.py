@@ -4,7 +4,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, Author, Folder, open_workspace
 from crackscout.cli.output import say
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(
@@ -18,9 +18,9 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
 ) -> None:
     """Confirm or reject a finding, or add a note, a gauged width or a severity."""
-    from crackscout.surveying import find_finding
-    from crackscout_edge.survey.reports.rows import MM_PER_INCH
-    from crackscout_edge.survey.review import review
+    from crackscout.api.findings import find_finding
+    from crackscout_edge.pipeline.review import review
+    from crackscout_edge.reports.rows import MM_PER_INCH
 
     if gauged_mm is not None and gauged_in is not None:
         raise CrackscoutError("give only one of --gauged-mm and --gauged-in")

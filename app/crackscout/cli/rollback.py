@@ -14,6 +14,6 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
 ) -> None:
     """Put the fleet back on an earlier bundle."""
-    from crackscout.families import roll_back
+    from crackscout.api.families import roll_back
 
     say(f"The current bundle is now {roll_back(open_workspace(workspace), model, bundle):.12}.")

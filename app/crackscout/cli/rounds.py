@@ -4,7 +4,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import print_json, print_table, say
-from crackscout.wording import describe_round
+from crackscout.phrases import describe_round
 
 
 def run(
@@ -14,7 +14,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List the rounds: what each cost, what it gained, and whether more labels still pay."""
-    from crackscout.labelling import cancel_training, list_rounds
+    from crackscout.api.labels import cancel_training, list_rounds
 
     store = open_workspace(workspace)
     if cancel:

@@ -5,8 +5,8 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, open_workspace, parse_tags
 from crackscout.cli.output import complain, print_json, progress_display, say, stop_on_signals
-from crackscout.wording import count, describe_coarseness, parse_offset
-from crackscout_edge.errors import CrackscoutError
+from crackscout.phrases import count, describe_coarseness, parse_offset
+from crackscout_edge.system.errors import CrackscoutError
 
 _LISTED = 20
 
@@ -43,7 +43,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Copy frames into the workspace, find their defects and rank them for labelling."""
-    from crackscout.api import ScanChoices, scan
+    from crackscout.api.scans import ScanChoices, scan
     from crackscout_edge.ingest.live.names import is_camera, shown_source
 
     choices: ScanChoices = {"model": model, "site": site, "date": date, "tags": parse_tags(tag), "rig": rig}
@@ -57,7 +57,7 @@ def run(
     with progress_display() as progress:
         store = open_workspace(workspace, create=True)
         if watch or cameras:
-            from crackscout import live
+            from crackscout.api import live
 
             capture = live.record if cameras else live.watch
             report = capture(store, sources[0], stop=stop_on_signals(), position=position, progress=progress, **choices)

@@ -15,8 +15,8 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
 ) -> None:
     """Make part of a finding a finding of its own."""
-    from crackscout.surveying import find_finding
-    from crackscout_edge.survey.review import split_finding
+    from crackscout.api.findings import find_finding
+    from crackscout_edge.pipeline.review import split_finding
 
     left, top, right, bottom = parse_numbers(box, "X1,Y1,X2,Y2")
     store = open_workspace(workspace)

@@ -6,8 +6,8 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, Folder, open_workspace
 from crackscout.cli.output import progress_display, say
-from crackscout.wording import describe_items
-from crackscout_edge.errors import CrackscoutError
+from crackscout.phrases import describe_items
+from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(
@@ -23,7 +23,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
 ) -> None:
     """Receive frames from devices, rank them, train each labelled batch, and hand out the current models."""
-    from crackscout.station import Station, receive_through_folder
+    from crackscout.services.station import Station, receive_through_folder
 
     if sum(option is not None for option in (listen, broker, folder)) > 1:
         raise CrackscoutError("give only one of --listen, --broker and --folder")

@@ -6,7 +6,7 @@ from rich.filesize import decimal
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import print_json, say
-from crackscout.wording import count, describe_items, duration
+from crackscout.phrases import count, describe_items, duration
 
 _LISTED = 10
 
@@ -22,7 +22,7 @@ def run(
     if card:
         _show_card(workspace, card, as_json)
         return
-    from crackscout.overview import status
+    from crackscout.api.overview import status
 
     state = status(open_workspace(workspace))
     if as_json:
@@ -56,7 +56,7 @@ def _show_sync(sync: dict[str, Any], delivered: dict[str, int]) -> None:
 
 
 def _show_card(workspace: Path, card: Path, as_json: bool) -> None:
-    from crackscout_edge.memory_card import check_card
+    from crackscout_edge.pipeline.memory_card import check_card
 
     report = check_card(open_workspace(workspace), card)
     if as_json:

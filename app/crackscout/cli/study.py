@@ -31,7 +31,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Compare selection policies by replaying a labelled set, with its truth as the annotator."""
-    from crackscout.training import study
+    from crackscout.api.training import study
 
     with progress_display() as progress:
         summaries = study(

@@ -5,7 +5,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import print_json, progress_display, say
-from crackscout.wording import count, describe_items
+from crackscout.phrases import count, describe_items
 
 
 def run(
@@ -20,7 +20,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Send cards, labels and originals to the station, and install its models."""
-    from crackscout.syncing import sync, sync_through_folder
+    from crackscout.services.sync import sync, sync_through_folder
 
     store = open_workspace(workspace)
     with progress_display() as progress:

@@ -7,8 +7,8 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, Date, Folder, Site, open_workspace, parse_tags
 from crackscout.cli.output import say
-from crackscout.wording import count, parse_date
-from crackscout_edge.errors import CrackscoutError
+from crackscout.phrases import count, parse_date
+from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(

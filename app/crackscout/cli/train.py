@@ -4,7 +4,7 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import print_comparison, print_json, progress_display, say
-from crackscout.wording import count
+from crackscout.phrases import count
 
 
 def run(
@@ -16,14 +16,14 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Fine-tune on the labels, and publish the model if it passes the gate."""
-    from crackscout.training import require_trainer, train
+    from crackscout.api.training import require_trainer, train
 
     require_trainer()
-    from crackscout_models.training import lesson, processes
+    from crackscout_models.training import fine_tuning, processes
 
     with processes.joined(), progress_display() as progress:
         if processes.number():
-            lesson.assist()
+            fine_tuning.assist()
             return
         report = train(open_workspace(workspace), family=model, steps=steps, progress=progress)
     if as_json:

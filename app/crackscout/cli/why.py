@@ -13,7 +13,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Explain a frame's score, status and route."""
-    from crackscout.explaining import explain_frame
+    from crackscout.api.explanations import explain_frame
 
     why = explain_frame(open_workspace(workspace), frame)
     if as_json:

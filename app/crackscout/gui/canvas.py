@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from crackscout.gui import theme
 from crackscout.gui.pictures import Picture, as_qimage
 from crackscout.gui.widgets import shortcut
-from crackscout_edge.arrays import Box
+from crackscout_edge.geometry.arrays import Box
 
 Point: TypeAlias = tuple[float, float]  # in upright frame pixels
 Layer: TypeAlias = Callable[[QPainter, "Canvas"], None]

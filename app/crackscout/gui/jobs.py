@@ -9,12 +9,12 @@ import numpy as np
 
 import crackscout
 from crackscout.gui.child import Context, Job
-from crackscout.gui.state.doubt import Doubt
+from crackscout.gui.state.uncertainty_map import UncertaintyMap
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.regions import CELL
 from crackscout_edge.inference.uncertainty import entropy
 from crackscout_edge.ingest.pixels import decode
-from crackscout_edge.scanning import ScanReport
+from crackscout_edge.pipeline.scan import ScanReport
 from crackscout_edge.workspace import bundles, frames
 
 
@@ -62,14 +62,14 @@ def scan_simulated_flight(context: Context) -> ScanReport:
     return crackscout.scan(context.workspace, card, site="Simulated wall", tags=tags, progress=context.progress)
 
 
-def map_doubt(frame_id: str, context: Context) -> Doubt:
+def map_uncertainty(frame_id: str, context: Context) -> UncertaintyMap:
     """Only a frame's totals are stored, so its map is worked out again."""
     workspace = context.workspace
     stored = frames.resolve_frame(workspace, frame_id)
     model = _model(workspace.root, bundles.current_bundle_ids(workspace)[stored.inspection.family])
     cells = model.map_frame(decode(frames.read_original(workspace, stored))).cells
-    size, bits = CELL * stored.frame.looks.width / cells.width, entropy(cells.probability.max(axis=1)).mean(axis=1)
-    return Doubt(np.column_stack([cells.columns, cells.rows]), bits, size)
+    size, bits = CELL * stored.frame.stats.width / cells.width, entropy(cells.probability.max(axis=1)).mean(axis=1)
+    return UncertaintyMap(np.column_stack([cells.columns, cells.rows]), bits, size)
 
 
 @lru_cache(maxsize=1)

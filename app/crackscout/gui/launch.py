@@ -13,8 +13,9 @@ from PySide6.QtWidgets import QApplication
 from crackscout.gui import theme
 from crackscout.gui.child import words_for
 from crackscout.gui.window import Window
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.workspace.workspace import DATABASE_NAME, Workspace
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import DATABASE_NAME
+from crackscout_edge.workspace.workspace import Workspace
 
 
 class App:

@@ -10,11 +10,11 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 from crackscout.gui import theme
 from crackscout.gui.canvas import Canvas, Layer
 from crackscout.gui.pictures import as_qimage
-from crackscout.gui.state.doubt import Doubt
 from crackscout.gui.state.sketch import points_of
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Box, Floats, Ints
-from crackscout_edge.labels.label import Annotation
+from crackscout.gui.state.uncertainty_map import UncertaintyMap
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Box, Floats, Ints
 
 _MOST_CAPTIONS = 40
 _CAPTION_FROM_PX = 28
@@ -45,7 +45,7 @@ def shapes(items: Sequence[Shape]) -> Layer:
     return paint
 
 
-def doubt(known: Doubt) -> Layer:
+def uncertainty(known: UncertaintyMap) -> Layer:
     colours = _argb(theme.DOUBT, 0) + ((np.sqrt(known.bits.clip(0, 1)) * 230).astype(np.uint32) << 24)
     order = np.argsort(known.bits)  # where cells share a screen pixel, the most doubtful is drawn last
     cells = [(known.cells[order], colours[order])]

@@ -3,7 +3,7 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from crackscout.families import DEFAULT_FAMILY
+from crackscout.api.families import DEFAULT_FAMILY
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import choice, offer
 

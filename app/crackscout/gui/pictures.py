@@ -9,9 +9,9 @@ import cv2
 from PySide6.QtGui import QImage
 
 from crackscout.gui.threads import Threads
-from crackscout_edge.arrays import Image
-from crackscout_edge.errors import BadContentError
+from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.ingest.pixels import decode
+from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace.frames import preview_of, read_original, resolve_frame
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -42,7 +42,7 @@ class Picture:
         levels = [cv2.cvtColor(decode(preview_of(workspace, frame_id)) if image is None else image, cv2.COLOR_RGB2BGRA)]
         while max(levels[-1].shape[:2]) > _SMALLEST_LEVEL_PX and min(levels[-1].shape[:2]) > 1:
             levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-        return cls(frame_id, stored.frame.looks.width, stored.frame.looks.height, levels, lack)
+        return cls(frame_id, stored.frame.stats.width, stored.frame.stats.height, levels, lack)
 
 
 class Pictures:

@@ -6,11 +6,11 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from crackscout.api.overview import status
 from crackscout.gui import jobs
 from crackscout.gui.pictures import Pictures
 from crackscout.gui.threads import Threads
 from crackscout.gui.worker import Worker
-from crackscout.overview import status
 from crackscout_edge.workspace.workspace import Workspace
 
 _POLL_MS = 700

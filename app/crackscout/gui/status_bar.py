@@ -9,7 +9,7 @@ from rich.filesize import decimal
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import bar, button, row, say, text
 from crackscout.gui.worker import Worker
-from crackscout.wording import count, duration
+from crackscout.phrases import count, duration
 
 
 class StatusBar(QFrame):

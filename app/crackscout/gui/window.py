@@ -20,7 +20,7 @@ from crackscout.gui.office.models_page import ModelsPage
 from crackscout.gui.session import Session
 from crackscout.gui.status_bar import StatusBar
 from crackscout.gui.widgets import STRETCH, button, column, framed, one_of, row, say, shortcut, text
-from crackscout.wording import as_sentence
+from crackscout.phrases import as_sentence
 from crackscout_edge.labels.label import Route
 from crackscout_edge.workspace.workspace import Workspace
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import QObject, Qt, Signal
 
 from crackscout.gui import child
-from crackscout_edge.parallel import lower_priority
+from crackscout_edge.system.parallel import lower_priority
 
 _PATIENCE_S = 5.0
 

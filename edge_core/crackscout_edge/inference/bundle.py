@@ -11,10 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from crackscout_edge.arrays import Floats
-from crackscout_edge.errors import BadContentError
-from crackscout_edge.files import sha256
+from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import sha256
 
 MAX_BUNDLE_BYTES = 256 << 20
 MAX_PASSES = 64

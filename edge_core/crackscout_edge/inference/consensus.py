@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Bools, Floats, Ints
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.arrays import Bools, Floats, Ints
 
 MATCH_IOU = 0.5
 _FOUND_FROM = 0.01  # below this a pass has not found the proposal

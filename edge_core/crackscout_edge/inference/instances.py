@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Floats, Ints, logit, sigmoid
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.arrays import Floats, Ints, logit, sigmoid
+from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference.manifest import Calibration
 from crackscout_edge.inference.regions import Region
-from crackscout_edge.masks import Mask
 
 
 def calibrate(probability: Floats, calibration: Calibration) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackscout_edge.arrays import Floats, Image, Ints
+from crackscout_edge.geometry.arrays import Floats, Image, Ints
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.manifest import Precision
 from crackscout_edge.inference.proposals import CONTEXT_STRIDE

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Floats, Image, logit
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.arrays import Floats, Image, logit
 from crackscout_edge.inference import uncertainty
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.consensus import Consensus, match_passes
@@ -25,8 +25,8 @@ from crackscout_edge.inference.regions import CELL, CellMap, find_regions
 from crackscout_edge.inference.runtime import open_session
 from crackscout_edge.ingest.pixels import shrink
 from crackscout_edge.ingest.zones import Zones, zone_mask
-from crackscout_edge.parallel import usable_cores
-from crackscout_edge.settings import InferenceSettings
+from crackscout_edge.system.parallel import usable_cores
+from crackscout_edge.system.settings import InferenceSettings
 
 _BOXES_PER_MEGAPIXEL, _FEWEST_BOXES = 10, 24
 

@@ -1,14 +1,15 @@
 """What a bundle says about a frame."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from crackscout_edge.arrays import Floats, Image
-from crackscout_edge.classes import Classes
-from crackscout_edge.labels.label import Annotation, paint_segments
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Floats, Image
+from crackscout_edge.inference.classes import Classes
 
 
 class Detection(Annotation):
@@ -46,3 +47,12 @@ class Prediction:
 
 def standardise(embeddings: Floats, mean: Floats, spread: Floats) -> Floats:
     return ((embeddings - mean) / spread).astype(np.float32)
+
+
+def paint_segments(annotations: Iterable[Annotation], classes: Classes, width: int, height: int) -> Image:
+    """An index map of the segmenter's classes."""
+    canvas = np.zeros((height, width), np.uint8)
+    for item in annotations:
+        if item.mask and (segment_id := classes.segment_id(item.name)):
+            item.mask.paint(canvas, segment_id)
+    return canvas

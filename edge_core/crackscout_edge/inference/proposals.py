@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Bools, Floats, Ints, logit
-from crackscout_edge.classes import Classes
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.arrays import Bools, Floats, Ints, logit
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.regions import Region
 
 CONTEXT_STRIDE = 16

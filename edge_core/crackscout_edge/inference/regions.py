@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackscout_edge.arrays import Box, Floats, Ints
+from crackscout_edge.geometry.arrays import Box, Floats, Ints
 from crackscout_edge.inference.manifest import RegionRule
 
 CELL = 4  # the segmenter predicts CELL x CELL pixels from one feature vector

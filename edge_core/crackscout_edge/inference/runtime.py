@@ -9,9 +9,9 @@ import numpy as np
 import onnxruntime
 import platformdirs
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.manifest import Precision
+from crackscout_edge.system.errors import BadContentError
 
 CPU, CUDA, TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"
 _log = logging.getLogger(__name__)

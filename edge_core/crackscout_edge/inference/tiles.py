@@ -5,7 +5,7 @@ from itertools import product
 
 import cv2
 
-from crackscout_edge.arrays import Image
+from crackscout_edge.geometry.arrays import Image
 
 ALIGNMENT = 32  # the trunk's largest stride: tiles on this grid see the same cells as one huge tile would
 

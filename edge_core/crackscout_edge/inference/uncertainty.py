@@ -1,9 +1,9 @@
-"""The protocol's measures of doubt. Detection arrays are detection x pass, with probability 0 for a miss."""
+"""The protocol's measures of uncertainty. Detection arrays are detection x pass, with probability 0 for a miss."""
 
 import numpy as np
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.arrays import Floats
 
 
 def entropy(probability: Floats) -> Floats:

@@ -3,16 +3,16 @@
 import cv2
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
-from crackscout_edge.arrays import Image
-from crackscout_edge.inference.manifest import Digest
+from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.pixels import encode_jpeg, pixel_hash, shrink
-from crackscout_edge.selection.quality import find_problems
+from crackscout_edge.ingest.quality import find_problems
+from crackscout_edge.system.files import Digest
 
 PREVIEW_PX = 480
 
 
-class Looks(BaseModel):
+class ImageStats(BaseModel):
     """What the pixels alone tell."""
 
     model_config = ConfigDict(frozen=True)
@@ -25,25 +25,25 @@ class Looks(BaseModel):
 
 
 class Frame(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
     id: Digest
     path: str  # where it was first read; only ever shown or, for a frame scanned in place here, opened
     size_bytes: PositiveInt
-    looks: Looks
+    stats: ImageStats = Field(alias="looks")  # its name on disk and on the wire
     capture: Capture
     tags: dict[str, str] = {}
 
 
-def look_at(image: Image, *, thermal: bool = False) -> tuple[Looks, bytes]:
-    """A frame's looks and its preview JPEG. Heat is soft and dark by nature, so a thermal frame has no problems."""
+def describe_image(image: Image, *, thermal: bool = False) -> tuple[ImageStats, bytes]:
+    """Measure an image and make its preview JPEG. A thermal one, soft and dark by nature, has no problems."""
     preview = shrink(image, PREVIEW_PX)
     grey = cv2.cvtColor(preview, cv2.COLOR_RGB2GRAY)
-    looks = Looks(
+    stats = ImageStats(
         width=image.shape[1],
         height=image.shape[0],
         pixel_hash=pixel_hash(image),
         brightness=round(cv2.mean(grey)[0], 1),
         quality=() if thermal else tuple(find_problems(image, grey)),
     )
-    return looks, encode_jpeg(preview, 75)
+    return stats, encode_jpeg(preview, 75)

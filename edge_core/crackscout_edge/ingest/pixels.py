@@ -10,8 +10,8 @@ import PIL.Image
 import PIL.ImageOps
 import xxhash
 
-from crackscout_edge.arrays import Image
-from crackscout_edge.errors import BadContentError
+from crackscout_edge.geometry.arrays import Image
+from crackscout_edge.system.errors import BadContentError
 
 MAX_FILE_BYTES = 1 << 30
 MAX_PIXELS = 200_000_000

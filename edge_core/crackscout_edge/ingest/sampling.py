@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 from av import VideoFrame
 
-from crackscout_edge.arrays import Floats, Image
-from crackscout_edge.geodesy import travel_m
-from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.geometry.arrays import Floats, Image
+from crackscout_edge.ingest.capture import Capture, travel_m
 from crackscout_edge.ingest.pixels import encode_jpeg
 from crackscout_edge.ingest.zones import Zones, zone_mask
-from crackscout_edge.settings import VideoSettings
+from crackscout_edge.system.settings import VideoSettings
 
 _SMALL_PX = 320
 _NEARBY = 0.25  # of a step

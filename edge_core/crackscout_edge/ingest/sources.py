@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
-from crackscout_edge.files import sha256
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.pixels import MAX_FILE_BYTES
-from crackscout_edge.workspace.workspace import DATABASE_NAME
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import DATABASE_NAME, sha256
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff"})
 VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".avi", ".mkv", ".mts", ".ts"})

@@ -12,13 +12,13 @@ from pathlib import Path
 import av
 from dateutil.parser import isoparse
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.pixels import MAX_PIXELS
 from crackscout_edge.ingest.sampling import Moment
 from crackscout_edge.ingest.tracks.reading import TRACK_SUFFIXES, find_clock_offset, read_track, second_on
 from crackscout_edge.ingest.tracks.srt import track_of_cues
 from crackscout_edge.ingest.tracks.track import Track, placed
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
 
 _GOPRO_CHAPTER = re.compile(r"G[HXP](\d\d)(\d{4})|GOPR()(\d{4})", re.IGNORECASE)
 # A playlist that poses as a video could name any other file, or any address.

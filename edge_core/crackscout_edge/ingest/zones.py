@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from crackscout_edge.arrays import Bools, Box
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.geometry.arrays import Bools, Box
+from crackscout_edge.system.errors import CrackscoutError
 
 Zones: TypeAlias = tuple[Box, ...]  # in shares of the upright frame
 

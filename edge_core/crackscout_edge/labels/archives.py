@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
 
 _MAX_MEMBERS = 500_000
 _MAX_RATIO = 100

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Floats
-from crackscout_edge.labels.label import Annotation
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Floats
 
 DELETE_CLICKS, CHANGE_CLICKS, RESIZE_CLICKS, ADD_CLICKS = 1, 2, 4, 6
 _MATCH_IOU, _EXACT_IOU = 0.5, 0.75

@@ -11,17 +11,18 @@ import numpy as np
 from pycocotools import mask as rle
 from pydantic import BaseModel, FiniteFloat, NonNegativeInt, ValidationError
 
-from crackscout_edge.classes import Classes
-from crackscout_edge.errors import BadContentError
-from crackscout_edge.files import read_text
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.masks import Mask, run_length_code
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files, exported_classes
 from crackscout_edge.labels.folders import image_beside, look_up, photo_named, split_named
-from crackscout_edge.labels.label import Annotation, Label
+from crackscout_edge.labels.label import Label
 from crackscout_edge.labels.sidecar import Sent, index_by_stem, photos_as_sent
-from crackscout_edge.masks import Mask, run_length_code
-from crackscout_edge.settings import first_problem
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import read_text
+from crackscout_edge.system.settings import first_problem
 
 
 class _RunLengths(BaseModel):

@@ -11,16 +11,16 @@ from typing import Literal
 
 import numpy as np
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Box, Floats
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Box, Floats, unit_length
+from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.manifest import Manifest, Template
 from crackscout_edge.inference.prediction import Detection, Prediction
 from crackscout_edge.labels.clicks import edits_between, overlaps_of
-from crackscout_edge.labels.label import Annotation, Label
-from crackscout_edge.masks import Mask
-from crackscout_edge.selection.score import unit_length
-from crackscout_edge.settings import CraacSettings, Settings
+from crackscout_edge.labels.label import Label
+from crackscout_edge.system.settings import CraacSettings, Settings
 
 _VOTERS = 3
 _ALREADY_OFFERED_IOU = 0.3

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from crackscout_edge.classes import Classes
-from crackscout_edge.errors import BadContentError
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.ingest.sources import read_file
 from crackscout_edge.labels.label import Label, LabelledFile, LabelledImage, Split
-from crackscout_edge.labels.restoring import rectangles_as_boxes, restore
+from crackscout_edge.labels.round_trip import rectangles_as_boxes, restore
 from crackscout_edge.labels.sidecar import Sent
+from crackscout_edge.system.errors import BadContentError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,18 +5,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from crackscout_edge.classes import Classes
-from crackscout_edge.errors import BadContentError, CrackscoutError
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.ingest.sources import IMAGE_SUFFIXES, walk_files
 from crackscout_edge.labels.coco import read_coco
 from crackscout_edge.labels.dataset_file import DatasetFile
 from crackscout_edge.labels.folders import images_by_stem, look_up, split_named, subfolder
-from crackscout_edge.labels.label import Annotation, Label, Split
+from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.labels.labelme import is_labelme, read_labelme
 from crackscout_edge.labels.mask_png import read_mask_pngs
 from crackscout_edge.labels.sidecar import SIDECAR_NAME, Sent, photos_as_sent, read_sidecar
 from crackscout_edge.labels.voc import listed_splits, read_voc
 from crackscout_edge.labels.yolo import read_yolo
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
 
 Dataset = dict[Split | None, list[DatasetFile]]  # None: its folders do not say
 _IMAGE_FOLDERS = ("images", "jpegimages", "img")

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
-from crackscout_edge.classes import Classes
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.ingest.frame import Frame
-from crackscout_edge.labels.label import Annotation, Label, Split
+from crackscout_edge.labels.label import Label, Split
 
 Files = dict[str, bytes | Callable[[], bytes]]  # by path below the export's folder; large ones are made when written
 _UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f\ufffe\uffff<>:"/\\|?*]|^\.')  # a device's path is text, never a place
@@ -28,7 +29,7 @@ class Exported:
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.frame.looks.width, self.frame.looks.height
+        return self.frame.stats.width, self.frame.stats.height
 
     @property
     def annotations(self) -> Sequence[Annotation]:

@@ -7,10 +7,10 @@ from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 from urllib.parse import unquote
 
-from crackscout_edge.errors import BadContentError
-from crackscout_edge.files import read_text
 from crackscout_edge.ingest.sources import find_images, walk_files
 from crackscout_edge.labels.label import Split
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import read_text
 
 Found = TypeVar("Found")
 _SPLITS: dict[str, Split] = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}

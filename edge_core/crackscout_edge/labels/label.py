@@ -2,42 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from crackscout_edge.arrays import Box, Image
-from crackscout_edge.classes import Classes
-from crackscout_edge.errors import BadContentError
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Box, Image
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.ingest.sources import read_file
-from crackscout_edge.masks import Mask
+from crackscout_edge.system.errors import BadContentError
 
 Route = Literal["box", "mask", "dual"]
 Split = Literal["train", "val", "test"]
-
-
-class Annotation(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    name: str
-    xyxy: Box
-    mask: Mask | None = None
-
-    @classmethod
-    def of_mask(cls, name: str, mask: Mask) -> Annotation:
-        return cls(name=name, xyxy=mask.xyxy, mask=mask)
-
-    def lies_within(self, width: int, height: int) -> bool:
-        """A box may overhang, as labelling tools allow, but not by more than the frame's own size."""
-        left, top, right, bottom = self.xyxy
-        box_fits = -width <= left <= right <= 2 * width and -height <= top <= bottom <= 2 * height
-        return box_fits and (self.mask is None or self.mask.lies_within(width, height))
 
 
 class Label(BaseModel):
@@ -92,22 +73,3 @@ class LabelledFile:
 class LabelledImage(NamedTuple):
     image: Image
     label: Label
-
-
-def paint_segments(annotations: Iterable[Annotation], classes: Classes, width: int, height: int) -> Image:
-    """An index map of the segmenter's classes."""
-    canvas = np.zeros((height, width), np.uint8)
-    for item in annotations:
-        if item.mask and (segment_id := classes.segment_id(item.name)):
-            item.mask.paint(canvas, segment_id)
-    return canvas
-
-
-def split_instances(name: str, pixels: Image) -> list[Annotation]:
-    """One annotation for each connected run of set pixels."""
-    _, numbered, stats, _ = cv2.connectedComponentsWithStats(pixels.astype(np.uint8))
-    masks = (
-        Mask.from_pixels(numbered[top : top + height, left : left + width] == number, left, top)
-        for number, (left, top, width, height, _) in enumerate(stats[1:].tolist(), 1)
-    )
-    return [Annotation.of_mask(name, mask) for mask in masks if mask]

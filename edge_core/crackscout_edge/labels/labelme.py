@@ -15,16 +15,17 @@ import PIL.Image
 import PIL.ImageDraw
 from pydantic import BaseModel, Field, ValidationError
 
-from crackscout_edge.classes import Classes
-from crackscout_edge.errors import BadContentError
-from crackscout_edge.files import read_text
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files
 from crackscout_edge.labels.folders import image_beside, look_up, photo_named
-from crackscout_edge.labels.label import Annotation, Label
+from crackscout_edge.labels.label import Label
 from crackscout_edge.labels.mask_png import encode_png
-from crackscout_edge.masks import Mask
-from crackscout_edge.settings import first_problem
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import read_text
+from crackscout_edge.system.settings import first_problem
 
 _LINE_WIDTH_PX = 10  # as labelme's own converters draw a line
 _Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]

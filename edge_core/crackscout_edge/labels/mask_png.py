@@ -10,13 +10,15 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from crackscout_edge.arrays import Image
-from crackscout_edge.classes import Classes
-from crackscout_edge.errors import BadContentError
+from crackscout_edge.geometry.annotation import split_instances
+from crackscout_edge.geometry.arrays import Image
+from crackscout_edge.inference.classes import Classes
+from crackscout_edge.inference.prediction import paint_segments
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files
 from crackscout_edge.labels.folders import images_by_stem, look_up, nearby_folders, photo_named, read_lines
-from crackscout_edge.labels.label import Label, paint_segments, split_instances
+from crackscout_edge.labels.label import Label
+from crackscout_edge.system.errors import BadContentError
 
 _ANTIALIASED_FROM = 128
 _LABELMAP_LINE = re.compile(r"([^:]+):\s*(?:(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3}))?\s*(?::.*)?")

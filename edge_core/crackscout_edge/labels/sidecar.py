@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, model_validator
 
-from crackscout_edge.errors import BadContentError
-from crackscout_edge.files import read_text
 from crackscout_edge.labels.exported import Exported
 from crackscout_edge.labels.label import Label, Split
-from crackscout_edge.settings import first_problem
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import read_text
+from crackscout_edge.system.settings import first_problem
 
 SIDECAR_NAME = "crackscout.jsonl"  # not .json, which COCO and labelme readers would take for one of theirs
 
@@ -31,7 +31,7 @@ class Sent(BaseModel):
         return cls(
             stem=item.stem,
             frame_id=item.frame.id,
-            pixel_hash=item.frame.looks.pixel_hash,
+            pixel_hash=item.frame.stats.pixel_hash,
             size=item.size,
             split=item.split,
             label=item.label,

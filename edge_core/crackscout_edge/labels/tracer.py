@@ -5,8 +5,8 @@ import numpy as np
 from scipy.ndimage import median_filter
 from skimage.graph import MCP_Geometric
 
-from crackscout_edge.arrays import Floats, Image, Ints
-from crackscout_edge.masks import Mask
+from crackscout_edge.geometry.arrays import Floats, Image, Ints
+from crackscout_edge.geometry.masks import Mask
 
 Point = tuple[float, float]
 

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from crackscout_edge.classes import Classes
-from crackscout_edge.errors import BadContentError
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files, exported_classes
 from crackscout_edge.labels.folders import files_by_stem, photos_for, read_lines, split_named, subfolder
-from crackscout_edge.labels.label import Annotation, Label, Split
+from crackscout_edge.labels.label import Label, Split
+from crackscout_edge.system.errors import BadContentError
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 

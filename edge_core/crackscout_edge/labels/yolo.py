@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from crackscout_edge.classes import Classes
-from crackscout_edge.errors import BadContentError
-from crackscout_edge.files import read_text
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.geometry.outlines import trace_outline
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.dataset_file import DatasetFile
 from crackscout_edge.labels.exported import Exported, Files, exported_classes
 from crackscout_edge.labels.folders import files_by_stem, nearby_folders, photos_for, read_lines
-from crackscout_edge.labels.label import Annotation, Label
-from crackscout_edge.labels.outlines import trace_outline
-from crackscout_edge.masks import Mask
+from crackscout_edge.labels.label import Label
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import read_text
 
 _EDGE_TOLERANCE = 0.05  # exporters let boxes overhang a little
 

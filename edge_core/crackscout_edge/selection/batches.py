@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge.arrays import Bools, Floats, Ints
+from crackscout_edge.geometry.arrays import Bools, Floats, Ints
 from crackscout_edge.selection.diversity import spread_out
-from crackscout_edge.settings import Policy, Settings
+from crackscout_edge.system.settings import Policy, Settings
 
 # "certain" and "template" are both CRAAC's most certain frames, but only the first are trained on.
 Reason = Literal["score", "random", "certain", "template", "validation"]

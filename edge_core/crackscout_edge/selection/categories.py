@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.ingest.capture import Capture
 
 CLUSTER = "cluster"

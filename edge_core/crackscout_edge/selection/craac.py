@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from crackscout_edge.inference.prediction import Detection
-from crackscout_edge.settings import CraacSettings
+from crackscout_edge.system.settings import CraacSettings
 
 
 class Instances(BaseModel):

@@ -4,30 +4,31 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from crackscout_edge.arrays import Floats, Ints
-from crackscout_edge.selection.score import unit_length
+from crackscout_edge.geometry.arrays import Floats, Ints, unit_length
 
 _SHORTLIST = 2000
-_OWN_DOUBT_POWER = 4  # with less, a typical frame that the model nearly knows beats one that it does not
+_OWN_UNCERTAINTY_POWER = 4  # with less, a typical frame that the model nearly knows beats one that it does not
 
 
 def spread_out(
     best_first: Ints, uncertainty: Floats, worth: Floats, embeddings_of: Callable[[Ints], Floats], labelled: Floats
 ) -> Iterator[int]:
-    """Greedy facility location: next comes the frame that brings a label closest to the most remaining doubt.
+    """Greedy facility location: next comes the frame that brings a label closest to the most uncertainty left.
 
-    `worth` weighs the kind of label that each would get. Frames without any doubt follow by score,
+    `worth` weighs the kind of label that each would get. Frames with no uncertainty follow by score,
     which for them is their novelty.
     """
     shortlist = best_first[uncertainty[best_first] > 0][:_SHORTLIST]
     if len(shortlist):
         # Beside clean frames all cracked ones look alike, so they are compared about their own centre.
         embeddings = embeddings_of(shortlist)
-        centre, doubt = embeddings.mean(axis=0), uncertainty[shortlist].astype(np.float32)
+        centre, weight = embeddings.mean(axis=0), uncertainty[shortlist].astype(np.float32)
         unit, free = unit_length(embeddings - centre), np.ones(len(shortlist), bool)
         similarity, nearest_label = unit @ unit.T, (unit @ unit_length(labelled - centre).T).max(axis=1, initial=0)
         while free.any():
-            gain = np.maximum(similarity - nearest_label, 0) @ doubt * doubt**_OWN_DOUBT_POWER * worth[shortlist]
+            gain = (
+                np.maximum(similarity - nearest_label, 0) @ weight * weight**_OWN_UNCERTAINTY_POWER * worth[shortlist]
+            )
             chosen = int(np.where(free, gain, -1).argmax())
             free[chosen], nearest_label = False, np.maximum(nearest_label, similarity[chosen])
             yield int(shortlist[chosen])

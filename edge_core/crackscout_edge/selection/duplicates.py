@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from crackscout_edge.arrays import Floats, Ints
-from crackscout_edge.homography import move
+from crackscout_edge.geometry.arrays import Floats, Ints, unit_length
+from crackscout_edge.geometry.homography import move
 from crackscout_edge.selection.morphology import Morphology, differs
-from crackscout_edge.selection.score import BLOCK_ROWS, unit_length
-from crackscout_edge.settings import DuplicateSettings
+from crackscout_edge.selection.score import BLOCK_ROWS
+from crackscout_edge.system.settings import DuplicateSettings
 
 Pair = tuple[int, int]
 _FRAME = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackscout_edge.arrays import Floats, Image
-from crackscout_edge.geodesy import travel_m
-from crackscout_edge.homography import in_shares
-from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.geometry.arrays import Floats, Image
+from crackscout_edge.geometry.homography import in_shares
+from crackscout_edge.ingest.capture import Capture, travel_m
 
 _KEYPOINTS = 400
 _FEWEST_INLIERS = 30

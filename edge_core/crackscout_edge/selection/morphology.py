@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from crackscout_edge.arrays import Image, Ints
-from crackscout_edge.settings import DuplicateSettings
-from crackscout_edge.skeleton import skeleton_of
+from crackscout_edge.geometry.arrays import Image, Ints
+from crackscout_edge.geometry.skeleton import skeleton_of
+from crackscout_edge.system.settings import DuplicateSettings
 
 Orientation = Literal["horizontal", "vertical", "oblique"]
 _GRID = 96  # shape is judged on a sketch this many pixels long

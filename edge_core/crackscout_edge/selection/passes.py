@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackscout_edge.arrays import Floats
-from crackscout_edge.geodesy import travel_m
-from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.geometry.arrays import Floats
+from crackscout_edge.ingest.capture import Capture, travel_m
 
 _PAUSE_S = 120
 _MOVED_M = 2.5  # over less, a direction would be the noise of the satellite fix

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.labels.label import Route
-from crackscout_edge.settings import ScoreSettings
+from crackscout_edge.system.settings import ScoreSettings
 
 
 class Limits(NamedTuple):

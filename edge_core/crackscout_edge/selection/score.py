@@ -4,23 +4,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry.arrays import Floats, unit_length
 from crackscout_edge.inference.prediction import Uncertainty
 from crackscout_edge.selection.categories import CLUSTER, ILLUMINATION, Counts
-from crackscout_edge.settings import ScoreSettings
+from crackscout_edge.system.settings import ScoreSettings
 
 BLOCK_ROWS = 1024  # similarities are taken a block at a time, so memory does not grow with the square of the pool
 
 
-def unit_length(embeddings: Floats) -> Floats:
-    return embeddings / np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-12)
-
-
-def uncertainty(doubt: Uncertainty, typical_entropy: float, settings: ScoreSettings) -> float:
+def uncertainty(measured: Uncertainty, typical_entropy: float, settings: ScoreSettings) -> float:
     """u. Around regions, the bundle's typical frame scores 0.5, so that scores compare across devices and sizes."""
-    around_regions = min(1.0, 0.5 * doubt.u_seg_regions / typical_entropy)
-    u_seg = doubt.u_seg if settings.segmenter_uncertainty == "frame" else around_regions
-    return settings.detector_share * doubt.u_det + (1 - settings.detector_share) * u_seg
+    around_regions = min(1.0, 0.5 * measured.u_seg_regions / typical_entropy)
+    u_seg = measured.u_seg if settings.segmenter_uncertainty == "frame" else around_regions
+    return settings.detector_share * measured.u_det + (1 - settings.detector_share) * u_seg
 
 
 def redundancy(embeddings: Floats, labelled: Floats, neighbours: int) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crackscout_edge.settings import RoundSettings
+from crackscout_edge.system.settings import RoundSettings
 
 
 def reason_to_stop(gains: Sequence[float], spent: float, settings: RoundSettings) -> str | None:

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from crackscout_edge.arrays import Floats, Image
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.ingest.pixels import encode_jpeg, shrink
-from crackscout_edge.labels.label import Annotation
 
 _HEIGHT, _WHOLE_WIDTH, _GAP = 200, 280, 6
 _OUTLINE, _MARKER = (230, 40, 30), (20, 110, 230)

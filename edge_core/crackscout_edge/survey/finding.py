@@ -9,16 +9,16 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from crackscout_edge.arrays import Bools, Floats
-from crackscout_edge.geodesy import moved_by
-from crackscout_edge.homography import area_ratio, move
+from crackscout_edge.geometry.arrays import Bools, Floats
+from crackscout_edge.geometry.geodesy import moved_by
+from crackscout_edge.geometry.homography import area_ratio, move
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.selection.morphology import Orientation, main_angle_deg, orientation_class
 from crackscout_edge.survey.merging import Defect
 from crackscout_edge.survey.scale import NARROWEST_PX, Scale, focal_px, scale_of
-from crackscout_edge.survey.severity import SeverityTable, material_of
 from crackscout_edge.survey.sightings import Sighting
 from crackscout_edge.survey.verdict import State, Verdict
+from crackscout_edge.system.severity import SeverityTable, material_of
 
 
 class Width(NamedTuple):
@@ -81,19 +81,19 @@ class Finding:
 def choose_best_view(defect: Defect, duplicates: set[str]) -> Sighting:
     """A person's outline if there is one, in a good frame, showing as much of the defect as any does."""
 
-    def merit(sighting: Sighting) -> tuple[object, ...]:
+    def preference(sighting: Sighting) -> tuple[object, ...]:
         frame, (left, top, right, bottom) = sighting.frame, sighting.shape.xyxy
         size = len(sighting.trace.xy), (right - left) * (bottom - top)
         return (
             sighting.source == "verdict",
             sighting.source == "label",
-            not frame.looks.quality,
+            not frame.stats.quality,
             frame.id not in duplicates,
             *size,
             frame.id,
         )
 
-    return max(defect.sightings, key=merit)
+    return max(defect.sightings, key=preference)
 
 
 def describe(
@@ -163,12 +163,12 @@ def _as_width(values: Floats) -> Width:
 
 def locate(sighting: Sighting) -> Position | None:
     """The defect's own position takes a range, the gimbal's angles and the optics. Otherwise it is the camera's."""
-    capture, looks, focal = sighting.frame.capture, sighting.frame.looks, focal_px(sighting.frame)
+    capture, stats, focal = sighting.frame.capture, sighting.frame.stats, focal_px(sighting.frame)
     if capture.lat is None or capture.lon is None:
         return None
     if not (capture.range_m and focal) or capture.yaw_deg is None or capture.pitch_deg is None:
         return Position(capture.lat, capture.lon, capture.alt_m, "camera")
-    right, down = (np.reshape(sighting.shape.xyxy, (2, 2)).mean(axis=0) - [looks.width / 2, looks.height / 2]) / focal
+    right, down = (np.reshape(sighting.shape.xyxy, (2, 2)).mean(axis=0) - [stats.width / 2, stats.height / 2]) / focal
     yaw, pitch = math.radians(capture.yaw_deg), math.radians(capture.pitch_deg)
     ahead, up = math.cos(pitch) + down * math.sin(pitch), math.sin(pitch) - down * math.cos(pitch)
     east, north = ahead * math.sin(yaw) + right * math.cos(yaw), ahead * math.cos(yaw) - right * math.sin(yaw)

@@ -1,4 +1,4 @@
-"""Deciding, from the links between sightings, which of them are one defect."""
+"""Deciding, from the joins between sightings, which of them are one defect."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.survey.sightings import Sighting
 from crackscout_edge.survey.tracing import Trace
 
 GAP_PX = 40.0  # the longest stretch over which a crack may fade and still be one
 
 
-class Link(NamedTuple):
+class Join(NamedTuple):
     strength: float  # 0 for a guess across a gap
     first: int
     second: int
@@ -43,9 +43,9 @@ def _aims_at(stretch: Trace, end: Floats, target: Floats) -> bool:
 
 
 def group_sightings(
-    sightings: Sequence[Sighting], links: Sequence[Link], apart: Sequence[tuple[int, int]]
+    sightings: Sequence[Sighting], joins: Sequence[Join], apart: Sequence[tuple[int, int]]
 ) -> list[list[int]]:
-    """Strongest links first. What people joined starts out as one, and what they keep apart is never joined."""
+    """Strongest joins first. What people joined starts out as one, and what they keep apart is never joined."""
     verdicts, traced = [item.verdict for item in sightings], [len(item.trace.xy) > 0 for item in sightings]
     is_loose_box = [item.source == "model" and not len(item.trace.xy) for item in sightings]
     leaders: dict[str, int] = {}
@@ -63,7 +63,7 @@ def group_sightings(
             index = parents[index]
         return index
 
-    for strength, first, second in sorted(links, reverse=True):
+    for strength, first, second in sorted(joins, reverse=True):
         joining, staying = sorted((root(first), root(second)), key=lambda at: verdicts[at] is not None)
         verdict = verdicts[staying]
         if (

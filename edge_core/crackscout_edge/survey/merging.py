@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Bools, Floats
-from crackscout_edge.homography import area_ratio, in_pixels, move
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.arrays import Bools, Floats
+from crackscout_edge.geometry.homography import area_ratio, in_pixels, move
 from crackscout_edge.ingest.frame import PREVIEW_PX, Frame
-from crackscout_edge.survey.gathering import Gathered
-from crackscout_edge.survey.grouping import GAP_PX, Link, group_sightings, relation_in_frame
+from crackscout_edge.pipeline.sightings import Gathered
+from crackscout_edge.survey.grouping import GAP_PX, Join, group_sightings, relation_in_frame
 from crackscout_edge.survey.registration import WORKING_PX
 from crackscout_edge.survey.sightings import Sighting
 
@@ -34,7 +34,7 @@ class Defect:
 
 def views_of(gathered: Gathered) -> Views:
     """Registered pairs, and those one step further, since most overlapping frames were never tried as a pair."""
-    sizes = {key: (item.frame.looks.width, item.frame.looks.height) for key, item in gathered.frames.items()}
+    sizes = {key: (item.frame.stats.width, item.frame.stats.height) for key, item in gathered.frames.items()}
     direct: defaultdict[str, dict[str, Floats]] = defaultdict(dict)
     for (first, second), transform in sorted(gathered.matches.items(), key=lambda match: match[0]):
         direct[first][second] = in_pixels(transform, sizes[first], sizes[second])
@@ -68,7 +68,7 @@ class _Merger:
         self._counted = [np.ones(len(item.trace.xy), bool) for item in self._sightings]
         self._views = [np.ones(len(item.trace.xy), int) for item in self._sightings]  # each station's own counts too
         self._votes = [views.copy() for views in self._views]
-        self._links: list[Link] = []
+        self._joins: list[Join] = []
         self._apart: list[tuple[int, int]] = []
         self._overruled: set[int] = set()
 
@@ -89,21 +89,21 @@ class _Merger:
                 if first == second and rival.source == sighting.source:  # whoever drew both saw two things
                     relation = relation_in_frame(sighting.trace, rival.trace) if sighting.source == "model" else None
                     if relation == "continues":
-                        self._links.append(Link(0.0, index, other))
+                        self._joins.append(Join(0.0, index, other))
                     elif relation == "side by side":
                         self._apart.append((index, other))
                 elif self._trees[index] and self._trees[other]:
                     agreed |= self._compare_lines(index, other, transform, tolerance)
                 elif (share := float(boxes.intersection(box, self._boxes[other]) / max(boxes.area(box), 1))) > 0.5:
                     agreed[:] = True
-                    self._link(index, other, share, share)
+                    self._join(index, other, share, share)
             if first != second and sighting.drawn_by_model:
                 self._count_vote(index, self._gathered.frames[second].frame, transform, agreed)
 
     def _count_vote(self, index: int, voter: Frame, transform: Floats, agreed: Bools) -> None:
         """With ten views of each place, keeping every view's faintest detections would add a third to the length."""
         xy = self._sightings[index].trace.xy
-        if not voter.looks.quality:
+        if not voter.stats.quality:
             able = (_off_centre(voter, move(xy, transform)) < 0.95) & (area_ratio(xy, transform) > 1 / _FINER)
             self._views[index] += able | agreed
             self._votes[index] += agreed
@@ -112,7 +112,7 @@ class _Merger:
         """In the second frame's pixels. Registration is done on shrunk copies, so its error grows with the frame."""
         frames = self._gathered.frames
         working_px = PREVIEW_PX if "none" in (frames[first].storage, frames[second].storage) else WORKING_PX
-        shrunk_by = max(frames[second].frame.looks.width, frames[second].frame.looks.height) / working_px
+        shrunk_by = max(frames[second].frame.stats.width, frames[second].frame.stats.height) / working_px
         return _TOLERANCE_PX if first == second else max(_TOLERANCE_PX, _REGISTRATION_ERROR_PX * shrunk_by)
 
     def _heed_label(self, index: int, frame_id: str, transform: Floats) -> None:
@@ -120,8 +120,8 @@ class _Merger:
         sighting, label = self._sightings[index], self._gathered.labels.get(frame_id)
         if label is None or sighting.source != "model":
             return
-        looks = self._gathered.frames[frame_id].frame.looks
-        checked = np.reshape([(0, 0, looks.width, looks.height)] if label.checked is None else label.checked, (-1, 4))
+        stats = self._gathered.frames[frame_id].frame.stats
+        checked = np.reshape([(0, 0, stats.width, stats.height)] if label.checked is None else label.checked, (-1, 4))
         points = sighting.trace.xy if len(sighting.trace.xy) else self._boxes[index].reshape(2, 2)
         seen = boxes.contain(checked, move(points, transform)).any(axis=0)
         if len(sighting.trace.xy) and (label.teaches_segmenter or not label.annotations):
@@ -147,20 +147,20 @@ class _Merger:
         )
         in_view = np.count_nonzero(_off_centre(rival.frame, moved) < 1)
         if shared.sum() >= min(_SHARED_STATIONS, len(moved)) and shared.sum() >= _SHARED_SHARE * in_view:
-            self._link(index, other, float(shared.sum()), float(shared.mean()))
+            self._join(index, other, float(shared.sum()), float(shared.mean()))
         return agreed
 
-    def _link(self, index: int, other: int, strength: float, share: float) -> None:
+    def _join(self, index: int, other: int, strength: float, share: float) -> None:
         """A rejection covers only what lies mostly on it, so it can never hide a longer crack found later."""
         verdict, rival_verdict = self._sightings[index].verdict, self._sightings[other].verdict
         if verdict and verdict.state == "rejected":
             return
         if not (rival_verdict and rival_verdict.state == "rejected") or share >= _MOSTLY:
-            self._links.append(Link(strength + (1e9 if verdict or rival_verdict else 0), index, other))
+            self._joins.append(Join(strength + (1e9 if verdict or rival_verdict else 0), index, other))
 
     def defects(self) -> list[Defect]:
         defects = []
-        for group in group_sightings(self._sightings, self._links, self._apart):
+        for group in group_sightings(self._sightings, self._joins, self._apart):
             if self._overruled.issuperset(group):
                 continue
             sightings, counted = [self._sightings[index] for index in group], [self._counted[index] for index in group]
@@ -178,12 +178,12 @@ class _Merger:
 
 def _off_centre(frame: Frame, points: Floats) -> Floats:
     """0 at the centre of the frame, 1 on its border."""
-    return np.abs(2 * points / [frame.looks.width, frame.looks.height] - 1).max(axis=1)
+    return np.abs(2 * points / [frame.stats.width, frame.stats.height] - 1).max(axis=1)
 
 
 def _sees_better(rival: Sighting, in_rival: Floats, own: Sighting, magnified: Floats) -> Bools:
     """People over the model, a sharp frame over a spoilt one, a closer view, and then the more central one."""
-    ranks = [(_AUTHORITY[item.source], not item.frame.looks.quality) for item in (rival, own)]
+    ranks = [(_AUTHORITY[item.source], not item.frame.stats.quality) for item in (rival, own)]
     if ranks[0] != ranks[1]:
         return np.full(len(in_rival), ranks[0] > ranks[1])
     margin = _off_centre(own.frame, own.trace.xy) - _off_centre(rival.frame, in_rival)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackscout_edge.arrays import Floats, Image
-from crackscout_edge.homography import area_ratio, in_shares, move
+from crackscout_edge.geometry.arrays import Floats, Image
+from crackscout_edge.geometry.homography import area_ratio, in_shares, move
 from crackscout_edge.ingest.pixels import shrink
-from crackscout_edge.parallel import map_in_order, usable_cores
-from crackscout_edge.progress import Progress
+from crackscout_edge.system.parallel import map_in_order, usable_cores
+from crackscout_edge.system.progress import Progress
 
 WORKING_PX = 1280
 _KEYPOINTS, _VOTING_KEYPOINTS = 1200, 300

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackscout_edge.arrays import Floats
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.homography import area_ratio
+from crackscout_edge.geometry.arrays import Floats
+from crackscout_edge.geometry.homography import area_ratio
 from crackscout_edge.ingest.frame import Frame
+from crackscout_edge.system.errors import CrackscoutError
 
 NARROWEST_PX = 1.5  # below this a width is given only as "narrower than"
 _FULL_FRAME_DIAGONAL_MM = 43.27
@@ -55,7 +55,7 @@ def focal_px(frame: Frame) -> float | None:
     zoom = 1 if stated or (capture.camera or "").startswith("Apple") else max(1, capture.digital_zoom or 1)
     focal_35mm = stated or capture.focal_35mm
     return (
-        focal_35mm and focal_35mm * zoom * math.hypot(frame.looks.width, frame.looks.height) / _FULL_FRAME_DIAGONAL_MM
+        focal_35mm and focal_35mm * zoom * math.hypot(frame.stats.width, frame.stats.height) / _FULL_FRAME_DIAGONAL_MM
     )
 
 
@@ -69,7 +69,7 @@ def scale_of(frame: Frame) -> Scale | None:
         return Scale(np.diag([stated, stated, 1]), "stated mm/px", (1, 1))
     standoff, focal = stated_number(frame.tags, "standoff_m"), focal_px(frame)
     slant, slant_doubt = _slant(frame)
-    top_ray_deg = math.degrees(math.atan2(frame.looks.height / 2, focal or 1))
+    top_ray_deg = math.degrees(math.atan2(frame.stats.height / 2, focal or 1))
     if not focal or abs(math.degrees(slant)) > _STEEPEST_SLANT_DEG or abs(math.degrees(slant)) + top_ray_deg > 85:
         return None
     if standoff:
@@ -104,12 +104,12 @@ def _slant(frame: Frame) -> tuple[float, float]:
 
 
 def _onto_surface(frame: Frame, focal: float, square_on_mm: float, slant: float) -> Floats:
-    rays = np.array([[1, 0, -frame.looks.width / 2], [0, 1, -frame.looks.height / 2], [0, 0, focal]])
+    rays = np.array([[1, 0, -frame.stats.width / 2], [0, 1, -frame.stats.height / 2], [0, 0, focal]])
     cos, sin = math.cos(slant), math.sin(slant)
     return np.diag([square_on_mm, square_on_mm, 1]) @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ rays
 
 
 def finest_width_mm(frame: Frame) -> float | None:
     """The narrowest crack that can be measured at the frame's centre."""
-    scale, centre = scale_of(frame), np.array([[frame.looks.width / 2, frame.looks.height / 2]])
+    scale, centre = scale_of(frame), np.array([[frame.stats.width / 2, frame.stats.height / 2]])
     return NARROWEST_PX * float(scale.mm_per_px(centre)[0]) if scale else None

@@ -13,11 +13,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from crackscout_edge.arrays import Image
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Image
+from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.ingest.frame import Frame
-from crackscout_edge.labels.label import Annotation
-from crackscout_edge.masks import Mask
 from crackscout_edge.survey.crops import draw_crop
 from crackscout_edge.survey.tracing import Trace, trace_crack
 from crackscout_edge.survey.verdict import Verdict
@@ -63,7 +63,7 @@ def measure_shapes(
     image: Image, is_original: bool, frame: Frame, shapes: Sequence[tuple[Annotation, bool]]
 ) -> list[tuple[Trace, bytes]]:
     """A trace and a crop for each (shape, whether it is a crack). A preview or a spoilt frame gives no widths."""
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if is_original and not frame.looks.quality else None
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if is_original and not frame.stats.quality else None
     measured = []
     for shape, is_crack in shapes:
         trace = trace_crack(shape.mask, grey) if shape.mask and is_crack else Trace.empty()
@@ -71,7 +71,7 @@ def measure_shapes(
         if len(trace.xy):
             widest = np.flatnonzero(np.nan_to_num(trace.widths[:, 1]) == np.nan_to_num(trace.widths[:, 1]).max())
             spot = trace.xy[widest[len(widest) // 2]]
-        measured.append((trace, draw_crop(image, frame.looks.width, shape, spot)))
+        measured.append((trace, draw_crop(image, frame.stats.width, shape, spot)))
     return measured
 
 

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, map_coordinates, median_filter
 
-from crackscout_edge.arrays import Floats, Image, Ints
-from crackscout_edge.masks import Mask
-from crackscout_edge.survey.centre_lines import centre_lines
+from crackscout_edge.geometry.arrays import Floats, Image, Ints
+from crackscout_edge.geometry.centre_lines import centre_lines
+from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.survey.widths import OFFSETS, WIDEST, estimate_widths
 
 METHOD = 2  # stored traces of another method are measured again

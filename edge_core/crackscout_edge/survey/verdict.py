@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
-from crackscout_edge.inference.manifest import Digest
-from crackscout_edge.labels.label import Annotation
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.system.files import Digest
 
 State = Literal["unreviewed", "confirmed", "rejected"]
 

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy.special import logsumexp, ndtr
 
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry.arrays import Floats
 
 OFFSETS = np.arange(-12, 12.01, 0.5, dtype=np.float32)  # where a profile is sampled, in pixels from the centre line
 WIDEST = 14.0  # in such pixels; a wider fit has run into the end of its range

@@ -1,7 +1,7 @@
 """Users' own classes. Labels may use one at once, and the next training teaches it."""
 
-from crackscout_edge.errors import CrackscoutError
 from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.workspace import Workspace
 
 _MOST_CLASSES, _LONGEST_NAME = 32, 40

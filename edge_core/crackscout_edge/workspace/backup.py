@@ -8,12 +8,12 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
-from crackscout_edge.files import atomic_file, sha256
-from crackscout_edge.progress import Progress, no_progress
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import DATABASE_NAME, atomic_file, sha256
+from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.bundles import bundle_path
 from crackscout_edge.workspace.frames import copy_path
-from crackscout_edge.workspace.workspace import DATABASE_NAME, Workspace
+from crackscout_edge.workspace.workspace import Workspace
 
 _NAMED_BY_HASH = {("frames", ""), ("bundles", ".bundle")}
 

@@ -6,9 +6,9 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
-from crackscout_edge.files import sha256, write_atomically
 from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import sha256, write_atomically
 from crackscout_edge.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

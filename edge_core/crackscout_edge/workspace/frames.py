@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
-from crackscout_edge.files import sha256, write_atomically
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.ingest.sources import read_file
 from crackscout_edge.selection.passes import Shot
-from crackscout_edge.workspace.inspections import Inspection, ensure_inspection
+from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import sha256, write_atomically
+from crackscout_edge.workspace.inspections import ensure_inspection
 from crackscout_edge.workspace.workspace import Workspace
 
 Storage = Literal["copy", "source", "none"]  # the workspace's own copy; scanned in place; known only from a card
@@ -77,7 +78,7 @@ def save_frame(
             inspection_id = excluded.inspection_id, storage = excluded.storage, path = excluded.path,
             pixel_hash = excluded.pixel_hash, size_bytes = excluded.size_bytes, record = excluded.record""",
             *(frame.id, ensure_inspection(workspace, inspection), storage, origin, frame.path),
-            *(frame.looks.pixel_hash, frame.size_bytes, frame.model_dump_json(exclude_defaults=True)),
+            *(frame.stats.pixel_hash, frame.size_bytes, frame.model_dump_json(exclude_defaults=True)),
         )
         if preview:
             workspace.sql("insert or replace into previews values (?, ?)", frame.id, preview)

@@ -1,23 +1,10 @@
 """Sites and their dated visits."""
 
 from datetime import date
-from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
-
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.inference.manifest import FamilyName
+from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.workspace import Workspace
-
-SiteName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-
-
-class Inspection(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    site: SiteName
-    family: FamilyName
-    date: date
 
 
 def unnamed_site(family: str) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.workspace.workspace import Workspace
 
 Method = Literal["repeat", "survey"]

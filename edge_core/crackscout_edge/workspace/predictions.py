@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from crackscout_edge.inference.manifest import Digest
 from crackscout_edge.inference.prediction import Detection, Prediction, Uncertainty
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.selection import morphology
 from crackscout_edge.selection.craac import Instances
+from crackscout_edge.system.files import Digest
 from crackscout_edge.workspace.workspace import Workspace
 
 Status = Literal["candidate", "duplicate", "manual", "labelled"]
@@ -77,8 +77,8 @@ def load_prediction(workspace: Workspace, frame: Frame, bundle_id: str) -> Predi
     detections, rejected = _DETECTIONS.validate_json(row[2]), _DETECTIONS.validate_json(row[3])
     count = len(detections) + len(rejected)
     return Prediction(
-        width=frame.looks.width,
-        height=frame.looks.height,
+        width=frame.stats.width,
+        height=frame.stats.height,
         detections=detections,
         rejected=rejected,
         uncertainty=Summary.model_validate_json(row[0]).uncertainty,
@@ -91,7 +91,7 @@ def is_scored(workspace: Workspace, frame_id: str, bundle_id: str) -> bool:
     return bool(workspace.value("select 1 from predictions where frame_id = ? and bundle_id = ?", frame_id, bundle_id))
 
 
-def latest_word(workspace: Workspace, frame_id: str) -> Claim | None:
+def current_detections(workspace: Workspace, frame_id: str) -> Claim | None:
     """From the bundle that last ranked the frame here, or else from its card."""
     row = workspace.sql(
         """select bundle_id, status, score, detections from rankings join predictions using (frame_id, bundle_id)

@@ -11,10 +11,9 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from crackscout_edge.files import sha256
-from crackscout_edge.inference.manifest import Digest
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.survey.verdict import Verdict
+from crackscout_edge.system.files import Digest, sha256
 from crackscout_edge.workspace.workspace import Workspace
 
 

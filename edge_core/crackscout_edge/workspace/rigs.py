@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import tomlkit
 
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.files import read_text, write_atomically
-from crackscout_edge.settings import Settings
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import read_text, write_atomically
+from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace.tagging import checked_tags, with_tags
 from crackscout_edge.workspace.workspace import Workspace
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from crackscout_edge.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.workspace import Workspace
 
 _GLANCE_S = 1.0  # someone may hold it for an instant, only to see whether it is free

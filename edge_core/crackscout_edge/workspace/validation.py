@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from crackscout_edge.labels.label import Label, Split
-from crackscout_edge.selection.holding_out import Scope
+from crackscout_edge.selection.validation_groups import Scope
 from crackscout_edge.workspace.revisions import standing_labels
 from crackscout_edge.workspace.workspace import Workspace
 

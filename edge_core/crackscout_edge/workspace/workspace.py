@@ -11,12 +11,11 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.files import is_on_network
-from crackscout_edge.settings import Settings
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import DATABASE_NAME, is_on_network
+from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace.schema import migrations
 
-DATABASE_NAME = "workspace.sqlite"
 _LOCK_WAIT_S = 60
 
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge.arrays import Floats, Image
-from crackscout_edge.classes import Classes, DefectClass
+from crackscout_edge.geometry.arrays import Floats, Image
+from crackscout_edge.inference.classes import Classes, DefectClass
 from crackscout_edge.inference.manifest import Design, RegionRule
 from crackscout_edge.labels.label import Label, LabelledImage
 from crackscout_edge.labels.voc import read_voc

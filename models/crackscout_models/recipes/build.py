@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import torch
 
-from crackscout_edge.files import write_atomically
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.system.files import write_atomically
 from crackscout_models import release, seeds
 from crackscout_models.checkpoint import dump_checkpoint
 from crackscout_models.network import Network

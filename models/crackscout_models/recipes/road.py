@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crackscout_edge.classes import Classes, DefectClass
+from crackscout_edge.inference.classes import Classes, DefectClass
 from crackscout_edge.inference.manifest import Design
 from crackscout_edge.labels.folders import images_by_stem
 from crackscout_edge.labels.mask_png import read_mask_pngs

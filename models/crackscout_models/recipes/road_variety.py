@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Floats, Image
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_models.synthetic.camera import photograph
 from crackscout_models.synthetic.cracks import draw_any_crack
 from crackscout_models.synthetic.lookalikes import shadow

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry.arrays import Floats
 from crackscout_models.studies.results import Curve
 
 _GAIN_SHARE = 0.95
@@ -27,10 +27,10 @@ class Estimate(NamedTuple):
 class ArmSummary:
     arm: str
     seeds: int
-    curve: list[tuple[float, Estimate]]  # merit over cost
+    curve: list[tuple[float, Estimate]]  # score over cost
     final: dict[str, Estimate]  # every score at the matched cost
     over_rounds: dict[str, Estimate]  # and its mean over the rounds
-    difference: Estimate  # in merit, from the first arm with the same seed, at the matched cost
+    difference: Estimate  # in score, from the first arm with the same seed, at the matched cost
     mean_difference: Estimate  # the same, averaged over the rounds
     cost_to_match: float | None  # at which it has 95% of the first arm's whole gain
     clicks: Estimate  # summed over the rounds
@@ -68,21 +68,21 @@ def summarise_arms(curves: Mapping[str, Sequence[Curve]]) -> list[ArmSummary]:
         return np.array([sum(point.scores["clicks"] for point in curve.points[:rounds]) for curve in own])
 
     baseline = next(iter(curves.values()))
-    baseline_merit, summaries = table(baseline, "merit"), []
+    baseline_score, summaries = table(baseline, "merit"), []
     for arm, own in curves.items():
-        merit, last = table(own, "merit"), [curve.points[-1] for curve in own]
-        target = _GAIN_SHARE * (baseline_merit[:, -1] - baseline_merit[:, 0]).mean()
+        score, last = table(own, "merit"), [curve.points[-1] for curve in own]
+        target = _GAIN_SHARE * (baseline_score[:, -1] - baseline_score[:, 0]).mean()
         gates = [point.passed_gate for curve in own for point in curve.points[1:]]
         summaries.append(
             ArmSummary(
                 arm=arm,
                 seeds=len(own),
-                curve=[(float(cost), Estimate.of(column)) for cost, column in zip(costs, merit.T, strict=True)],
+                curve=[(float(cost), Estimate.of(column)) for cost, column in zip(costs, score.T, strict=True)],
                 final={measure: Estimate.of(table(own, measure)[:, -1]) for measure in last[0].scores},
                 over_rounds={measure: Estimate.of(table(own, measure).mean(axis=1)) for measure in last[0].scores},
-                difference=Estimate.of((merit - baseline_merit)[:, -1]),
-                mean_difference=Estimate.of((merit - baseline_merit)[:, min(1, rounds - 1) :].mean(axis=1)),
-                cost_to_match=cost_to_reach(costs, (merit - merit[:, :1]).mean(axis=0), target),
+                difference=Estimate.of((score - baseline_score)[:, -1]),
+                mean_difference=Estimate.of((score - baseline_score)[:, min(1, rounds - 1) :].mean(axis=1)),
+                cost_to_match=cost_to_reach(costs, (score - score[:, :1]).mean(axis=0), target),
                 clicks=Estimate.of(total_clicks(own)),
                 clicks_saved=Estimate.of(1 - total_clicks(own) / np.maximum(total_clicks(baseline), 1)),
                 by_site={site: Estimate.of([point.by_site[site] for point in last]) for site in last[0].by_site},

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.settings import ScoreSettings, Settings
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.settings import ScoreSettings, Settings
 
 Changes = dict[str, Any]  # by "section.name"; "policy" is that of the study's family
 

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.metrics import silhouette_score
 
+from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
 from crackscout_edge.labels.clicks import count_clicks
 from crackscout_edge.labels.corrections import offered, prelabels_of
-from crackscout_edge.labels.label import Annotation
 from crackscout_edge.selection.stopping import reason_to_stop
 from crackscout_edge.workspace import queue
 from crackscout_edge.workspace.queue import Round
 from crackscout_edge.workspace.revisions import current_labels
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.evaluation import Outcome, judge_all, summarise
-from crackscout_models.gate import merit
+from crackscout_models.gate import validation_score
 from crackscout_models.studies.results import Point
 from crackscout_models.studies.truth import Truth
 
@@ -27,7 +27,7 @@ def measure(workspace: Workspace, bundle: Bundle, rounds: Sequence[Round], truth
     model = Model(bundle, settings.inference)
     outcomes = list(judge_all(model, map(truth.load, files)))
     scores = summarise(outcomes, truth.classes)
-    scores["merit"] = merit(scores)
+    scores["merit"] = validation_score(scores)
     for outcome in outcomes:
         prelabels: dict[str, Sequence[Annotation]] = {
             "clicks": [item.annotation for item in prelabels_of(outcome.prediction, bundle, settings)],
@@ -49,7 +49,7 @@ def measure(workspace: Workspace, bundle: Bundle, rounds: Sequence[Round], truth
         labels=len(tasks),
         with_defect=sum(bool(labels[task.frame_id].label.annotations) for task in tasks),
         scores=scores,
-        by_site={site: merit(summarise(own, truth.classes)) for site, own in by_site.items()},
+        by_site={site: validation_score(summarise(own, truth.classes)) for site, own in by_site.items()},
         passed_gate=reports[-1]["passed"] if reports else None,
         would_stop=reason_to_stop([report["gain"] for report in reports], cost, settings.rounds) is not None,
     )

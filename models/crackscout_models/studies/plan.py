@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.files import read_text, write_atomically
-from crackscout_edge.settings import Settings
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import read_text, write_atomically
+from crackscout_edge.system.settings import Settings
 
 
 class Plan(BaseModel):

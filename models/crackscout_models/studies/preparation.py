@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.inference.model import Model
 from crackscout_edge.labels.label import LabelledFile
-from crackscout_edge.progress import Progress
-from crackscout_edge.ranking import rank
-from crackscout_edge.scanning import Scanner, ScanOptions, remembered_frame_id, source_key
-from crackscout_edge.settings import Settings
+from crackscout_edge.pipeline.rank import rank
+from crackscout_edge.pipeline.scan import Scanner, ScanOptions, remembered_frame_id, source_key
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.progress import Progress
+from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_edge.workspace.workspace import Workspace

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from filelock import FileLock
 
-from crackscout_edge.batching import open_round
-from crackscout_edge.errors import NothingToLabelError
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
-from crackscout_edge.rescoring import rescore, unscored_frames
-from crackscout_edge.settings import Settings
+from crackscout_edge.pipeline.rescore import rescore, unscored_frames
+from crackscout_edge.pipeline.rounds import open_round
+from crackscout_edge.system.errors import NothingToLabelError
+from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace import bundles, queue
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_edge.workspace.validation import LabelSets

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from crackscout_edge.files import read_text, write_atomically
+from crackscout_edge.system.files import read_text, write_atomically
 
 
 class Point(BaseModel):

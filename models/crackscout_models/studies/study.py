@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from crackscout_edge.inference.bundle import Bundle
-from crackscout_edge.parallel import usable_cores
-from crackscout_edge.progress import Progress, no_progress
+from crackscout_edge.system.parallel import usable_cores
+from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_models import cluster
 from crackscout_models.studies.analysis import ArmSummary, summarise_arms
 from crackscout_models.studies.plan import Plan

@@ -9,7 +9,7 @@ import numpy as np
 import pyexiv2
 from numpy.random import Generator
 
-from crackscout_edge.arrays import Floats, Image
+from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.ingest.pixels import encode_jpeg
 from crackscout_edge.labels.mask_png import write_mask_png
 from crackscout_models.synthetic.cracks import draw_crack

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge.arrays import Floats, Image
+from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_models.synthetic.noise import crossing, field, log_uniform
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry.arrays import Floats
 
 Item = TypeVar("Item")
 

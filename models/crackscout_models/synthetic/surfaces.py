@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry.arrays import Floats
 from crackscout_models.synthetic.noise import field, log_uniform
 
 

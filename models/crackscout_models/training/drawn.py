@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge.arrays import Floats
-from crackscout_edge.classes import Classes
+from crackscout_edge.geometry.arrays import Floats
+from crackscout_edge.inference.classes import Classes
 from crackscout_models.synthetic.camera import photograph
 from crackscout_models.synthetic.cracks import draw_any_crack, draw_open_crack
 from crackscout_models.synthetic.lookalikes import add_lookalikes, cover_part

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crackscout_edge import boxes
-from crackscout_edge.classes import Classes
+from crackscout_edge.geometry import boxes
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.manifest import RegionRule
 from crackscout_edge.inference.proposals import CONTEXT_STRIDE, Proposals, cell_centres, dense_boxes, propose
 from crackscout_edge.inference.regions import CellMap, find_regions

@@ -12,7 +12,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from crackscout_edge.files import write_atomically
+from crackscout_edge.system.files import write_atomically
 from crackscout_models.network import Network
 from crackscout_models.training import processes
 from crackscout_models.training.losses import batch_losses

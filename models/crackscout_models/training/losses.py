@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import box_iou, complete_box_iou_loss
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Floats
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.inference.proposals import CONTEXT_STRIDE, Proposals
 from crackscout_models.network import REGION_CHANNELS, REGION_DROPOUT, Network, normalise
 from crackscout_models.training.first_stage import Dense, region_inputs

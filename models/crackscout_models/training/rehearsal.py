@@ -9,7 +9,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from crackscout_edge.arrays import Image
+from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.regions import CELL
 from crackscout_models.training.samples import UNKNOWN, Scene
@@ -18,7 +18,7 @@ _SURE, _DOUBTED = 0.9, 0.7  # a seed's masks are too wide, so their doubted rim 
 _AROUND = np.ones((25, 25), np.uint8)
 
 
-def guessed(parent: Model, scene: Scene) -> Scene:
+def pseudo_labelled(parent: Model, scene: Scene) -> Scene:
     """Only the sure pixels and their surroundings carry a loss, so a crack that the parent misses is not unlearnt."""
     segments = _guess(parent, scene.image)
     segments[~_near(_is_defect(segments))] = UNKNOWN

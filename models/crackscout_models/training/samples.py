@@ -11,10 +11,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Floats, Image, Ints
-from crackscout_edge.classes import Classes
-from crackscout_edge.labels.label import Label, paint_segments, split_instances
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.annotation import split_instances
+from crackscout_edge.geometry.arrays import Floats, Image, Ints
+from crackscout_edge.inference.classes import Classes
+from crackscout_edge.inference.prediction import paint_segments
+from crackscout_edge.labels.label import Label
 from crackscout_models.synthetic.camera import photograph
 from crackscout_models.synthetic.noise import log_uniform, pick
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from crackscout.gui import theme
 from crackscout.gui.state.catalogue import RETAKE, Catalogue
 from crackscout.gui.widgets import choice, column, row
-from crackscout_edge.arrays import Floats, Ints
+from crackscout_edge.geometry.arrays import Floats, Ints
 
 _MARGIN_PX, _LEGEND_PX = 16, 24
 _REACH_PX = 24

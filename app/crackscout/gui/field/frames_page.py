@@ -15,7 +15,7 @@ from crackscout.gui.page import Page
 from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import FILTERS, SORTS, Catalogue
 from crackscout.gui.widgets import STRETCH, button, choice, column, framed, offer, row, shortcut, text
-from crackscout.wording import count
+from crackscout.phrases import count
 
 _WIDE_PX = 1500
 

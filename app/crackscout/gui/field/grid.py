@@ -13,7 +13,7 @@ from crackscout.gui import theme
 from crackscout.gui.pictures import as_qimage
 from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import CANDIDATE, DUPLICATE, LABELLED, RETAKE, THERMAL, Catalogue
-from crackscout_edge.arrays import Image, Ints
+from crackscout_edge.geometry.arrays import Image, Ints
 from crackscout_edge.ingest.pixels import decode, shrink
 from crackscout_edge.workspace.frames import preview_of
 

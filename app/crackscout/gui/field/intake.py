@@ -12,8 +12,8 @@ from crackscout.gui.child import Job
 from crackscout.gui.field.placing import PlacingBar
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import menu_button
-from crackscout.wording import count, parse_offset
-from crackscout_edge.scanning import ScanReport
+from crackscout.phrases import count, parse_offset
+from crackscout_edge.pipeline.scan import ScanReport
 from crackscout_sync.enrolment import join
 
 _ENROLMENT_SUFFIXES = (".enrolment", ".json")

@@ -13,10 +13,10 @@ from crackscout.gui.page import Page
 from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import Catalogue
 from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, offer, row, say, text
-from crackscout.wording import count, describe_coarseness, describe_items
-from crackscout_edge.memory_card import CardReport
-from crackscout_edge.retakes import Retake, list_retakes, too_coarse
-from crackscout_edge.survey.reports.rows import file_name
+from crackscout.phrases import count, describe_coarseness, describe_items
+from crackscout_edge.pipeline.memory_card import CardReport
+from crackscout_edge.pipeline.retakes import Retake, list_retakes, too_coarse
+from crackscout_edge.reports.rows import file_name
 from crackscout_edge.workspace.workspace import Workspace
 
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import choice, offer, row
-from crackscout.wording import count, parse_date
+from crackscout.phrases import count, parse_date
 from crackscout_edge.workspace.frames import find_frames
 from crackscout_edge.workspace.tagging import move_frames, tag_frames
 from crackscout_edge.workspace.workspace import Workspace

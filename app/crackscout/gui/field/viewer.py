@@ -11,10 +11,10 @@ from crackscout.gui.canvas import Canvas, Layer, Point
 from crackscout.gui.field.why_panel import WhyPanel
 from crackscout.gui.session import Session
 from crackscout.gui.state.details import Details
-from crackscout.gui.state.doubt import Doubt
 from crackscout.gui.state.sketch import index_at
+from crackscout.gui.state.uncertainty_map import UncertaintyMap
 from crackscout.gui.widgets import button, column, framed, row, shortcut
-from crackscout_edge.survey.review import reject_detection
+from crackscout_edge.pipeline.review import reject_detection
 from crackscout_edge.workspace.frames import resolve_frame
 from crackscout_edge.workspace.tagging import tag_frames
 
@@ -28,25 +28,25 @@ class Viewer(QWidget):
         self.frame_id: str | None = None
         self.details: Details | None = None
         self._chosen: int | None = None
-        self._doubt: dict[str, Layer] = {}  # of one frame at most
+        self._uncertainty: dict[str, Layer] = {}  # of one frame at most
         self.hide_button = button(
             "Hide (H)", lambda: self.canvas.hide_layers(self.hide_button.isChecked()), checkable=True
         )
-        self.doubt_button = button("Uncertainty (U)", self._draw, checkable=True)
+        self.uncertainty_button = button("Uncertainty (U)", self._draw, checkable=True)
         self.urgent_button = button("Urgent (F)", self._flag, checkable=True)
         self.wrong_button = button("Wrong (X)", self._reject)
         self.wrong_button.setToolTip("Click a detection first, unless there is only one")
         label_button = button("Label this frame (L)", self._label)
         for keys, target in zip(
             "HUFXL",
-            (self.hide_button, self.doubt_button, self.urgent_button, self.wrong_button, label_button),
+            (self.hide_button, self.uncertainty_button, self.urgent_button, self.wrong_button, label_button),
             strict=True,
         ):
             shortcut(self, keys, target.click)
         self.canvas.clicked.connect(self._choose)
         picture = column(
             self.canvas,
-            row(self.hide_button, self.doubt_button, self.urgent_button, self.wrong_button),
+            row(self.hide_button, self.uncertainty_button, self.urgent_button, self.wrong_button),
             grow=self.canvas,
         )
         self.setLayout(row(picture, framed(column(self.why, label_button, grow=self.why), width=232), grow=picture))
@@ -86,20 +86,22 @@ class Viewer(QWidget):
             caption = "marked wrong" if details.rejected[index] else f"{item.name} {item.probability:.0%}"
             shapes.append(layers.Shape(item, theme.REJECTED if details.rejected[index] else colour, caption))
         frame_id = details.stored.frame.id
-        doubt = self._doubt.get(frame_id) if self.doubt_button.isChecked() else None
-        self.canvas.set_layers(layers.shapes(shapes), *filter(None, [doubt]))
+        uncertainty = self._uncertainty.get(frame_id) if self.uncertainty_button.isChecked() else None
+        self.canvas.set_layers(layers.shapes(shapes), *filter(None, [uncertainty]))
         if (
-            self.doubt_button.isChecked()
-            and not doubt
+            self.uncertainty_button.isChecked()
+            and not uncertainty
             and not self._session.surveying.is_busy
             and details.stored.storage != "none"
         ):
             self._session.surveying.run(
-                "Mapping uncertainty", partial(jobs.map_doubt, frame_id), partial(self._take_doubt, frame_id)
+                "Mapping uncertainty",
+                partial(jobs.map_uncertainty, frame_id),
+                partial(self._take_uncertainty, frame_id),
             )
 
-    def _take_doubt(self, frame_id: str, doubt: Doubt) -> None:
-        self._doubt = {frame_id: layers.doubt(doubt)}
+    def _take_uncertainty(self, frame_id: str, uncertainty: UncertaintyMap) -> None:
+        self._uncertainty = {frame_id: layers.uncertainty(uncertainty)}
         self._draw()
 
     def _choose(self, point: Point) -> None:

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea
 
 from crackscout.gui.state.details import Details
 from crackscout.gui.widgets import STRETCH, bar, column, framed, row, say, text
-from crackscout.wording import ROUTE_NAMES
+from crackscout.phrases import ROUTE_NAMES
 
 _MOST_TERMS = 5
 _DELIVERY = {"card": "The office has its preview.", "original": "The office has the original.", None: ""}
@@ -33,7 +33,7 @@ class WhyPanel(QScrollArea):
     def show_details(self, details: Details | None) -> None:
         why = details.why if details else None
         terms = why.terms if why else []
-        say(self.status, why.status if why else "", "danger" if details and details.stored.frame.looks.quality else "")
+        say(self.status, why.status if why else "", "danger" if details and details.stored.frame.stats.quality else "")
         self.score.setText(f"Score {why.score:.2f}" if why and why.score is not None else "")
         self.route.setText(f"Label with {ROUTE_NAMES[why.route].lower()}" if why and why.route else "")
         self._reason.setText((why and why.route_reason) or "")
@@ -52,7 +52,7 @@ def _facts(details: Details) -> str:
     lines = [
         f"{inspection.site}, {inspection.date}",
         ", ".join(frame.tags[key] for key in ("element", "surface") if key in frame.tags),
-        f"{frame.looks.width} x {frame.looks.height} px"
+        f"{frame.stats.width} x {frame.stats.height} px"
         + (f", {at:%H:%M:%S}" if (at := frame.capture.captured_at) else ""),
         _DELIVERY[details.delivered],
     ]

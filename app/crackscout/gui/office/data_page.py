@@ -13,7 +13,7 @@ from crackscout.gui import asking, jobs
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, offer, row, text
-from crackscout.wording import count, parse_date
+from crackscout.phrases import count, parse_date
 
 _FORMATS = {"COCO": "coco", "YOLO": "yolo", "Pascal VOC": "voc", "labelme": "labelme", "Mask PNGs": "masks"}
 _SPLITS = {"For what its folders say": None, "For training": "train", "For validation": "val", "For testing": "test"}

@@ -12,13 +12,13 @@ from crackscout.gui.page import FamilyPage
 from crackscout.gui.pictures import Picture
 from crackscout.gui.session import Session
 from crackscout.gui.state import draft as drafts
-from crackscout.gui.state.batch import Batch
+from crackscout.gui.state.batch import RoundView
 from crackscout.gui.state.draft import Draft
 from crackscout.gui.widgets import STRETCH, button, column, framed, one_of, row, shortcut, text
-from crackscout.wording import ROUTE_NAMES, count, duration
-from crackscout_edge.arrays import Box
+from crackscout.phrases import ROUTE_NAMES, count, duration
+from crackscout_edge.geometry.arrays import Box
 from crackscout_edge.labels.label import Route
-from crackscout_edge.survey.reports.rows import file_name
+from crackscout_edge.reports.rows import file_name
 from crackscout_edge.workspace import queue
 from crackscout_edge.workspace.queue import Task
 
@@ -31,7 +31,7 @@ class DeskPage(FamilyPage):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.editor = Editor(session)
-        self.batch: Batch | None = None
+        self.batch: RoundView | None = None
         self._queue: Route | None = None
         self._open: tuple[str, Route] | None = None
         self._previous: tuple[str, Route] | None = None
@@ -88,7 +88,7 @@ class DeskPage(FamilyPage):
     def refresh(self) -> None:
         # Behind the writes, so that it sees every label given so far.
         self.session.writes.run(
-            partial(Batch.read, self.workspace, self.family), partial(self._take, set(self._leaving)), "batch"
+            partial(RoundView.read, self.workspace, self.family), partial(self._take, set(self._leaving)), "batch"
         )
         if self._open:
             self._show_picture(self._open[0])
@@ -99,7 +99,7 @@ class DeskPage(FamilyPage):
             self.families.setCurrentIndex(max(0, self.families.findData(family)))
         self._go_on()
 
-    def _take(self, left_before: set[str], batch: Batch) -> None:
+    def _take(self, left_before: set[str], batch: RoundView) -> None:
         self.batch = batch
         self._leaving -= left_before  # so a label that could not be saved comes back
         self.editor.offer_classes(batch.classes)
@@ -136,7 +136,7 @@ class DeskPage(FamilyPage):
                 self.session.writes.run(partial(Draft.read, self.workspace, *wanted), self._take_draft, "draft")
                 self._show_picture(wanted[0])
 
-    def _show_message(self, batch: Batch) -> None:
+    def _show_message(self, batch: RoundView) -> None:
         is_training, elsewhere = batch.round is not None and batch.round.state == "training", bool(self._waiting(None))
         if elsewhere:
             words = "This queue is done", "The other queues still hold frames."

@@ -13,11 +13,11 @@ from crackscout.gui.canvas import Canvas, Point, Tool
 from crackscout.gui.session import Session
 from crackscout.gui.state import draft as drafts
 from crackscout.gui.state.draft import Draft
-from crackscout.gui.state.sketch import Item, Sketch, index_at
+from crackscout.gui.state.sketch import Sketch, SketchShape, index_at
 from crackscout.gui.tools import BrushTool, ClicksTool, CornerTool, DragTool
 from crackscout.gui.widgets import STRETCH, button, choice, column, offer, one_of, row, shortcut, text
-from crackscout_edge.arrays import Box, Image
-from crackscout_edge.masks import Mask
+from crackscout_edge.geometry.arrays import Box, Image
+from crackscout_edge.geometry.masks import Mask
 
 
 class Editor(QWidget):
@@ -217,9 +217,9 @@ def _trace(image: Image, start: Point, end: Point) -> Mask | None:
     return trace_crack(image, start, end)
 
 
-def _caption(item: Item) -> str:
+def _caption(item: SketchShape) -> str:
     return item.annotation.name + (f" (auto-{item.correction})" if item.correction else "")
 
 
-def _colour(item: Item) -> str:
+def _colour(item: SketchShape) -> str:
     return theme.CORRECTED if item.correction else theme.LABEL if item.by_hand else theme.DETECTION

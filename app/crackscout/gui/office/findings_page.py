@@ -27,11 +27,11 @@ from crackscout.gui.widgets import (
     shortcut,
     text,
 )
-from crackscout.wording import parse_date, parse_positive
-from crackscout_edge.arrays import Box
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.survey.reports.rows import MM_PER_INCH
-from crackscout_edge.survey.review import add_finding
+from crackscout.phrases import parse_date, parse_positive
+from crackscout_edge.geometry.arrays import Box
+from crackscout_edge.pipeline.review import add_finding
+from crackscout_edge.reports.rows import MM_PER_INCH
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.frames import find_frames, resolve_frame
 from crackscout_edge.workspace.tagging import tag_frames
 

@@ -12,8 +12,8 @@ from crackscout.gui import asking, jobs
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, Table, button, card, column, row, say, text
-from crackscout.wording import count, describe_health, describe_items
-from crackscout_edge.errors import CrackscoutError
+from crackscout.phrases import count, describe_health, describe_items
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_sync.enrolment import enrol, revoke
 from crackscout_sync.fleet import list_devices
 

@@ -3,18 +3,18 @@
 from functools import partial
 from typing import Any
 
-from crackscout import labelling
-from crackscout.families import roll_back
+from crackscout.api import labels
+from crackscout.api.families import roll_back
+from crackscout.api.overview import list_models
 from crackscout.gui import asking, jobs
 from crackscout.gui.office.learning_curve import LearningCurve
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, Table, bar, button, card, column, row, say, text
-from crackscout.overview import list_models
-from crackscout.wording import as_sentence, describe_round
-from crackscout_edge.errors import CrackscoutError
+from crackscout.phrases import as_sentence, describe_round
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_models.gate import merit
+from crackscout_models.gate import validation_score
 
 Rows = list[dict[str, Any]]
 
@@ -72,10 +72,10 @@ class ModelsPage(FamilyPage):
         self.rounds.fill({str(item["number"]): _round_row(item) for item in reversed(rounds)})
         reports = [item["report"] for item in rounds if item["report"]]
         points = [
-            (report["labels"]["train"], merit(report["after" if report["published"] else "before"]))
+            (report["labels"]["train"], validation_score(report["after" if report["published"] else "before"]))
             for report in reports
         ]
-        self.curve.show_points([(0, merit(reports[0]["before"])), *points] if reports else [])
+        self.curve.show_points([(0, validation_score(reports[0]["before"])), *points] if reports else [])
         last = next(
             (item for item in reversed(rounds) if item["report"] or item["state"] not in ("labelling", "closed")), None
         )
@@ -109,7 +109,7 @@ class ModelsPage(FamilyPage):
         )
 
     def _cancel(self) -> None:
-        self.session.write(partial(labelling.cancel_training, self.workspace, self.family))
+        self.session.write(partial(labels.cancel_training, self.workspace, self.family))
 
     def _roll_back(self) -> None:
         if not self.releases.chosen:
@@ -120,20 +120,20 @@ class ModelsPage(FamilyPage):
     def _add_class(self) -> None:
         if name := asking.words(self, "New class", "Its name, such as spalling"):
             notice = f"Labels may now use {name}, and the next training teaches it."
-            self.session.write(partial(labelling.add_class, self.workspace, name, self.family), notice)
+            self.session.write(partial(labels.add_class, self.workspace, name, self.family), notice)
 
 
 def _read(workspace: Workspace, family: str) -> tuple[Rows, Rows, list[str]]:
-    classes = [kind.name for kind in labelling.list_classes(workspace, family).defects]
+    classes = [kind.name for kind in labels.list_classes(workspace, family).defects]
     return (
-        labelling.list_rounds(workspace, family),
+        labels.list_rounds(workspace, family),
         [item for item in list_models(workspace) if item["family"] == family],
         classes,
     )
 
 
 def _score(scores: dict[str, float]) -> str:
-    return f"{merit(scores):.3f}" if scores else "-"
+    return f"{validation_score(scores):.3f}" if scores else "-"
 
 
 def _round_row(item: dict[str, Any]) -> tuple[object, ...]:

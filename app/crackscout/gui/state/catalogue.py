@@ -9,9 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from crackscout_edge.arrays import Bools, Floats, Ints
-from crackscout_edge.geodesy import east_north_m
-from crackscout_edge.workspace.inspections import Inspection, list_inspections
+from crackscout_edge.geometry.arrays import Bools, Floats, Ints
+from crackscout_edge.geometry.geodesy import east_north_m
+from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.workspace.inspections import list_inspections
 from crackscout_edge.workspace.workspace import Workspace
 
 SORTS = ("Priority", "Findings", "Pass", "Status")

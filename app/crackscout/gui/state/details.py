@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from crackscout.explaining import Explanation, explain_frame
+from crackscout.api.explanations import Explanation, explain_frame
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.labels.clicks import overlaps_of
 from crackscout_edge.labels.label import Label
 from crackscout_edge.workspace.frames import StoredFrame, resolve_frame
-from crackscout_edge.workspace.predictions import latest_word
+from crackscout_edge.workspace.predictions import current_detections
 from crackscout_edge.workspace.revisions import current_labels, current_verdicts
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -26,7 +26,7 @@ class Details:
     @classmethod
     def read(cls, workspace: Workspace, frame_id: str) -> Details:
         word, labelling = (
-            latest_word(workspace, frame_id),
+            current_detections(workspace, frame_id),
             current_labels(workspace, "frame_id = ?", frame_id).get(frame_id),
         )
         detections = word.detections if word else ()

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import BaseModel
 
-from crackscout import labelling
-from crackscout.gui.state.sketch import Item, Sketch
-from crackscout_edge.arrays import Box
+from crackscout.api import labels
+from crackscout.gui.state.sketch import Sketch, SketchShape
+from crackscout_edge.geometry.arrays import Box
 from crackscout_edge.labels.label import Label, Route
 from crackscout_edge.selection.regions import informative_regions
 from crackscout_edge.workspace import queue
 from crackscout_edge.workspace.frames import StoredFrame, resolve_frame
-from crackscout_edge.workspace.predictions import latest_word
+from crackscout_edge.workspace.predictions import current_detections
 from crackscout_edge.workspace.revisions import current_labels
 from crackscout_edge.workspace.validation import split_for
 from crackscout_edge.workspace.workspace import Workspace
@@ -43,13 +43,13 @@ class Draft:
     @classmethod
     def read(cls, workspace: Workspace, frame_id: str, route: Route) -> Draft:
         """It starts from its label, or else from its pre-labels, whose automatic corrections are the first edit."""
-        stored, word = resolve_frame(workspace, frame_id), latest_word(workspace, frame_id)
+        stored, word = resolve_frame(workspace, frame_id), current_detections(workspace, frame_id)
         # What validates a model must not be where that model chose to look.
         detections = word.detections if word and split_for(workspace, frame_id) == "train" else ()
-        looks, rng = stored.frame.looks, np.random.default_rng(int(frame_id[:8], 16))
-        draft = cls(stored, route, informative_regions(looks.width, looks.height, detections, rng), [])
+        stats, rng = stored.frame.stats, np.random.default_rng(int(frame_id[:8], 16))
+        draft = cls(stored, route, informative_regions(stats.width, stats.height, detections, rng), [])
         if earlier := current_labels(workspace, "frame_id = ?", frame_id).get(frame_id):
-            items = tuple(Item(annotation=annotation, by_hand=True) for annotation in earlier.label.annotations)
+            items = tuple(SketchShape(annotation=annotation, by_hand=True) for annotation in earlier.label.annotations)
             draft.route, draft.regions, draft.history = (
                 earlier.label.route,
                 list(earlier.label.checked or ()),
@@ -57,12 +57,12 @@ class Draft:
             )
         else:
             for corrected in (False, True):
-                prelabels = labelling.prelabels_for(workspace, stored, corrected=corrected)
+                prelabels = labels.prelabels_for(workspace, stored, corrected=corrected)
                 shapes = (
                     Label(route="dual", annotations=[item.annotation for item in prelabels]).only(route).annotations
                 )
                 items = tuple(
-                    Item(annotation=shape, correction=item.correction)
+                    SketchShape(annotation=shape, correction=item.correction)
                     for shape, item in zip(shapes, prelabels, strict=True)
                 )
                 draft.edit(Sketch(items=items))
@@ -110,6 +110,6 @@ def keep(workspace: Workspace, frame_id: str, saved: Saved) -> None:
 
 def accept(workspace: Workspace, stored: StoredFrame, saved: Saved, route: Route, *, whole_frame: bool) -> None:
     with workspace.writing():
-        labelling.save_label(workspace, stored, saved.sketch.as_label(route, whole_frame=whole_frame))
+        labels.save_label(workspace, stored, saved.sketch.as_label(route, whole_frame=whole_frame))
         queue.record_effort(workspace, stored.frame.id, route, saved.seconds, saved.clicks)
         workspace.sql("delete from drafts where frame_id = ?", stored.frame.id)

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from crackscout.gui.child import Context
-from crackscout.wording import count
-from crackscout_edge.arrays import Box
-from crackscout_edge.errors import CrackscoutError
-from crackscout_edge.labels.label import Annotation
-from crackscout_edge.settings import Units
-from crackscout_edge.survey import review
+from crackscout.phrases import count
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Box
+from crackscout_edge.pipeline import review
+from crackscout_edge.pipeline.findings import survey_inspection
+from crackscout_edge.reports.rows import size_words, why_in_pixels, width_words
 from crackscout_edge.survey.finding import Finding
-from crackscout_edge.survey.reports.rows import size_words, why_in_pixels, width_words
-from crackscout_edge.survey.survey import Survey, survey_inspection
+from crackscout_edge.survey.survey import Survey
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.settings import Units
 from crackscout_edge.workspace.workspace import Workspace
 
 _last_surveys: dict[int, Survey] = {}  # the one that the engineer is looking at, and so is speaking of

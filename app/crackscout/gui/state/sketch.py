@@ -8,10 +8,11 @@ from functools import lru_cache
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from crackscout_edge import boxes
-from crackscout_edge.arrays import Bools, Box, Ints
-from crackscout_edge.labels.label import Annotation, Label, Route
-from crackscout_edge.masks import Mask
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Bools, Box, Ints
+from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.labels.label import Label, Route
 
 _KEY = np.array([1 << 20, 1])  # one number for each pixel, in the order that run-length codes take them
 _PICK_PX = 6
@@ -22,7 +23,7 @@ def points_of(mask: Mask) -> Ints:
     return mask.points()
 
 
-class Item(BaseModel):
+class SketchShape(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     annotation: Annotation
@@ -33,14 +34,14 @@ class Item(BaseModel):
 class Sketch(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    items: tuple[Item, ...] = ()
+    items: tuple[SketchShape, ...] = ()
     checked: tuple[Box, ...] = ()  # the regions of a large frame that are done
 
-    def _with(self, items: Iterable[Item | None]) -> Sketch:
+    def _with(self, items: Iterable[SketchShape | None]) -> Sketch:
         return Sketch(items=tuple(item for item in items if item), checked=self.checked)
 
     def with_box(self, name: str, xyxy: Box) -> Sketch:
-        return self._with([*self.items, Item(annotation=Annotation(name=name, xyxy=xyxy), by_hand=True)])
+        return self._with([*self.items, SketchShape(annotation=Annotation(name=name, xyxy=xyxy), by_hand=True)])
 
     def with_mask(self, name: str, mask: Mask) -> Sketch:
         """It joins the masks of its class that it touches, and takes the place of a bare box that it lies in."""
@@ -53,12 +54,12 @@ class Sketch(BaseModel):
             elif old.mask or item.by_hand or shared < 0.8 * boxes.area(own_box):
                 others.append(item)
         joined = Annotation.of_mask(name, Mask.from_points(*np.divmod(keys, _KEY[0])))
-        return self._with([*others, Item(annotation=joined, by_hand=True)])
+        return self._with([*others, SketchShape(annotation=joined, by_hand=True)])
 
     def erased(self, stroke: Mask) -> Sketch:
         keys = points_of(stroke) @ _KEY
 
-        def erase(item: Item) -> Item | None:
+        def erase(item: SketchShape) -> SketchShape | None:
             mask = item.annotation.mask
             if not mask or not boxes.intersection(np.array(mask.xyxy), np.array(stroke.xyxy)):
                 return item
@@ -68,7 +69,7 @@ class Sketch(BaseModel):
 
     def changed(self, index: int, **changes: object) -> Sketch:
         """Another `name` or `xyxy` for one item."""
-        new = Item(annotation=self.items[index].annotation.model_copy(update=changes), by_hand=True)
+        new = SketchShape(annotation=self.items[index].annotation.model_copy(update=changes), by_hand=True)
         return self._with(new if place == index else item for place, item in enumerate(self.items))
 
     def without(self, index: int) -> Sketch:
@@ -107,14 +108,14 @@ def index_at(
     return min(offers)[2] if offers else None
 
 
-def _keeping(item: Item, mask: Mask, kept: Bools, *, by_hand: bool) -> Item | None:
+def _keeping(item: SketchShape, mask: Mask, kept: Bools, *, by_hand: bool) -> SketchShape | None:
     if kept.all() or not kept.any():
         return item if kept.any() else None
     rest = Annotation.of_mask(item.annotation.name, Mask.from_points(*points_of(mask)[kept].T))
-    return Item(annotation=rest, by_hand=by_hand)
+    return SketchShape(annotation=rest, by_hand=by_hand)
 
 
-def _part(item: Item, regions: Iterable[Box], *, inside: bool) -> Item | None:
+def _part(item: SketchShape, regions: Iterable[Box], *, inside: bool) -> SketchShape | None:
     """A bare box goes whole, by where its middle lies."""
     mask, windows = item.annotation.mask, np.array(list(regions), float).reshape(-1, 4)
     points = points_of(mask) if mask else np.reshape(item.annotation.xyxy, (1, 2, 2)).mean(axis=1)

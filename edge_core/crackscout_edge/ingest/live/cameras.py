@@ -11,8 +11,8 @@ from contextlib import suppress
 import av
 import cv2
 
-from crackscout_edge.errors import CrackscoutError, LinkError
 from crackscout_edge.ingest.live.names import is_camera, shown_source, usb_number
+from crackscout_edge.system.errors import CrackscoutError, LinkError
 
 _PATIENCE_S = 5.0
 _PIPE_END = "! videoconvert ! video/x-raw,format=I420 ! y4menc ! fdsink"

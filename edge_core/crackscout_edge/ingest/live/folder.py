@@ -4,8 +4,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from crackscout_edge.errors import CrackscoutError
 from crackscout_edge.ingest.sources import find_media
+from crackscout_edge.system.errors import CrackscoutError
 
 _SETTLED_S = 1.0
 

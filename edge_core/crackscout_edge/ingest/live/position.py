@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from crackscout_edge.errors import CrackscoutError
 from crackscout_edge.ingest.capture import is_position
 from crackscout_edge.ingest.tracks.nmea import fixes_of
 from crackscout_edge.ingest.tracks.track import Values
+from crackscout_edge.system.errors import CrackscoutError
 
 _STALE_S, _SILENCE_S = 2.0, 5.0
 _KEPT_READINGS = 4000  # a minute or more

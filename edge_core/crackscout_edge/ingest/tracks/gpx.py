@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 from dateutil.parser import isoparse
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.ingest.capture import is_position
 from crackscout_edge.ingest.tracks.track import Track, Values
+from crackscout_edge.system.errors import BadContentError
 
 
 def read_gpx(text: str) -> Track:

@@ -5,9 +5,9 @@ from datetime import date, datetime, timedelta, timezone
 
 import pynmea2
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.ingest.capture import is_position
 from crackscout_edge.ingest.tracks.track import Track, Values
+from crackscout_edge.system.errors import BadContentError
 
 _HALF_DAY = timedelta(hours=12)
 UNKNOWN_DAY = date(1970, 1, 2)

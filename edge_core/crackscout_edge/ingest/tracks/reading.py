@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from crackscout_edge.errors import BadContentError, CrackscoutError
-from crackscout_edge.files import read_text
 from crackscout_edge.ingest.tracks.gpx import read_gpx
 from crackscout_edge.ingest.tracks.nmea import read_nmea
 from crackscout_edge.ingest.tracks.srt import read_srt
 from crackscout_edge.ingest.tracks.table import read_track_table
 from crackscout_edge.ingest.tracks.track import Track, moment_of, seconds_of
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import read_text
 
 TRACK_SUFFIXES = (".srt", ".gpx", ".nmea", ".nma", ".csv")
 _MAX_BYTES = 256 << 20

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.ingest.capture import is_position
 from crackscout_edge.ingest.tracks.track import Track, Values
+from crackscout_edge.system.errors import BadContentError
 
 _NUMBER = r"([-+]?\d{1,9}(?:\.\d+)?)"
 _CUE_START = re.compile(r"(\d{1,3}):(\d\d):(\d\d)[,.](\d{1,3})\s*-->")

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from dateutil import parser
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.ingest.capture import is_position
 from crackscout_edge.ingest.tracks.track import Clock, Track, Values, seconds_of
-from crackscout_edge.tables import read_table
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.tables import read_table
 
 _COLUMNS = {  # without punctuation or units; the likeliest first
     "lat": "latitude lat gpslatitude osdlatitude",

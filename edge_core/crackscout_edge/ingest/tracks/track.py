@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Literal, TypeAlias
 
-from crackscout_edge.errors import BadContentError
 from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.system.errors import BadContentError
 
 Values: TypeAlias = dict[str, float]  # fields of a Capture
 # What its seconds count from: the video's start, or 1970 by an unzoned clock such as the camera's own, or by UTC.

@@ -1,0 +1,69 @@
+"""Finding the bundle that a command should use."""
+
+from pathlib import Path
+
+from crackscout_edge.inference.bundle import Bundle
+from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.ingest.sources import read_file
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models import seeds
+
+DEFAULT_FAMILY = "bridge"
+
+
+def current_bundle_id(workspace: Workspace, family: str) -> str | None:
+    """A family that ships with crackscout starts from its seed on first use."""
+    if family in seeds.FAMILIES and family not in bundles.current_bundle_ids(workspace):
+        with workspace.writing():  # so that a release arriving this moment is not replaced by the seed
+            if family not in bundles.current_bundle_ids(workspace):
+                seed = Bundle.parse(seeds.bundle_path(family).read_bytes())
+                bundles.add_bundle(workspace, seed, seeds.checkpoint_path(family).read_bytes())
+                bundles.activate(workspace, seed.id)
+    return bundles.current_bundle_ids(workspace).get(family)
+
+
+def find_bundle(workspace: Workspace | None, name: str) -> Bundle:
+    """From a family's name, a bundle file, or the start of a stored bundle's id."""
+    family = name.strip().casefold()
+    if workspace is None and family in seeds.FAMILIES:
+        return Bundle.parse(seeds.bundle_path(family).read_bytes())
+    if workspace and (bundle_id := current_bundle_id(workspace, family)):
+        return _load_or_mend(workspace, family, bundle_id)
+    if Path(name).is_file():
+        try:
+            return Bundle.parse(read_file(Path(name)))
+        except BadContentError as error:
+            raise BadContentError(f"{name}: {error}") from error
+    if workspace and len(family) >= 6 and any(known.startswith(family) for known in bundles.manifests(workspace)):
+        return bundles.load_bundle(workspace, bundles.resolve_bundle_id(workspace, family))
+    families = sorted({*seeds.FAMILIES, *(bundles.current_bundle_ids(workspace) if workspace else ())})
+    raise CrackscoutError(f"{name!r} is neither a bundle nor one of the families {', '.join(families)}")
+
+
+def _load_or_mend(workspace: Workspace, family: str, bundle_id: str) -> Bundle:
+    """A seed has nothing to roll back to, but the package holds another copy."""
+    try:
+        return bundles.load_bundle(workspace, bundle_id)
+    except BadContentError:
+        if family not in seeds.FAMILIES or (seed := find_bundle(None, family)).id != bundle_id:
+            raise
+        bundles.add_bundle(workspace, seed, seeds.checkpoint_path(family).read_bytes())
+        return seed
+
+
+def current_manifest(workspace: Workspace, family: str) -> Manifest:
+    """From the database, so it is quick, and there even if the bundle's file is not."""
+    bundle_id = current_bundle_id(workspace, family.strip().casefold())
+    return bundles.manifest_of(workspace, bundle_id) if bundle_id else find_bundle(workspace, family).manifest
+
+
+def roll_back(workspace: Workspace, family: str, bundle: str | None = None) -> str:
+    """Make an earlier bundle current; by default the current one's parent. Devices follow at their next contact."""
+    current = current_manifest(workspace, family)
+    target = bundles.resolve_bundle_id(workspace, bundle) if bundle else current.parent
+    if target is None or not bundles.has_bundle(workspace, target):
+        raise CrackscoutError(f"this workspace holds no earlier {family} bundle")
+    bundles.activate(workspace, target)
+    return target

@@ -1,0 +1,87 @@
+"""The calls behind the commands that import labels and export frames."""
+
+import dataclasses
+import datetime
+from pathlib import Path
+
+from crackscout.api.families import DEFAULT_FAMILY, find_bundle
+from crackscout.api.labels import list_classes, next_batch, prelabels_for
+from crackscout.api.scans import PathLike, catch_up
+from crackscout_edge.inference.model import Model
+from crackscout_edge.labels.label import Label, Route, Split
+from crackscout_edge.pipeline import label_export, label_import
+from crackscout_edge.pipeline.rank import rank
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.workspace.added_classes import with_added_classes
+from crackscout_edge.workspace.frames import resolve_frame
+from crackscout_edge.workspace.inspections import select_inspections
+from crackscout_edge.workspace.listing import list_frames
+from crackscout_edge.workspace.workspace import Workspace
+
+
+def import_labels(
+    workspace: Workspace,
+    dataset: PathLike,
+    *,
+    model: str = DEFAULT_FAMILY,
+    split: Split | None = None,
+    replace: bool = False,
+    progress: Progress = no_progress,
+) -> label_import.ImportReport:
+    """With `replace`, the files are taken at their word, and nothing that their format lacks is restored."""
+    manifest = with_added_classes(workspace, find_bundle(workspace, model).manifest)
+    report = label_import.import_labels(workspace, Path(dataset), manifest, split, progress, replace=replace)
+    current = find_bundle(workspace, manifest.design.family)
+    catch_up(workspace, Model(current, workspace.settings.inference), progress)
+    rank(workspace, current, progress)
+    return report
+
+
+def export_frames(
+    workspace: Workspace,
+    format: label_export.Format,
+    out: PathLike,
+    *,
+    site: str | None = None,
+    date: datetime.date | None = None,
+    top: int | None = None,
+    replace: bool = False,
+) -> int:
+    """Each frame with its label or, where it has none, its detections. `top` takes only the best candidates."""
+    inspections = select_inspections(workspace, site, date)
+    families = {inspection.family for inspection in inspections.values()}
+    if len(families) != 1:
+        raise CrackscoutError(
+            "choose one family's frames with --site" if families else "the workspace holds no frames yet"
+        )
+    rows = [
+        row
+        for row in list_frames(workspace, inspections)
+        if top is None or (row["status"] == "candidate" and row["pass"])
+    ]
+    items = label_export.gather(workspace, [row["id"] for row in rows[:top]])
+    return label_export.export(items, format, list_classes(workspace, families.pop()), Path(out), replace=replace)
+
+
+def export_queue(
+    workspace: Workspace,
+    format: label_export.Format,
+    out: PathLike,
+    *,
+    family: str = DEFAULT_FAMILY,
+    route: Route | None = None,
+    replace: bool = False,
+) -> int:
+    """The frames that await a label in this round, or in one of its queues, with their pre-labels."""
+    tasks = [
+        task for task in next_batch(workspace, family)[1] if task.status == "waiting" and route in (None, task.route)
+    ]
+    routes, items = {task.frame_id: task.route for task in tasks}, []
+    for item in label_export.gather(workspace, list(routes)):
+        offered = [
+            prelabel.annotation for prelabel in prelabels_for(workspace, resolve_frame(workspace, item.frame.id))
+        ]
+        label = Label(route="dual", annotations=offered).only(routes[item.frame.id])
+        items.append(dataclasses.replace(item, label=label))
+    return label_export.export(items, format, list_classes(workspace, family), Path(out), replace=replace)

@@ -1,0 +1,95 @@
+"""Numbers and states as people say and type them."""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import Any
+
+from crackscout_edge.system.errors import CrackscoutError
+
+ROUTE_NAMES = {"box": "Boxes", "mask": "Masks", "dual": "Boxes and masks"}
+_ITEM_NAMES = {"card": "card", "revision": "label or verdict", "original": "original"}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun.replace(' or ', 's or ')}s"
+
+
+def describe_items(by_kind: Mapping[str, int]) -> str:
+    return ", ".join(count(by_kind[kind], noun) for kind, noun in _ITEM_NAMES.items() if by_kind.get(kind)) or "nothing"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return count(round(seconds), "second")
+    return count(round(seconds / 60), "minute") if seconds < 5400 else f"{seconds / 3600:.1f} hours"
+
+
+def describe_round(item: Mapping[str, Any]) -> str:
+    """Where one of `list_rounds` stands."""
+    if report := item["report"]:
+        return f"{'published' if report['published'] else 'not published'}: {report['reason']}"
+    if item["state"] == "training" and item["progress"]:
+        stage, done, total = item["progress"]
+        return f"{stage.lower()}, step {done} of {total}" if total > 1 else str(stage.lower())
+    if item["state"] == "stopped":
+        return f"stopped: {item['note']}"
+    return {"closed": "closed without training", "interrupted": "training was interrupted, and will resume"}.get(
+        item["state"], item["state"]
+    )
+
+
+def parse_date(text: str) -> date:
+    """Year first only, since 03/04/2026 is two different days to different crews."""
+    try:
+        return datetime.strptime(text.strip().replace("/", "-").replace(".", "-"), "%Y-%m-%d").date()
+    except ValueError:
+        raise CrackscoutError(f"write the date {text!r} year first, as in 2026-06-30") from None
+
+
+def parse_positive(text: str, what: str) -> float:
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        number = 0
+    if not 0 < number < math.inf:
+        raise CrackscoutError(f"{what} must be a number above zero, not {text!r}")
+    return number
+
+
+def as_sentence(message: str) -> str:
+    sentence = " ".join(message.split())
+    return sentence if sentence.endswith((".", "?", ")")) else f"{sentence}."
+
+
+def describe_coarseness(too_coarse: Mapping[str, tuple[float, float]]) -> str:
+    path, (finest, wanted) = max(too_coarse.items(), key=lambda item: item[1])
+    return (
+        f"Fly closer or zoom in: {count(len(too_coarse), 'frame')} cannot show the width of a {wanted:.2f} mm crack. "
+        f"The worst, {path}, shows none under {finest:.2f} mm."
+    )
+
+
+def parse_offset(text: str) -> float:
+    """Seconds, from those or from [+-]HH:MM[:SS]."""
+    found = re.fullmatch(
+        r"([+-]?)(?:(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?|(\d{1,10}(?:\.\d+)?)s?)",
+        text.strip().replace(",", "."),
+    )
+    if not found:
+        raise CrackscoutError(f"write the clock offset {text!r} in seconds, or as +HH:MM or +HH:MM:SS")
+    hours, minutes, seconds, plain = (float(part or 0) for part in found.groups()[1:])
+    return (3600 * hours + 60 * minutes + seconds + plain) * (-1 if found[1] == "-" else 1)
+
+
+def describe_health(health: Mapping[str, Any] | None) -> str:
+    if health is None:
+        return ""
+    parts = [
+        health["problem"] or f"{health['frames_per_minute']:.0f} frames a minute",
+        health["unscored"] and f"{health['unscored']:,} to score",
+        health["thinned"] and f"{health['thinned']:,} thinned",
+        health["temperature_c"] is not None and f"{health['temperature_c']:.0f} °C",
+    ]
+    return ", ".join(part for part in parts if part)

@@ -1,0 +1,1 @@
+"""What keeps running: the station, sync, scoring, training and the onboard service."""

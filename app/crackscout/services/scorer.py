@@ -1,0 +1,109 @@
+"""Keeps a workspace's scores and ranking current in the background, while frames and bundles arrive."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+
+from crackscout.api.families import current_bundle_id
+from crackscout_edge.inference.model import Model
+from crackscout_edge.pipeline.rank import rank
+from crackscout_edge.pipeline.rescore import rescore, unscored_frames
+from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models.cluster import analyser_for
+
+_POLL_S, _RETRY_S = 0.2, 10.0
+_RANK_EVERY_S = 15.0
+_LONGEST_PAUSE_S = 60.0
+_log = logging.getLogger(__name__)
+
+
+class Scorer:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._models: dict[str, Model] = {}
+        self._surveyed: dict[int, object] = {}  # by inspection: its state at the last survey
+        self._unreadable: set[str] = set()
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="scorer", daemon=True)
+        self._finished_round_from = self._paused_until = 0.0
+
+    def __enter__(self) -> Scorer:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join(5)
+
+    def has_caught_up_with(self, moment: float) -> bool:
+        """Whether all that was stored before `moment`, on the monotonic clock, has been scored and ranked."""
+        return self._finished_round_from > moment
+
+    def wait(self) -> None:
+        """Until all that is stored now has been scored and ranked."""
+        moment = time.monotonic()
+        while not self.has_caught_up_with(moment):
+            time.sleep(0.05)
+
+    def give_way(self, seconds: float) -> None:
+        """Leave the processor to a fast transfer. The crew is waiting for that, and nobody yet for the scores."""
+        self._paused_until = time.monotonic() + seconds
+
+    def _run(self) -> None:
+        seen = None
+        while not self._stop.is_set():
+            self._wait_for_quiet()
+            started, pause = time.monotonic(), _POLL_S
+            try:
+                if (version := self._workspace.value("pragma data_version")) != seen:
+                    families = self._workspace.column("select distinct family from sites")
+                    if [family for family in families if not self._catch_up(family)]:
+                        continue
+                    seen = version
+            except Exception as error:  # a full disk or a damaged bundle must not end the service
+                _log.error("Scoring failed and will be tried again: %s.", error)
+                pause = _RETRY_S
+            self._finished_round_from = started
+            self._stop.wait(max(pause, min(time.monotonic() - started, 1.0)))
+
+    def _wait_for_quiet(self) -> None:
+        deadline = time.monotonic() + _LONGEST_PAUSE_S
+        while time.monotonic() < min(self._paused_until, deadline) and not self._stop.wait(_POLL_S):
+            pass
+
+    def _catch_up(self, family: str) -> bool:
+        """False if it broke off to publish a ranking or take up a newer bundle."""
+        workspace, finished = self._workspace, True
+        if (bundle_id := current_bundle_id(workspace, family)) is None:
+            return True
+        if family not in self._models or self._models[family].bundle.id != bundle_id:
+            self._models[family] = Model(bundles.load_bundle(workspace, bundle_id), workspace.settings.inference)
+        model, deadline = self._models[family], time.monotonic() + _RANK_EVERY_S
+        waiting = [
+            item for item in unscored_frames(workspace, family, bundle_id) if item.frame.id not in self._unreadable
+        ]
+        for stored, scored in rescore(workspace, model, waiting, analyser_for(model)):
+            if not scored:
+                self._unreadable.add(stored.frame.id)
+            if self._stop.is_set() or time.monotonic() > deadline or current_bundle_id(workspace, family) != bundle_id:
+                finished = False
+                break
+        if not self._stop.is_set():
+            rank(workspace, model.bundle)
+            if finished and workspace.settings.sync.originals_per_inspection:
+                self._find_evidence(family)
+        return finished
+
+    def _find_evidence(self, family: str) -> None:
+        """Under a top-N budget, a crack that the model is sure of would otherwise never be sent."""
+        from crackscout_edge.pipeline.findings import survey_inspection
+
+        query = """select inspections.id, ranked_as, (select count(*) from revisions) from inspections
+            join sites on sites.name = site where family = ? and id in (select inspection_id from frames)"""
+        for number, *state in self._workspace.sql(query, family).fetchall():
+            if self._surveyed.get(number) != state:
+                survey_inspection(self._workspace, number)
+                self._surveyed[number] = state

@@ -1,0 +1,83 @@
+"""Starts and watches trainings, each in a process of its own, so that sync goes on."""
+
+from __future__ import annotations
+
+import logging
+import subprocess
+import sys
+import threading
+
+from crackscout.api.labels import is_ready_to_train
+from crackscout.api.training import has_trainer
+from crackscout_edge.system.parallel import lower_priority
+from crackscout_edge.workspace import bundles, queue
+from crackscout_edge.workspace.training_lock import is_training
+from crackscout_edge.workspace.workspace import Workspace
+from crackscout_sync.assignments import obeyed_assignments
+
+_POLL_S = 2.0
+_log = logging.getLogger(__name__)
+
+
+class TrainingSupervisor:
+    """Inside its `with` block, it trains each batch once that is labelled, and resumes an interrupted training."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="trainer", daemon=True)
+
+    def __enter__(self) -> TrainingSupervisor:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join()
+        for process in self._running.values():  # its round stays in training, and so resumes at the next start
+            process.terminate()
+            process.wait()
+
+    def _start(self, family: str) -> None:
+        if family in self._running or is_training(self._workspace, family):
+            return
+        _log.info("Training %s.", family)
+        command = [sys.executable, "-m", "crackscout", "train", "--model", family, "-w", str(self._workspace.root)]
+        with (self._workspace.root / "training" / f"{family}.log").open("wb") as log:
+            self._running[family] = subprocess.Popen(
+                command, cwd=self._workspace.root, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        lower_priority(self._running[family].pid)
+
+    def _run(self) -> None:
+        while not self._stop.wait(_POLL_S):
+            try:
+                for family in bundles.current_bundle_ids(self._workspace):
+                    self._tend(family)
+            except Exception as error:  # a full disk must not end the service
+                _log.error("Training could not be started: %s.", error)
+
+    def _tend(self, family: str) -> None:
+        workspace = self._workspace
+        if (process := self._running.get(family)) and process.poll() is not None:
+            self._report(family, self._running.pop(family).returncode)
+        current = queue.current_round(workspace, family)
+        if current is None or family in obeyed_assignments(workspace) or not has_trainer():
+            return
+        wanted = workspace.settings.rounds.train_when_labelled and current.state == "labelling"
+        if current.state == "training" or (wanted and is_ready_to_train(workspace, current)):
+            self._start(family)
+
+    def _report(self, family: str, status: int) -> None:
+        log = (self._workspace.root / "training" / f"{family}.log").read_text(errors="replace")
+        last_words = log.strip().rpartition("\n")[2].removeprefix("crackscout: ").rstrip(".")
+        if status:
+            last_words = last_words if status == 1 else f"its process ended with status {status}"
+            self._mark_stopped(family, last_words)
+        _log.info("Training %s %s: %s.", family, "failed" if status else "ended", last_words)
+
+    def _mark_stopped(self, family: str, note: str) -> None:
+        """So that it is not started over and over."""
+        if (current := queue.current_round(self._workspace, family)) and not is_training(self._workspace, family):
+            queue.set_state(self._workspace, current.id, "stopped", note)

@@ -1,0 +1,1 @@
+"""Boxes, masks, skeletons, homographies and geodesy."""

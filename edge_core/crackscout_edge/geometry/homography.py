@@ -1,0 +1,24 @@
+"""Moving points between planes."""
+
+import numpy as np
+
+from crackscout_edge.geometry.arrays import Floats
+
+
+def move(points: Floats, transform: Floats) -> Floats:
+    projected = points @ transform[:, :2].T + transform[:, 2]
+    return projected[:, :2] / projected[:, 2:]
+
+
+def area_ratio(points: Floats, transform: Floats) -> Floats:
+    """How many times larger a small patch at each point becomes."""
+    return np.abs(np.linalg.det(transform) / (points @ transform[2, :2] + transform[2, 2]) ** 3)
+
+
+def in_pixels(in_shares: Floats, first_size: tuple[int, int], second_size: tuple[int, int]) -> Floats:
+    """A stored match, which is in shares of each frame, for frames of these (width, height)."""
+    return np.diag([*second_size, 1.0]) @ in_shares @ np.diag([1 / first_size[0], 1 / first_size[1], 1])
+
+
+def in_shares(transform: Floats, first_size: tuple[int, int], second_size: tuple[int, int]) -> Floats:
+    return np.diag([1 / second_size[0], 1 / second_size[1], 1]) @ transform @ np.diag([*first_size, 1.0])

@@ -1,0 +1,53 @@
+"""The kinds of defect that a family tells apart."""
+
+from pydantic import BaseModel, ConfigDict
+
+from crackscout_edge.system.errors import BadContentError
+
+
+class DefectClass(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    segment: str | None = None  # the segmenter's class that draws it
+    aliases: tuple[str, ...] = ()  # what public datasets call it
+    directed: bool = False  # a quarter turn would make it another class
+
+
+class Classes(BaseModel):
+    """Ids are positions counted from 1, with 0 for the background. A later bundle only appends."""
+
+    model_config = ConfigDict(frozen=True)
+
+    defects: tuple[DefectClass, ...]
+    segments: tuple[str, ...]
+
+    def canonical(self, name: str) -> str:
+        """Our name for a class that a dataset may spell in its own way."""
+        known = {segment.casefold(): segment for segment in self.segments}
+        known |= {alias.casefold(): kind.name for kind in self.defects for alias in (kind.name, *kind.aliases)}
+        if (spelling := name.strip().casefold()) not in known:
+            names = ", ".join(sorted(set(known.values())))
+            raise BadContentError(f"the class {name!r} is not one of {names}; `crackscout classes --add` adds one")
+        return known[spelling]
+
+    def with_class(self, name: str, *, has_masks: bool) -> "Classes":
+        if any(name.casefold() == known.casefold() for kind in self.defects for known in (kind.name, *kind.aliases)):
+            return self
+        segments = (*self.segments, name) if has_masks and name not in self.segments else self.segments
+        return Classes(
+            defects=(*self.defects, DefectClass(name=name, segment=name if has_masks else None)), segments=segments
+        )
+
+    def kind_of(self, name: str) -> str:
+        """The segment class that draws it, as "crack" does all cracks; else its own name."""
+        return next((kind.segment or name for kind in self.defects if kind.name == name), name)
+
+    def defect_id(self, name: str) -> int:
+        """0 for a name that only the segmenter knows."""
+        return next((number for number, kind in enumerate(self.defects, 1) if kind.name == name), 0)
+
+    def segment_id(self, name: str) -> int:
+        """0 for a class that the segmenter does not draw."""
+        segment = self.kind_of(name)
+        return self.segments.index(segment) + 1 if segment in self.segments else 0

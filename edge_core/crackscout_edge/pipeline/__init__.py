@@ -1,0 +1,1 @@
+"""Steps that read the workspace, compute, and write back."""

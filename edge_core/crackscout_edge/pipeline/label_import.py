@@ -1,0 +1,165 @@
+"""Bringing a dataset's labels into a workspace: all of them, or none."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.ingest.frame import Frame, describe_image
+from crackscout_edge.ingest.metadata import read_capture
+from crackscout_edge.ingest.pixels import decode
+from crackscout_edge.labels.archives import unpacked
+from crackscout_edge.labels.dataset_file import DatasetFile
+from crackscout_edge.labels.datasets import read_dataset
+from crackscout_edge.labels.exported import own_stem, stem_with_id
+from crackscout_edge.labels.label import Split
+from crackscout_edge.pipeline.returned_labels import settle
+from crackscout_edge.pipeline.scan import shown_path
+from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import sha256
+from crackscout_edge.system.parallel import map_in_order, usable_cores
+from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.workspace import frames
+from crackscout_edge.workspace.revisions import Labelling, current_labels, save_label
+from crackscout_edge.workspace.validation import split_for
+from crackscout_edge.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    labels: dict[str, int]  # by split
+    new_frames: int
+    unchanged: int
+    replaced: int  # frames that had another label or split
+    partly_checked: int
+    from_model: int  # the model's detections, taken as labels with no edit
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    frame: Frame
+    labelling: Labelling
+    from_model: bool
+    preview: bytes | None  # only if the workspace had no original of this frame
+
+
+def import_labels(
+    workspace: Workspace,
+    path: Path,
+    manifest: Manifest,
+    split: Split | None = None,
+    progress: Progress = no_progress,
+    *,
+    replace: bool = False,
+) -> ImportReport:
+    """`split` picks one part of a dataset that has several, and otherwise says what the labels are for.
+
+    `replace` takes the files at their word, restoring nothing from the stored labels or the export's record.
+    """
+    classes, everything = manifest.design.classes, frames.find_frames(workspace)
+    earlier = current_labels(workspace)
+    cards = {frames.original_path(workspace, item): item.frame for item in everything if item.storage == "none"}
+    with unpacked(path) as folder:
+        dataset = read_dataset(folder, classes, _photos_by_name(workspace, everything))
+        if split and len(dataset) > 1:
+            if split not in dataset:
+                raise CrackscoutError(f"{path} has several parts, and none is named {split}")
+            dataset, split = {split: dataset[split]}, None
+
+        def prepare(entry: tuple[Split | None, DatasetFile]) -> _Prepared | None:
+            part, file = entry
+            shown = path.resolve() / file.path.relative_to(folder) if file.path.is_relative_to(folder) else file.path
+            try:
+                frame, preview = (
+                    (cards[file.path], None) if file.path in cards else _find_or_store(workspace, file, shown)
+                )
+            except BadContentError as error:
+                raise BadContentError(f"{file.path}: {error}") from error
+            stored = earlier.get(frame.id)
+            settled = settle(workspace, file, frame, stored.label if stored else None, classes, replace=replace)
+            if settled.label is None:
+                return None
+            # Tools call their only subset "train", so that name alone never ends a frame's being held out.
+            said = (part, stored.split if stored else None, file.sent.split if file.sent else None)
+            held_out = next((name for name in said if name in ("val", "test")), None)
+            use = split or held_out or "train"
+            labelling = Labelling(split=split_for(workspace, frame.id) if use == "train" else use, label=settled.label)
+            return _Prepared(frame, labelling, settled.from_model, preview)
+
+        entries = [(part, file) for part, files in dataset.items() for file in files]
+        prepared = []
+        for done, item in enumerate(map_in_order(prepare, entries, usable_cores()), 1):
+            prepared += [item] if item else []
+            progress("Importing", done, len(entries))
+    with workspace.writing():
+        return _commit(workspace, prepared, manifest, earlier.keys())
+
+
+def _photos_by_name(workspace: Workspace, everything: Sequence[frames.StoredFrame]) -> dict[str, Path]:
+    """Under every name that an export may have given a frame, except those that fit several."""
+    by_name = defaultdict(set)
+    by_identity: dict[str, Path] = {}
+    for stored in everything:
+        frame, path = stored.frame, frames.original_path(workspace, stored)
+        by_identity |= {frame.id: path, frame.stats.pixel_hash: path}
+        for stem in (own_stem(frame.path).casefold(), stem_with_id(frame).casefold()):
+            by_name[stem].add(path)
+    unique = {name: next(iter(paths)) for name, paths in by_name.items() if len(paths) == 1}
+    uploaded = {name.replace(" ", "_"): path for name, path in unique.items()}  # as a web tool may rename it
+    return {name: path for name, path in uploaded.items() if name not in by_name} | unique | by_identity
+
+
+def _find_or_store(workspace: Workspace, file: DatasetFile, shown: Path) -> tuple[Frame, bytes | None]:
+    """By id, then by upright pixels, since labelling tools often save the image again without its metadata."""
+    content = file.read_image()
+    frame_id = sha256(content)
+    known = frames.find_frame(workspace, frame_id)
+    if known and known.storage != "none":
+        return known.frame, None
+    stats, preview = describe_image(decode(content))
+    if twins := frames.find_frames(
+        workspace, "pixel_hash = ? and storage != 'none' order by frames.id", stats.pixel_hash
+    ):
+        return twins[0].frame, None
+    frames.store_original(workspace, frame_id, content)
+    new = Frame(
+        id=frame_id, path=shown_path(shown), size_bytes=len(content), stats=stats, capture=read_capture(content)
+    )
+    return known.frame.model_copy(update={"stats": stats}) if known else new, preview
+
+
+def _commit(workspace: Workspace, items: list[_Prepared], manifest: Manifest, labelled: Container[str]) -> ImportReport:
+    family, trained_on = manifest.design.family, set(manifest.labelled_frames)
+    by_frame: dict[str, _Prepared] = {}
+    # An image that a dataset holds twice must not train the model that it also tests, so held-out parts go first.
+    for item in sorted(items, key=lambda item: item.labelling.split == "train"):
+        by_frame.setdefault(item.frame.id, item)
+    new_frames = unchanged = replaced = 0
+    for item in by_frame.values():
+        frame, known = item.frame, frames.find_frame(workspace, item.frame.id)
+        if item.labelling.split != "train" and frame.id in trained_on:
+            raise CrackscoutError(f"the {family} model was trained on {frame.path}, so it cannot judge that model")
+        if known and known.inspection.family != family:
+            raise CrackscoutError(
+                f"{frame.path} is a {known.inspection.family} frame; pass --model {known.inspection.family}"
+            )
+        if item.preview:
+            inspection = (
+                known.inspection if known else Inspection(site=f"imported {family}", family=family, date=date.today())
+            )
+            frames.save_frame(workspace, frame, inspection, "copy", frames.LOCAL, item.preview)
+        new_frames += known is None
+        changed = save_label(workspace, frame.id, item.labelling)
+        unchanged += not changed
+        replaced += changed and frame.id in labelled
+    return ImportReport(
+        labels=dict(Counter[str](item.labelling.split for item in by_frame.values())),
+        new_frames=new_frames,
+        unchanged=unchanged,
+        replaced=replaced,
+        partly_checked=sum(item.labelling.label.checked is not None for item in by_frame.values()),
+        from_model=sum(item.from_model for item in by_frame.values()),
+    )

@@ -1,0 +1,50 @@
+"""What a frame's label becomes when a dataset offers one, given what the workspace and the export know."""
+
+from typing import NamedTuple
+
+from crackscout_edge.inference.classes import Classes
+from crackscout_edge.ingest.frame import Frame
+from crackscout_edge.labels.dataset_file import DatasetFile
+from crackscout_edge.labels.label import Label
+from crackscout_edge.labels.round_trip import restore
+from crackscout_edge.pipeline.label_export import detections_as_label
+from crackscout_edge.workspace.revisions import Labelling, find_entries
+from crackscout_edge.workspace.workspace import Workspace
+
+
+class Settled(NamedTuple):
+    label: Label | None  # None: the dataset says nothing of this frame
+    from_model: bool = False  # it is the model's detections, with no edit
+
+
+def settle(
+    workspace: Workspace, file: DatasetFile, frame: Frame, stored: Label | None, classes: Classes, *, replace: bool
+) -> Settled:
+    size = frame.stats.width, frame.stats.height
+    returned, sent = file.checked_label(classes, *size), file.sent_label(classes, *size)
+    if replace:
+        return Settled(file.as_drawn(returned, original) if (original := sent or stored) else returned)
+
+    def restored(original: Label) -> Label:
+        return restore(file.as_drawn(returned, original), original, classes, *size)
+
+    if file.source is None and (stored or sent):  # a missing file is too weak a "nothing here" to erase anything
+        return Settled(stored or (sent if file.went_out_labelled else None))
+    if sent and file.went_out_labelled:
+        label = restored(sent)
+        outdated = stored and label == sent and _was_stored(workspace, frame.id, sent)
+        return Settled(stored if outdated else label)
+    detections = sent or detections_as_label(workspace, frame.id)
+    # With no record of the export, an empty file may as well be a person's "nothing here".
+    from_model = bool(detections and (sent or returned.annotations) and restored(detections) == detections)
+    if stored and from_model:
+        return Settled(stored)
+    if stored and not sent:
+        return Settled(restored(stored))
+    # Detections are never restored: a mask that the format hid from the labeller is not one that they accepted.
+    return Settled(file.as_drawn(returned, detections) if detections else returned, from_model)
+
+
+def _was_stored(workspace: Workspace, frame_id: str, label: Label) -> bool:
+    bodies = (entry.revision.body for entry in find_entries(workspace, "label", "frame_id = ?", frame_id))
+    return any(isinstance(body, Labelling) and body.label == label for body in bodies)

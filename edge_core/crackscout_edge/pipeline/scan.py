@@ -1,0 +1,187 @@
+"""From files to stored, scored frames."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+from crackscout_edge.inference.model import Model
+from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.ingest.frame import Frame
+from crackscout_edge.ingest.metadata import read_capture
+from crackscout_edge.ingest.sources import read_photo, with_press
+from crackscout_edge.ingest.zones import ignored_zones
+from crackscout_edge.pipeline.analysis import Analysis, FrameInput, analyse
+from crackscout_edge.pipeline.retakes import coarseness
+from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import sha256
+from crackscout_edge.system.parallel import map_in_order
+from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.workspace import frames
+from crackscout_edge.workspace.frames import LOCAL, Storage, StoredFrame
+from crackscout_edge.workspace.inspections import ensure_inspection, unnamed_site
+from crackscout_edge.workspace.predictions import is_scored, save_prediction
+from crackscout_edge.workspace.tagging import with_tags
+from crackscout_edge.workspace.workspace import Workspace
+
+Commit = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    site: str | None = None  # naming a site or date also moves frames that were scanned before
+    date: date | None = None  # by default, the day that each frame was taken
+    tags: Mapping[str, str] = field(default_factory=dict)
+    in_place: bool = False
+    change_family: bool = False  # whether frames of another family move to this model's
+    score_later: bool = False  # only store, for a source that does not wait
+
+
+@dataclass
+class ScanReport:
+    model: str  # the bundle's id
+    runs_on: str
+    scored: int = 0
+    seen_before: int = 0
+    with_detections: int = 0
+    unreadable: dict[str, str] = field(default_factory=dict)  # path: reason
+    retake: dict[str, tuple[str, ...]] = field(default_factory=dict)  # path: problems
+    too_coarse: dict[str, tuple[float, float]] = field(default_factory=dict)  # path: finest and wanted width in mm
+    thermal: int = 0
+    geotagged: int = 0
+    thinned: int = 0  # pictures of a live stream that were passed over to keep up
+
+
+def shown_path(path: Path) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
+class Scanner:
+    """Each frame is committed as it finishes, so an interrupted scan resumes where it stopped.
+
+    The `prepare` calls do a frame's slow work on any thread, and return the quick step that records it.
+    """
+
+    def __init__(self, workspace: Workspace, model: Model, options: ScanOptions) -> None:
+        self.workspace, self.model, self.options = workspace, model, options
+        self._inspections = set[Inspection]()
+        self.report = ScanReport(model.bundle.id, model.runs_on)
+
+    def scan_photos(self, paths: list[Path], progress: Progress = no_progress) -> None:
+        for done, commit in enumerate(map_in_order(self.prepare_photo, paths, self.model.threads), 1):
+            commit()
+            progress("Scanning", done, len(paths))
+
+    def prepare_photo(self, path: Path) -> Commit:
+        try:
+            source = source_key(path)
+            known = frames.find_frame(self.workspace, remembered_frame_id(self.workspace, source) or "")
+            if known and self._is_finished(known):
+                return partial(self._commit, source, known.frame, known.storage, None)
+            content = read_photo(path)
+            in_place = self.options.in_place and shown_path(path) == str(path)
+            return self._prepare(content, source[0], with_press(read_capture(content), path), source, in_place)
+        except BadContentError as error:
+            return partial(self.report.unreadable.__setitem__, shown_path(path), str(error))
+
+    def prepare_picture(self, content: bytes, name: str, capture: Capture) -> Commit:
+        """One that is no file of its own, from a video or a stream."""
+        return self._prepare(content, name, capture, None, False)
+
+    def record_unreadable(self) -> None:
+        """A report must own up to the photos that nobody could look at."""
+        for inspection in self._inspections if self.report.unreadable else ():
+            number = ensure_inspection(self.workspace, inspection)
+            rows = [(number, path, reason) for path, reason in self.report.unreadable.items()]
+            self.workspace.sql_many("insert or replace into unreadable values (?, ?, ?)", rows)
+
+    def _prepare(self, content: bytes, name: str, capture: Capture, source: SourceKey | None, in_place: bool) -> Commit:
+        frame_id = sha256(content)
+        known = frames.find_frame(self.workspace, frame_id)
+        capture = known.frame.capture if known and source and known.frame.capture.from_track else capture
+        if known and self._is_finished(known):
+            frame = known.frame if source else known.frame.model_copy(update={"capture": capture})
+            return partial(self._commit, source, frame, known.storage, None)
+        tags = known.frame.tags if known else {}
+        frame_input = FrameInput(content, capture.thermal, ignored_zones(with_tags(tags, self.options.tags)))
+        analysis = analyse(None if self.options.score_later else self.model, frame_input)
+        in_place = in_place and not (known and known.storage == "copy")
+        if not in_place:
+            frames.store_original(self.workspace, frame_id, content)
+        path = known.frame.path if known and not in_place else name
+        frame = Frame(id=frame_id, path=path, size_bytes=len(content), stats=analysis.stats, capture=capture, tags=tags)
+        return partial(self._commit, source, frame, "source" if in_place else "copy", analysis)
+
+    def _is_finished(self, known: StoredFrame) -> bool:
+        if self.options.score_later and known.origin == LOCAL:  # also one whose original a quota has freed
+            return True
+        wanted_here = known.inspection.family == self.model.design.family or self._moves_family
+        kept = known.storage == "copy" or (known.storage == "source" and self.options.in_place)
+        scored = not wanted_here or is_scored(self.workspace, known.frame.id, self.model.bundle.id)
+        return kept and scored and frames.original_path(self.workspace, known).exists()
+
+    @property
+    def _moves_family(self) -> bool:
+        return self.options.change_family or self.options.site is not None
+
+    def _commit(self, source: SourceKey | None, frame: Frame, storage: Storage, analysis: Analysis | None) -> None:
+        workspace, bundle_id = self.workspace, self.model.bundle.id
+        with workspace.writing():
+            known = frames.find_frame(workspace, frame.id)
+            if analysis is None or (known and is_scored(workspace, frame.id, bundle_id)):
+                self.report.seen_before += 1
+            else:
+                self.report.scored += 1
+                self.report.thermal += frame.capture.thermal
+                self.report.with_detections += bool(analysis.scored and analysis.scored[0].detections)
+            frame = frame.model_copy(update={"tags": with_tags(frame.tags, self.options.tags)})
+            inspection = self._inspection_of(frame, known)
+            corrected = known is not None and (known.inspection, known.frame) != (inspection, frame)
+            if analysis or corrected:
+                frames.save_frame(workspace, frame, inspection, storage, LOCAL, analysis.preview if analysis else None)
+            if corrected:
+                frames.owe_card_again(workspace, frame.id)
+            if analysis and analysis.scored:
+                save_prediction(workspace, frame.id, bundle_id, *analysis.scored)
+            if source and remembered_frame_id(workspace, source) != frame.id:
+                workspace.sql("insert or replace into sources values (?, ?, ?, ?)", *source, frame.id)
+                workspace.sql("delete from unreadable where path = ?", source[0])
+        self._inspections.add(inspection)
+        self._warn_crew(source[0] if source else frame.path, frame, inspection.family)
+
+    def _warn_crew(self, path: str, frame: Frame, family: str) -> None:
+        if frame.stats.quality:
+            self.report.retake[path] = frame.stats.quality
+        if widths := coarseness(frame, family, self.workspace.settings):
+            self.report.too_coarse[path] = widths
+
+    def _inspection_of(self, frame: Frame, known: StoredFrame | None) -> Inspection:
+        options, family = self.options, self.model.design.family
+        taken = frame.capture.captured_at.date() if frame.capture.captured_at else date.today()
+        day = options.date or (known.inspection.date if known else taken)
+        if known and options.site is None and (known.inspection.family == family or not self._moves_family):
+            return known.inspection.model_copy(update={"date": day})
+        return Inspection(site=options.site or unnamed_site(family), family=family, date=day)
+
+
+SourceKey = tuple[str, int, int]
+
+
+def source_key(path: Path) -> SourceKey:
+    """Name, size and time of change: enough to know a file again without reading a whole memory card."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise BadContentError(f"it cannot be read: {error.strerror}") from error
+    return shown_path(path), status.st_size, status.st_mtime_ns
+
+
+def remembered_frame_id(workspace: Workspace, source: SourceKey) -> str | None:
+    query = "select frame_id from sources where (path, size_bytes, modified_ns) = (?, ?, ?)"
+    frame_id: str | None = workspace.value(query, *source)
+    return frame_id

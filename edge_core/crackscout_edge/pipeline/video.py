@@ -1,0 +1,80 @@
+"""From video files to stored, scored frames."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from crackscout_edge.ingest.sampling import Moment, Sampler
+from crackscout_edge.ingest.tracks.track import Track
+from crackscout_edge.ingest.video import Clip, line_up, recording_order
+from crackscout_edge.ingest.zones import ignored_zones
+from crackscout_edge.pipeline.scan import Commit, Scanner, shown_path, source_key
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import sha256
+from crackscout_edge.system.parallel import map_in_order
+from crackscout_edge.system.progress import Progress
+
+
+def scan_videos(
+    scanner: Scanner, paths: Sequence[Path], track: Track | None, clock_offset_s: float | None, progress: Progress
+) -> None:
+    """A frame's name is its video's, as if that were a folder, and its millisecond."""
+    clips = []
+    for path in sorted(paths, key=recording_order):
+        try:
+            clips.append(Clip.open(path, track))
+        except BadContentError as error:
+            scanner.report.unreadable[shown_path(path)] = str(error)
+    line_up(clips, clock_offset_s)
+
+    def prepare(chosen: tuple[Clip, Moment]) -> Commit:
+        clip, moment = chosen
+        name = shown_path(clip.path / f"{clip.path.stem}_{round(1000 * moment.second):08}.jpg")
+        return scanner.prepare_picture(moment.as_jpeg(), name, moment.capture)
+
+    for recording in _recordings(clips):
+        # Decoding is most of the work, so a recording that was scanned with all the same inputs is passed over.
+        inputs = [(source_key(clip.path), clip.track, clip.start_on_track) for clip in recording]
+        described = repr((inputs, scanner.options, scanner.workspace.settings.video))
+        fact = f"scanned {sha256(described.encode(errors='replace'))}"
+        before, problems = scanner.report.scored + scanner.report.seen_before, len(scanner.report.unreadable)
+        if scanner.workspace.fact(fact) == str(stored := _stored_frames(scanner, recording)) and stored:
+            scanner.report.seen_before += stored
+            continue
+        for commit in map_in_order(prepare, _sample(scanner, recording, progress), scanner.model.threads):
+            commit()
+        if problems == len(scanner.report.unreadable):
+            scanner.workspace.set_fact(fact, scanner.report.scored + scanner.report.seen_before - before)
+
+
+def _recordings(clips: Sequence[Clip]) -> list[list[Clip]]:
+    recordings: list[list[Clip]] = []
+    for clip in clips:
+        if not clip.continues:
+            recordings.append([])
+        recordings[-1].append(clip)
+    return recordings
+
+
+def _stored_frames(scanner: Scanner, recording: Sequence[Clip]) -> int:
+    query = "select count(*) from frames where storage = 'copy' and substr(path, 1, length(?1)) = ?1"
+    return sum(scanner.workspace.value(query, shown_path(clip.path)) for clip in recording)
+
+
+def _sample(scanner: Scanner, recording: Sequence[Clip], progress: Progress) -> Iterator[tuple[Clip, Moment]]:
+    sampler = Sampler(scanner.workspace.settings.video, ignored_zones(scanner.options.tags))
+    starts = [sum(clip.duration for clip in recording[:index]) for index in range(len(recording))]
+
+    def located(moment: Moment) -> tuple[Clip, Moment]:
+        """A frame may be decided only once the next clip has begun."""
+        start, clip = next(pair for pair in zip(starts[::-1], recording[::-1], strict=True) if pair[0] <= moment.second)
+        return clip, replace(moment, second=moment.second - start)
+
+    for start, clip in zip(starts, recording, strict=True):
+        try:
+            for moment in clip.moments():
+                progress(f"Seconds of {shown_path(Path(clip.path.name))}", int(moment.second), int(clip.duration) + 1)
+                yield from map(located, sampler.take(replace(moment, second=start + moment.second)))
+        except BadContentError as error:
+            scanner.report.unreadable[shown_path(clip.path)] = str(error)
+    yield from map(located, sampler.finish())

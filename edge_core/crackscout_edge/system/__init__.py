@@ -1,0 +1,1 @@
+"""Files, threads, progress, errors and settings."""

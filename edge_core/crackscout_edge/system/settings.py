@@ -1,0 +1,174 @@
+"""A workspace's settings.toml. Where a paper gives a value, it is the default."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import tomlkit
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.files import read_text
+from crackscout_edge.system.severity import SHIPPED_TABLES, SeverityTable
+
+Kind = TypeVar("Kind", bound="Settings")
+Units = Literal["metric", "us"]
+Policy = Literal["diverse", "protocol", "craac", "uncertainty", "random", "detected", "quota"]
+Tag = Annotated[str, Field(coerce_numbers_to_str=True)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, given: object) -> object:
+        """Names, and words from a fixed choice, may be in any letter case."""
+        if not isinstance(given, dict):
+            return given
+        named = {str(key).strip().casefold().replace("-", "_"): value for key, value in given.items()}
+        choices = {name for name, field in cls.model_fields.items() if "Literal" in str(field.annotation)}
+        return {
+            key: value.strip().casefold() if key in choices and isinstance(value, str) else value
+            for key, value in named.items()
+        }
+
+
+class InferenceSettings(Section):
+    passes: int = Field(default=20, ge=1, le=64)
+    kept_detections: PositiveInt = 10
+    threads: NonNegativeInt = 0  # 0: every core
+    ray: str | None = None  # a Ray cluster that scores stored frames: "local", "auto" or its address
+
+
+class ScoreSettings(Section):
+    uncertainty_weight: NonNegativeFloat = 0.5
+    coverage_weight: NonNegativeFloat = 0.3
+    redundancy_weight: NonNegativeFloat = 0.2
+    detector_share: Share = 0.5
+    neighbours: PositiveInt = 5
+    segmenter_uncertainty: Literal["regions", "frame"] = "regions"
+    routing_quantile: Share = 0.75
+    false_alarm_share: Share = 0.5  # of the candidates with a detection: the least probable, which get no mask
+
+
+class DuplicateSettings(Section):
+    rule: Literal["geometry", "embedding", "off"] = "geometry"  # "embedding" is the protocol's literal rule
+    nominees: PositiveInt = 10
+    max_cosine_distance: NonNegativeFloat = 0.25
+    min_overlap: Share = 0.8
+    length_difference: PositiveFloat = 0.2
+    width_difference: PositiveFloat = 0.1
+
+
+class CraacSettings(Section):
+    box_loss_weight: NonNegativeFloat = 0.5
+    mask_loss_weight: NonNegativeFloat = 0.5
+    abundance_weight: NonNegativeFloat = 0.1
+    confidence_weight: NonNegativeFloat = 1.0
+    rarity_weight: NonNegativeFloat = 1.0
+    class_weights: dict[str, NonNegativeFloat] = {}  # of V; 1 for a class that is not named
+    least_certain_share: Share = 0.2
+    most_certain_share: Share = 0.2
+    train_on_most_certain: bool = True
+    first_beta: NonNegativeFloat = 2.0
+    beta: NonNegativeFloat = 0.25
+    correct: bool = True
+    delete_similarity: float = 1.0
+    add_similarity: float = 0.7
+    change_similarity: float = 0.7
+    aspect_tolerance: NonNegativeFloat = 0.2
+    objectness: Share = 0.1  # the least probability of a proposal that may be added
+    merge_area_difference: Share = 0.4
+    merge_distance: NonNegativeFloat = 0.2  # of the frame's shorter side
+
+
+class RoundSettings(Section):
+    policies: dict[str, Policy] = {}  # by family
+    budget: PositiveFloat = 100  # of one batch, in the unit of `costs`
+    total_budget: PositiveFloat | None = None
+    costs: Literal["fixed", "minutes"] = "fixed"
+    box_cost: PositiveFloat = 1.0
+    mask_cost: PositiveFloat = 4.0
+    dual_cost: PositiveFloat = 4.5
+    only_route: Literal["box", "mask", "dual"] | None = None
+    random_share: Share = 0.1
+    validation_share: float = Field(default=0.2, ge=0, le=0.5)
+    verdict_labels: PositiveInt = 8  # validation labels that show a defect
+    epsilon: NonNegativeFloat = 0.005
+    train_when_labelled: bool = True
+    seed: NonNegativeInt = 0
+
+    def policy_of(self, family: str) -> Policy:
+        return {name.casefold(): policy for name, policy in self.policies.items()}.get(
+            family, "craac" if family == "road" else "diverse"
+        )
+
+
+class TrainingSettings(Section):
+    steps: PositiveInt = 300
+    learning_rate: PositiveFloat = 1.5e-3
+    replay_share: Share = 0.125
+    rehearsal_share: float = Field(default=0.5, ge=0, le=0.9)
+    parent_share: Share = 0.35
+    loss_prediction_weight: NonNegativeFloat = 1.0
+    batches_per_step: PositiveInt = 1
+    device: Literal["cpu", "cuda"] = "cpu"
+
+
+class VideoSettings(Section):
+    overlap: float = Field(default=0.6, ge=0, le=0.95)  # between one frame taken and the next
+    every_m: PositiveFloat | None = None  # sample by distance instead, wherever the position is known
+
+
+class SyncSettings(Section):
+    originals_per_inspection: NonNegativeInt | None = None  # 0: cards and labels only
+    megabytes_per_day: NonNegativeFloat | None = None
+    kilobytes_per_second: PositiveFloat | None = None
+
+
+class Settings(Section):
+    inference: InferenceSettings = InferenceSettings()
+    score: ScoreSettings = ScoreSettings()
+    duplicates: DuplicateSettings = DuplicateSettings()
+    craac: CraacSettings = CraacSettings()
+    rounds: RoundSettings = RoundSettings()
+    training: TrainingSettings = TrainingSettings()
+    video: VideoSettings = VideoSettings()
+    rigs: dict[str, dict[str, Tag]] = {}
+    sync: SyncSettings = SyncSettings()
+    units: Units = "metric"
+    severity: dict[str, SeverityTable] = SHIPPED_TABLES  # by the value of a frame's `material` tag
+
+    @field_validator("severity")
+    @classmethod
+    def _keep_shipped_tables(cls, tables: dict[str, SeverityTable]) -> dict[str, SeverityTable]:
+        return SHIPPED_TABLES | {name.casefold(): table for name, table in tables.items()}
+
+    @classmethod
+    def read(cls: type[Kind], path: Path) -> Kind:
+        try:
+            return cls.model_validate(tomlkit.parse(read_text(path)).unwrap()) if path.exists() else cls()
+        except tomlkit.exceptions.TOMLKitError as error:
+            raise BadContentError(f"{path} is not valid TOML: {error}") from error
+        except ValidationError as error:
+            raise BadContentError(f"in {path}, {first_problem(error)}") from error
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors(include_input=False)[0]
+    message = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
+    return f"{'.'.join(map(str, problem['loc']))}: {message}".removeprefix(": ")

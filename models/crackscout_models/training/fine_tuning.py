@@ -1,0 +1,139 @@
+"""One fine-tuning: everything that it needs, and the recipe that turns that into weights."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from crackscout_edge.geometry.arrays import Image
+from crackscout_edge.inference.manifest import Design
+from crackscout_edge.labels.label import Label
+from crackscout_edge.system.settings import TrainingSettings
+from crackscout_models.network import Network
+from crackscout_models.training import processes
+from crackscout_models.training.consistency import consistency
+from crackscout_models.training.drawn import replay
+from crackscout_models.training.loop import Regulariser, Schedule, fit
+from crackscout_models.training.samples import UNKNOWN, Scene, Source, crops_of, mixture
+
+_EXCERPT_PX = 640
+_SCALES, _CAMERA_STRENGTH = (0.85, 1.2), 0.5
+# Most labelled frames of a flight are clean and most of the rest have only boxes, yet masks teach the most.
+_MASK_SHARE, _BOX_SHARE, _CLEAN_SHARE = 0.55, 0.3, 0.15
+_ON_DEFECT = 0.7
+_STEPS_PER_LABEL = 8
+
+
+@dataclass(frozen=True)
+class FineTuneJob:
+    """Under torchrun it goes whole to the other processes, which have no workspace."""
+
+    parent: Network
+    design: Design
+    labelled: Sequence[Scene]
+    unlabelled: Sequence[Scene]
+    pseudo_labelled: Sequence[Scene]  # as the parent labels them
+    rehearsal_share: float  # of the crops
+    settings: TrainingSettings
+    from_seed: bool  # the parent knows data that is not here, and must not forget it
+    parent_share: float  # of the weights that result
+    beta: float  # the consistency loss's weight
+    seed: int
+
+    @property
+    def schedule(self) -> Schedule:
+        # The deep trunk tells kinds of damage apart by their extent. The shallow one learns more from many small crops.
+        side = min(320, (self.design.short_side_px or 320) // 32 * 32) if self.design.deep else 160
+        return Schedule(
+            self.settings.steps,
+            self.settings.learning_rate,
+            batch_size=8 if self.design.deep else 12,
+            side=side,
+            detector_weight=0.3 if self.design.regions_absorb_boxes else 1.0,
+            loss_prediction_weight=self.settings.loss_prediction_weight,
+            freeze_statistics=self.from_seed,
+            batches_per_step=self.settings.batches_per_step,
+            seed=self.seed,
+        )
+
+    @property
+    def source(self) -> Source:
+        defective = [scene for scene in self.labelled if len(scene.defect_points)]
+        kinds = [
+            ([scene for scene in defective if (scene.segments != UNKNOWN).any()], _MASK_SHARE),
+            ([scene for scene in defective if (scene.segments == UNKNOWN).all()], _BOX_SHARE),
+            ([scene for scene in self.labelled if not len(scene.defect_points)], _CLEAN_SHARE),
+        ]
+        labelled = mixture(
+            [(crops_of(scenes, _SCALES, _CAMERA_STRENGTH, _ON_DEFECT), share) for scenes, share in kinds if scenes]
+        )
+        drawn_share = self.settings.replay_share if self.from_seed else 0
+        taught = mixture([(labelled, 1 - drawn_share), (replay(self.design.classes), drawn_share)])
+        if not self.pseudo_labelled:
+            return taught
+        rehearsed = crops_of(self.pseudo_labelled, _SCALES, _CAMERA_STRENGTH, on_defect=1.0)
+        return mixture([(taught, 1 - self.rehearsal_share), (rehearsed, self.rehearsal_share)])
+
+
+def parent_share_for(label_count: int, rehearsal_share: float, settings: TrainingSettings) -> float:
+    """The frames chosen for labelling are the odd ones, so weights fitted to them alone overshoot on the rest.
+
+    Many steps on few labels overshoot further, and rehearsed ones less.
+    """
+    least = settings.parent_share * (1 - rehearsal_share)
+    return 1 - (1 - least) * min(1, _STEPS_PER_LABEL * label_count / settings.steps)
+
+
+def excerpts_of(scenes: Iterable[Scene], each: int) -> Iterator[Scene]:
+    """At most `each` windows of a large frame."""
+    rng = np.random.default_rng(0)
+    for scene in scenes:
+        yield from scene.excerpts(rng, _EXCERPT_PX, each)
+
+
+def scene_of(image: Image, label: Label, design: Design) -> Scene:
+    """At the working resolution."""
+    scene = Scene.from_label(image, label, design.classes)
+    scale = (design.short_side_px or np.inf) / min(image.shape[:2])
+    return scene.resized(scale) if scale < 1 else scene
+
+
+def learn(job: FineTuneJob, state_file: Path | None = None, on_step: Callable[[int], None] = lambda _: None) -> Network:
+    cv2.setNumThreads(1)  # its threads only get in the way on small crops
+    device = processes.own_device(job.settings.device)
+    network = copy.deepcopy(job.parent).to(device)
+    # The first layers see edges and grain, which do not change with the site, and they are a quarter of the work.
+    network.trunk.stem.requires_grad_(False)
+    network.trunk.to_stride_4.requires_grad_(False)
+    with torch.device(device):
+        fit(
+            network,
+            job.source,
+            job.schedule,
+            absorb=job.design.regions_absorb_boxes,
+            regularisers=_regularisers(job),
+            state_file=state_file,
+            on_step=lambda step, _: on_step(step),
+        )
+    for weights, parent_weights in zip(network.cpu().parameters(), job.parent.parameters(), strict=True):
+        weights.data.lerp_(parent_weights.data, job.parent_share)
+    return network
+
+
+def assist() -> None:
+    """What each process but the first does under torchrun."""
+    job: FineTuneJob | None = processes.from_first(None)
+    assert job is not None
+    learn(job)
+
+
+def _regularisers(job: FineTuneJob) -> dict[str, Regulariser]:
+    terms, side = {}, job.schedule.side
+    if job.beta:
+        sources = [crops_of(scenes, _SCALES, 0) for scenes in (job.labelled, job.unlabelled) if scenes]
+        terms["consistency"] = consistency(sources, side, job.beta, absorb=job.design.regions_absorb_boxes)
+    return terms

@@ -1,0 +1,131 @@
+"""What a round reads from the workspace: labelled frames, unlabelled ones, and reviewers' corrections."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from crackscout_edge.geometry.arrays import Image
+from crackscout_edge.inference.bundle import Bundle
+from crackscout_edge.inference.manifest import Design, Manifest, Template
+from crackscout_edge.inference.model import Model
+from crackscout_edge.ingest.pixels import decode
+from crackscout_edge.labels.corrections import templates_of
+from crackscout_edge.labels.label import Label, LabelledImage
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.settings import TrainingSettings
+from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.frames import StoredFrame, find_frames, read_original, resolve_frame
+from crackscout_edge.workspace.predictions import load_prediction
+from crackscout_edge.workspace.revisions import current_labels
+from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models.checkpoint import load_checkpoint
+from crackscout_models.network import with_classes
+from crackscout_models.training.fine_tuning import FineTuneJob, excerpts_of, parent_share_for, scene_of
+from crackscout_models.training.rehearsal import pseudo_labelled, trust_in
+from crackscout_models.training.samples import Scene
+
+_EXCERPTS_IN_MEMORY = 1000  # about 2 GB
+_UNLABELLED_FRAMES = 200
+_PSEUDO_LABELS, _ENOUGH_PSEUDO_LABELS = 150, 20  # excerpts; with fewer, each would be seen far more often than a label
+_TEMPLATE_FRAMES = 200  # the latest ones
+# Not one that a person has had a word on, such as that a detection is wrong.
+_WITH_A_DETECTION = """frames.id in (select frame_id from predictions where detection_count > 0)
+    and frames.id not in (select frame_id from revisions)"""
+
+
+@dataclass(frozen=True)
+class LabelledFrames:
+    """Frames are decoded each time they are needed, since a few hundred would not fit in memory."""
+
+    workspace: Workspace
+    labels: Mapping[str, Label]
+    design: Design
+
+    def __iter__(self) -> Iterator[LabelledImage]:
+        for stored, label in zip(self.stored(), self.labels.values(), strict=True):
+            try:
+                yield LabelledImage(_pixels(self.workspace, stored), label.in_terms_of(self.design.classes))
+            except BadContentError as error:
+                raise BadContentError(f"the labelled frame {stored.frame.path}: {error}") from error
+
+    def stored(self) -> list[StoredFrame]:
+        return [resolve_frame(self.workspace, frame_id) for frame_id in self.labels]
+
+
+def prepare_job(
+    workspace: Workspace, parent: Bundle, manifest: Manifest, training: LabelledFrames, settings: TrainingSettings
+) -> FineTuneJob:
+    design, beta = manifest.design, float(manifest.training["beta"])
+    each = max(1, _EXCERPTS_IN_MEMORY // len(training.labels))
+    if not (labelled := list(excerpts_of((scene_of(*frame, design) for frame in training), each))):
+        raise CrackscoutError("no training label covers any pixel")
+    # A parent that knows only ImageNet, or lacks a class, would water down what is new.
+    keeps_parent = manifest.from_seed and design.classes == parent.manifest.design.classes
+    pseudo_labels, rehearsal_share = [], 0.0
+    if keeps_parent and design.regions_absorb_boxes and settings.rehearsal_share:
+        model = Model(parent, workspace.settings.inference)
+        scenes = (pseudo_labelled(model, scene) for scene in _unlabelled_scenes(workspace, design, _WITH_A_DETECTION))
+        pseudo_labels = list(
+            islice((part for part in excerpts_of(scenes, 6) if len(part.defect_points)), _PSEUDO_LABELS)
+        )
+        if pseudo_labels:
+            trust = trust_in(model, labelled[:: 1 + len(labelled) // _PSEUDO_LABELS])
+            rehearsal_share = settings.rehearsal_share * trust * min(1, len(pseudo_labels) / _ENOUGH_PSEUDO_LABELS)
+    network = load_checkpoint(bundles.checkpoint_path(workspace, parent.id).read_bytes(), parent.manifest.design)
+    return FineTuneJob(
+        parent=with_classes(network, design.classes),
+        design=design,
+        labelled=labelled,
+        unlabelled=list(excerpts_of(_unlabelled_scenes(workspace, design), 2)) if beta else [],
+        pseudo_labelled=pseudo_labels,
+        rehearsal_share=rehearsal_share,
+        settings=settings,
+        from_seed=manifest.from_seed,
+        parent_share=parent_share_for(len(training.labels), rehearsal_share, settings) if keeps_parent else 0.0,
+        beta=beta,
+        seed=1000 * workspace.settings.rounds.seed + manifest.release,
+    )
+
+
+def _unlabelled_scenes(workspace: Workspace, design: Design, condition: str = "1") -> Iterator[Scene]:
+    """They pass as clean, so that any part may be cropped. Only their pixels may be used."""
+    for image in unlabelled_images(workspace, design.family, _UNLABELLED_FRAMES, condition):
+        yield scene_of(image, Label(route="box"), design)
+
+
+def unlabelled_images(workspace: Workspace, family: str, count: int, condition: str = "1") -> Iterator[Image]:
+    """Ids are hashes, so the first few are a random sample of the pool. Held-out groups stay unseen."""
+    pool = f"""family = ? and storage != 'none' and {condition} and frames.id not in (select frame_id from held_out)
+        and frames.id not in (select frame_id from revisions where kind = 'label')
+        and frames.id not in (select frame_id from rankings where status = 'manual') order by frames.id limit ?"""
+    for stored in find_frames(workspace, pool, family, count):
+        try:
+            yield _pixels(workspace, stored)
+        except BadContentError:  # an archive scanned in place may be unplugged, and a sample can do without it
+            continue
+
+
+def reviewed_frames(workspace: Workspace, family: str) -> Iterator[tuple[Image, list[Template]]]:
+    """What reviewers changed on the most certain frames, against the pre-labels of each one's own round."""
+    rows = workspace.sql(
+        """select frame_id, bundle_id from queue join rounds on rounds.id = round_id
+        where family = ? and reason in ('certain', 'template') order by round_id desc, place limit ?""",
+        *(family, _TEMPLATE_FRAMES),
+    ).fetchall()
+    manifests = bundles.manifests(workspace)
+    for frame_id, bundle_id in rows:
+        stored, labelling = (
+            resolve_frame(workspace, frame_id),
+            current_labels(workspace, "frame_id = ?", frame_id).get(frame_id),
+        )
+        prediction = load_prediction(workspace, stored.frame, bundle_id)
+        if labelling and prediction and labelling.label.checked is None:
+            objectness = workspace.settings.craac.objectness
+            yield (
+                _pixels(workspace, stored),
+                list(templates_of(frame_id, prediction, labelling.label, manifests[bundle_id], objectness)),
+            )
+
+
+def _pixels(workspace: Workspace, stored: StoredFrame) -> Image:
+    return decode(read_original(workspace, stored))
