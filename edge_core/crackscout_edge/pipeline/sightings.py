@@ -17,13 +17,13 @@ from crackscout_edge.inference.classes import Classes
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.labels.label import Label
 from crackscout_edge.survey import tracing
+from crackscout_edge.survey.fragments import separate_stretches
 from crackscout_edge.survey.registration import Features, likely_neighbours, register, voters_of
 from crackscout_edge.survey.sightings import (
     Sighting,
     Source,
     measure_shapes,
     pack_measured,
-    separate_stretches,
     unpack_measured,
 )
 from crackscout_edge.survey.verdict import Verdict

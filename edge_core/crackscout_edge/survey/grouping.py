@@ -2,44 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-from scipy.spatial import KDTree
-
-from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.survey.sightings import Sighting
-from crackscout_edge.survey.tracing import Trace
-
-GAP_PX = 40.0  # the longest stretch over which a crack may fade and still be one
 
 
 class Join(NamedTuple):
     strength: float  # 0 for a guess across a gap
     first: int
     second: int
-
-
-def relation_in_frame(first: Trace, second: Trace) -> Literal["continues", "side by side"] | None:
-    """Two stretches continue if they meet end to end across a gap, or one is a branch that fades at its root."""
-    if min(len(first.xy), len(second.xy)) < 3:
-        return None
-    distance, nearest = KDTree(second.xy).query(first.xy, distance_upper_bound=GAP_PX)
-    if not np.isfinite(gap := distance.min()):
-        return None
-    if np.count_nonzero(distance < gap + 4) > 10:
-        return "side by side"
-    ends = first.xy[distance.argmin()], second.xy[nearest[distance.argmin()]]
-    aims = _aims_at(first, ends[0], ends[1]), _aims_at(second, ends[1], ends[0])
-    return "continues" if all(aims) or (any(aims) and gap < GAP_PX / 2) else None
-
-
-def _aims_at(stretch: Trace, end: Floats, target: Floats) -> bool:
-    offsets = end - stretch.xy
-    offsets = offsets[np.hypot(*offsets.T) < GAP_PX]
-    tail = offsets.mean(axis=0)
-    is_an_end = np.hypot(*tail) > 0.4 * np.hypot(*offsets.T).max()  # in mid-crack the two directions cancel
-    return bool(is_an_end and tail @ (target - end) > 0.7 * np.hypot(*tail) * np.hypot(*(target - end)))
 
 
 def group_sightings(

@@ -12,7 +12,8 @@ from crackscout_edge.geometry.arrays import Bools, Floats
 from crackscout_edge.geometry.homography import area_ratio, in_pixels, move
 from crackscout_edge.ingest.frame import PREVIEW_PX, Frame
 from crackscout_edge.pipeline.sightings import Gathered
-from crackscout_edge.survey.grouping import GAP_PX, Join, group_sightings, relation_in_frame
+from crackscout_edge.survey.fragments import GAP_PX, relation_in_frame
+from crackscout_edge.survey.grouping import Join, group_sightings
 from crackscout_edge.survey.registration import WORKING_PX
 from crackscout_edge.survey.sightings import Sighting
 

@@ -9,21 +9,15 @@ from typing import Literal
 import cv2
 import numpy as np
 from pydantic import TypeAdapter
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Image
-from crackscout_edge.geometry.masks import Mask
-from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.survey.crops import draw_crop
 from crackscout_edge.survey.tracing import Trace, trace_crack
 from crackscout_edge.survey.verdict import Verdict
 
 Source = Literal["model", "label", "verdict"]
-_STRETCH_PIXELS = 30
 _PACKED = TypeAdapter(list[tuple[bytes, int, bytes]], config={"ser_json_bytes": "base64", "val_json_bytes": "base64"})
 
 
@@ -42,21 +36,6 @@ class Sighting:
         """Also once a verdict has pinned it, so that confirming a finding does not change its length."""
         anchors = self.verdict.anchors if self.verdict else ()
         return self.source == "model" or any(anchor.by_model and anchor.shape is self.shape for anchor in anchors)
-
-
-def separate_stretches(detection: Detection) -> list[Detection]:
-    """A region bridges gaps in any direction, so two cracks side by side can be one. Measurement must part them."""
-    if detection.mask is None or detection.source != "region":
-        return [detection]
-    points = detection.mask.points()
-    pairs = KDTree(points).query_pairs(1.5, output_type="ndarray")
-    _, pieces = connected_components(coo_array((np.ones(len(pairs)), pairs.T), (len(points),) * 2), directed=False)
-    large = np.bincount(pieces)[pieces] >= _STRETCH_PIXELS
-    if len(np.unique(pieces[large])) < 2:
-        return [detection]
-    pieces[~large] = pieces[large][KDTree(points[large]).query(points[~large])[1]]
-    masks = (Mask.from_points(*points[pieces == piece].T) for piece in np.unique(pieces))
-    return [detection.model_copy(update={"mask": mask, "xyxy": tuple(map(float, mask.xyxy))}) for mask in masks]
 
 
 def measure_shapes(
