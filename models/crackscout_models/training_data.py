@@ -14,9 +14,9 @@ from crackscout_edge.labels.label import Label, LabelledImage
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.settings import TrainingSettings
 from crackscout_edge.workspace import bundles
-from crackscout_edge.workspace.frames import StoredFrame, find_frames, read_original, resolve_frame
+from crackscout_edge.workspace.frames import StoredFrame, read_original, resolve_frame, unlabelled_sample
 from crackscout_edge.workspace.predictions import load_prediction
-from crackscout_edge.workspace.revisions import current_labels
+from crackscout_edge.workspace.revisions import current_label
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.checkpoint import load_checkpoint
 from crackscout_models.network import with_classes
@@ -28,9 +28,6 @@ _EXCERPTS_IN_MEMORY = 1000  # about 2 GB
 _UNLABELLED_FRAMES = 200
 _PSEUDO_LABELS, _ENOUGH_PSEUDO_LABELS = 150, 20  # excerpts; with fewer, each would be seen far more often than a label
 _TEMPLATE_FRAMES = 200  # the latest ones
-# Not one that a person has had a word on, such as that a detection is wrong.
-_WITH_A_DETECTION = """frames.id in (select frame_id from predictions where detection_count > 0)
-    and frames.id not in (select frame_id from revisions)"""
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ def prepare_job(
     pseudo_labels, rehearsal_share = [], 0.0
     if keeps_parent and design.regions_absorb_boxes and settings.rehearsal_share:
         model = Model(parent, workspace.settings.inference)
-        scenes = (pseudo_labelled(model, scene) for scene in _unlabelled_scenes(workspace, design, _WITH_A_DETECTION))
+        scenes = (pseudo_labelled(model, scene) for scene in _unlabelled_scenes(workspace, design, with_detection=True))
         pseudo_labels = list(
             islice((part for part in excerpts_of(scenes, 6) if len(part.defect_points)), _PSEUDO_LABELS)
         )
@@ -87,18 +84,17 @@ def prepare_job(
     )
 
 
-def _unlabelled_scenes(workspace: Workspace, design: Design, condition: str = "1") -> Iterator[Scene]:
+def _unlabelled_scenes(workspace: Workspace, design: Design, *, with_detection: bool = False) -> Iterator[Scene]:
     """They pass as clean, so that any part may be cropped. Only their pixels may be used."""
-    for image in unlabelled_images(workspace, design.family, _UNLABELLED_FRAMES, condition):
+    for image in unlabelled_images(workspace, design.family, _UNLABELLED_FRAMES, with_detection=with_detection):
         yield scene_of(image, Label(route="box"), design)
 
 
-def unlabelled_images(workspace: Workspace, family: str, count: int, condition: str = "1") -> Iterator[Image]:
-    """Ids are hashes, so the first few are a random sample of the pool. Held-out groups stay unseen."""
-    pool = f"""family = ? and storage != 'none' and {condition} and frames.id not in (select frame_id from held_out)
-        and frames.id not in (select frame_id from revisions where kind = 'label')
-        and frames.id not in (select frame_id from rankings where status = 'manual') order by frames.id limit ?"""
-    for stored in find_frames(workspace, pool, family, count):
+def unlabelled_images(
+    workspace: Workspace, family: str, count: int, *, with_detection: bool = False
+) -> Iterator[Image]:
+    """Yields the pixels of a random sample of the pool. Held-out groups stay unseen."""
+    for stored in unlabelled_sample(workspace, family, count, with_detection=with_detection):
         try:
             yield _pixels(workspace, stored)
         except BadContentError:  # an archive scanned in place may be unplugged, and a sample can do without it
@@ -116,7 +112,7 @@ def reviewed_frames(workspace: Workspace, family: str) -> Iterator[tuple[Image, 
     for frame_id, bundle_id in rows:
         stored, labelling = (
             resolve_frame(workspace, frame_id),
-            current_labels(workspace, "frame_id = ?", frame_id).get(frame_id),
+            current_label(workspace, frame_id),
         )
         prediction = load_prediction(workspace, stored.frame, bundle_id)
         if labelling and prediction and labelling.label.checked is None:

@@ -42,7 +42,7 @@ def slow(rig):
     for photo in sorted((DATA / "wall-photos").glob("*.jpg"))[:3]:
         crackscout.scan(device, photo)
         start = time.monotonic()
-        wait_until(lambda photo=photo: find_frames(rig.station, "path = ?", str(photo.resolve())))
+        wait_until(lambda photo=photo: find_frames(rig.station, path=str(photo.resolve())))
         delays.append(time.monotonic() - start)
     return (
         f"useful bytes {share:.0%} of 1 Mbit/s and {crawling:.0%} of 64 kbit/s; "

@@ -32,6 +32,10 @@ def surveyed(wall, tmp_path):
     return crackscout.Workspace(shutil.copytree(wall[0].root, tmp_path / "surveyed"))
 
 
+def first_frame(workspace):
+    return next(stored for stored in find_frames(workspace) if stored.frame.path.endswith("00_00.jpg"))
+
+
 def rows(workspace):
     return {row["id"]: row for row in crackscout.list_findings(workspace)}
 
@@ -92,9 +96,7 @@ def test_merge_split_and_add(surveyed):
     crackscout.review(surveyed, finding(surveyed, third), note="kept")
     crackscout.merge_findings(surveyed, finding(surveyed, second), finding(surveyed, third))
     part = crackscout.split_finding(surveyed, *crackscout.find_finding(surveyed, first), (-9999, -9999, 320, 9999))
-    added = crackscout.add_finding(
-        surveyed, find_frames(surveyed, "path like '%00_00.jpg'")[0], "Crack", [(20, 330), (220, 330)]
-    )
+    added = crackscout.add_finding(surveyed, first_frame(surveyed), "Crack", [(20, 330), (220, 330)])
     after = rows(surveyed)
     assert after.keys() == {first, second, part, added}
     assert after[second]["length"] == pytest.approx(before[second]["length"] + before[third]["length"], rel=0.02)
@@ -105,7 +107,7 @@ def test_merge_split_and_add(surveyed):
 
 def test_a_defect_of_a_users_own_class_is_added_before_any_training(surveyed):
     crackscout.add_class(surveyed, "spalling")
-    added = crackscout.add_finding(surveyed, find_frames(surveyed, "1")[0], "Spalling", [(20, 300), (70, 340)])
+    added = crackscout.add_finding(surveyed, first_frame(surveyed), "Spalling", [(20, 300), (70, 340)])
     assert (rows(surveyed)[added]["class"], rows(surveyed)[added]["box_width"]) == ("spalling", 10)
 
 

@@ -81,7 +81,7 @@ def save_label(workspace: Workspace, stored: StoredFrame, label: Label, author: 
     if not all(item.lies_within(frame.stats.width, frame.stats.height) for item in label.annotations):
         raise CrackscoutError("a box or mask of the label lies outside its frame")
     with workspace.writing():
-        earlier = revisions.current_labels(workspace, "frame_id = ?", frame.id).get(frame.id)
+        earlier = revisions.current_label(workspace, frame.id)
         split = earlier.split if earlier else split_for(workspace, frame.id)
         revisions.save_label(workspace, frame.id, revisions.Labelling(split=split, label=label), author)
 

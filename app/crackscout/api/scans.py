@@ -6,7 +6,6 @@ What only one of them needs is imported inside it, because a crew is waiting for
 from __future__ import annotations
 
 import datetime
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypedDict
@@ -19,13 +18,13 @@ from crackscout_edge.inference.model import Model
 from crackscout_edge.ingest.sources import find_media, is_video
 from crackscout_edge.labels.label import Split
 from crackscout_edge.pipeline.rank import rank
-from crackscout_edge.pipeline.rescore import rescore, unscored_frames
+from crackscout_edge.pipeline.rescore import rescore
 from crackscout_edge.pipeline.scan import Scanner, ScanOptions, ScanReport, shown_path
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.added_classes import with_added_classes
-from crackscout_edge.workspace.frames import find_frames
+from crackscout_edge.workspace.frames import find_frames, unscored_frames
 from crackscout_edge.workspace.inspections import family_of_site
 from crackscout_edge.workspace.rigs import tags_of_rig
 from crackscout_edge.workspace.tagging import checked_tags
@@ -93,8 +92,7 @@ def scan(
     if fixes and not (videos and fixes.clock == "video"):
         from crackscout_edge.pipeline.geotags import geotag
 
-        condition = "frames.id in (select frame_id from sources where path in (select value from json_each(?)))"
-        own = find_frames(workspace, condition, json.dumps(list(map(shown_path, photos))))
+        own = find_frames(workspace, source_paths=list(map(shown_path, photos)))
         scanner.report.geotagged = geotag(workspace, own, fixes, clock_offset_s)
     if bundles.current_bundle_ids(workspace)[scanner.model.bundle.family] == scanner.model.bundle.id:
         catch_up(workspace, scanner.model, progress)

@@ -40,9 +40,9 @@ def run(
     with store.writing():
         if frame:
             ids = [resolve_frame(store, prefix).frame.id for prefix in frame]
-            chosen = partial(find_frames, store, f"frames.id in ({', '.join('?' * len(ids))})", *ids)
+            chosen = partial(find_frames, store, frame_ids=ids)
         else:
-            chosen = partial(find_frames, store, "inspection_id = ?", one_inspection(store, site, date)[0])
+            chosen = partial(find_frames, store, inspection_id=one_inspection(store, site, date)[0])
         tag_frames(store, everything := chosen(), parse_tags(tags))
         from_table = tag_from_table(store, chosen(), table) if table else 0
         move_frames(store, chosen(), to_site, to_date)

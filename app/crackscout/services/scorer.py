@@ -9,8 +9,9 @@ import time
 from crackscout.api.families import current_bundle_id
 from crackscout_edge.inference.model import Model
 from crackscout_edge.pipeline.rank import rank
-from crackscout_edge.pipeline.rescore import rescore, unscored_frames
+from crackscout_edge.pipeline.rescore import rescore
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.frames import unscored_frames
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.cluster import analyser_for
 

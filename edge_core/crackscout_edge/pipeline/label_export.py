@@ -1,6 +1,5 @@
 """Writing frames out for other tools, each with its label or, where it has none, its detections."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from crackscout_edge.labels.yolo import write_yolo
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import write_atomically
 from crackscout_edge.system.parallel import map_in_order, usable_cores
-from crackscout_edge.workspace.frames import find_frames, read_original
+from crackscout_edge.workspace.frames import find_frames, frame_paths, read_original
 from crackscout_edge.workspace.predictions import current_detections
 from crackscout_edge.workspace.revisions import current_labels
 from crackscout_edge.workspace.workspace import Workspace
@@ -40,9 +39,9 @@ def detections_as_label(workspace: Workspace, frame_id: str) -> Label | None:
 
 def gather(workspace: Workspace, frame_ids: Sequence[str]) -> list[Exported]:
     """Leaves out a frame that is neither labelled nor scored, whose empty file would say "nothing here"."""
-    chosen = find_frames(workspace, "frames.id in (select value from json_each(?))", json.dumps(frame_ids))
+    chosen = find_frames(workspace, frame_ids=frame_ids)
     everything = {stored.frame.id: stored for stored in chosen}
-    stems = export_stems([stored.frame for stored in chosen], workspace.column("select path from frames"))
+    stems = export_stems([stored.frame for stored in chosen], frame_paths(workspace))
     labels, gathered = current_labels(workspace), []
     for frame_id in frame_ids:
         stored, labelling = everything[frame_id], labels.get(frame_id)

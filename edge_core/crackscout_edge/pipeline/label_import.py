@@ -120,9 +120,7 @@ def _find_or_store(workspace: Workspace, file: DatasetFile, shown: Path) -> tupl
     if known and known.storage != "none":
         return known.frame, None
     stats, preview = describe_image(decode(content))
-    if twins := frames.find_frames(
-        workspace, "pixel_hash = ? and storage != 'none' order by frames.id", stats.pixel_hash
-    ):
+    if twins := frames.find_frames(workspace, pixel_hash=stats.pixel_hash, has_original=True):
         return twins[0].frame, None
     frames.store_original(workspace, frame_id, content)
     new = Frame(

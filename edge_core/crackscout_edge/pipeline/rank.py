@@ -60,10 +60,8 @@ def rank(workspace: Workspace, bundle: Bundle, progress: Progress = no_progress)
 
 def labelled_set(workspace: Workspace, bundle: Bundle, labels: Mapping[str, Labelling]) -> LabelledSet:
     left_out = untrainable_frames(workspace) | set(bundle.manifest.labelled_frames)
-    since = json.dumps([key for key, labelling in labels.items() if labelling.split == "train" and key not in left_out])
-    frames = find_frames(
-        workspace, "frames.id in (select value from json_each(?)) and family = ?", since, bundle.family
-    )
+    since = [key for key, labelling in labels.items() if labelling.split == "train" and key not in left_out]
+    frames = find_frames(workspace, frame_ids=since, family=bundle.family)
     _, members, embeddings = _read_pool(workspace, bundle, frames, labels)
     return LabelledSet.of(bundle, members, embeddings, (labels[member.frame_id].label for member in members))
 
@@ -89,7 +87,7 @@ def _rank_inspection(
     labelled: LabelledSet,
     progress: Progress,
 ) -> None:
-    everything = find_frames(workspace, "inspection_id = ?", inspection_id)
+    everything = find_frames(workspace, inspection_id=inspection_id)
     scored, pool, embeddings = _read_pool(workspace, bundle, everything, labels)
     if not pool:
         return

@@ -20,18 +20,6 @@ Analyser: TypeAlias = Callable[[Iterable[FrameInput | BadContentError]], Iterato
 _log = logging.getLogger(__name__)
 
 
-def unscored_frames(workspace: Workspace, family: str, bundle_id: str) -> list[StoredFrame]:
-    """Those not yet sent come first, since their new score still changes something; then the best old score."""
-    return frames.find_frames(
-        workspace,
-        """family = ? and storage != 'none'
-        and not exists (select 1 from predictions where frame_id = frames.id and bundle_id = ?)
-        order by exists (select 1 from deliveries where frame_id = frames.id and kind = 'original'),
-            (select score from rankings where frame_id = frames.id) desc""",
-        *(family, bundle_id),
-    )
-
-
 def analyse_or_refuse(model: Model, frame_input: FrameInput | BadContentError) -> Analysis | BadContentError:
     try:
         return frame_input if isinstance(frame_input, BadContentError) else analyse(model, frame_input)

@@ -29,14 +29,14 @@ def too_coarse(workspace: Workspace, inspection_id: int) -> dict[str, tuple[floa
     """The `coarseness` of each frame that has one, by path."""
     return {
         stored.frame.path: widths
-        for stored in find_frames(workspace, "inspection_id = ?", inspection_id)
+        for stored in find_frames(workspace, inspection_id=inspection_id)
         if (widths := coarseness(stored.frame, stored.inspection.family, workspace.settings))
     }
 
 
 def list_retakes(workspace: Workspace, inspection_id: int) -> list[Retake]:
     """In the order taken, and then the unreadable files."""
-    flawed = find_frames(workspace, "inspection_id = ? and json_array_length(record, '$.looks.quality')", inspection_id)
+    flawed = find_frames(workspace, inspection_id=inspection_id, has_quality_problems=True)
     retakes = []
     for frame in (stored.frame for stored in sorted(flawed, key=lambda stored: stored.shot)):
         capture, number = frame.capture, workspace.value("select pass from rankings where frame_id = ?", frame.id)

@@ -46,5 +46,5 @@ def settle(
 
 
 def _was_stored(workspace: Workspace, frame_id: str, label: Label) -> bool:
-    bodies = (entry.revision.body for entry in find_entries(workspace, "label", "frame_id = ?", frame_id))
+    bodies = (entry.revision.body for entry in find_entries(workspace, "label", frame_id=frame_id))
     return any(isinstance(body, Labelling) and body.label == label for body in bodies)

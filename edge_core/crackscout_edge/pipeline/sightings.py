@@ -58,10 +58,8 @@ class Gathered:
 
 
 def gather(workspace: Workspace, inspection_id: int, classes: Classes, progress: Progress) -> Gathered:
-    frames = {
-        item.frame.id: item for item in find_frames(workspace, "inspection_id = ? order by frames.id", inspection_id)
-    }
-    labels = current_labels(workspace, "inspection_id = ?", inspection_id)
+    frames = {item.frame.id: item for item in find_frames(workspace, inspection_id=inspection_id)}
+    labels = current_labels(workspace, inspection_id=inspection_id)
     gathered = Gathered(frames, {frame_id: labelling.label for frame_id, labelling in labels.items()})
     shapes = _shapes_by_frame(workspace, gathered)
 

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from typing_extensions import Unpack
+
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.ingest.sources import read_file
 from crackscout_edge.selection.passes import Shot
 from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import sha256, write_atomically
+from crackscout_edge.workspace.frame_query import FrameQuery, condition_of
 from crackscout_edge.workspace.inspections import ensure_inspection
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -33,7 +36,13 @@ class StoredFrame:
         return Shot.of(self.frame.id, self.frame.path, self.origin, self.frame.capture)
 
 
-def find_frames(workspace: Workspace, condition: str = "1", *parameters: object) -> list[StoredFrame]:
+def find_frames(workspace: Workspace, **query: Unpack[FrameQuery]) -> list[StoredFrame]:
+    """Returns the frames that `query` selects, in the order of their ids."""
+    condition, parameters = condition_of(query)
+    return sorted(_select(workspace, condition, *parameters), key=lambda stored: stored.frame.id)
+
+
+def _select(workspace: Workspace, condition: str, *parameters: object) -> list[StoredFrame]:
     inspections: dict[int, Inspection] = {}
     found = []
     for record, storage, origin, number, site, family, day in workspace.sql(
@@ -46,16 +55,50 @@ def find_frames(workspace: Workspace, condition: str = "1", *parameters: object)
 
 
 def find_frame(workspace: Workspace, frame_id: str) -> StoredFrame | None:
-    return next(iter(find_frames(workspace, "frames.id = ?", frame_id)), None)
+    return next(iter(find_frames(workspace, frame_id=frame_id)), None)
 
 
 def resolve_frame(workspace: Workspace, id_prefix: str) -> StoredFrame:
-    found = find_frames(workspace, "frames.id >= lower(?1) and frames.id < lower(?1) || 'g' limit 2", id_prefix)
+    found = _select(workspace, "frames.id >= lower(?1) and frames.id < lower(?1) || 'g' limit 2", id_prefix)
     if len(found) != 1:
         raise CrackscoutError(
             f"{id_prefix!r} is not the start of exactly one frame's id; `crackscout frames` lists them"
         )
     return found[0]
+
+
+def unscored_frames(workspace: Workspace, family: str, bundle_id: str) -> list[StoredFrame]:
+    """Returns the originals that the bundle has not scored.
+
+    Those not yet sent come first, since their new score still changes something; then the best old score.
+    """
+    return _select(
+        workspace,
+        """family = ? and storage != 'none'
+        and not exists (select 1 from predictions where frame_id = frames.id and bundle_id = ?)
+        order by exists (select 1 from deliveries where frame_id = frames.id and kind = 'original'),
+            (select score from rankings where frame_id = frames.id) desc""",
+        *(family, bundle_id),
+    )
+
+
+def unlabelled_sample(workspace: Workspace, family: str, count: int, *, with_detection: bool) -> list[StoredFrame]:
+    """Returns usable, unlabelled originals outside the held-out groups. Ids are hashes, so the first few are random.
+
+    `with_detection` also leaves out frames that a person has had a word on, such as that a detection is wrong.
+    """
+    return _select(
+        workspace,
+        """family = ?1 and storage != 'none' and frames.id not in (select frame_id from held_out)
+        and frames.id not in (select frame_id from revisions where kind = 'label' or ?2)
+        and (not ?2 or frames.id in (select frame_id from predictions where detection_count > 0))
+        and frames.id not in (select frame_id from rankings where status = 'manual') order by frames.id limit ?3""",
+        *(family, with_detection, count),
+    )
+
+
+def frame_paths(workspace: Workspace) -> list[str]:
+    return workspace.column("select path from frames")
 
 
 def owe_card_again(workspace: Workspace, frame_id: str) -> None:

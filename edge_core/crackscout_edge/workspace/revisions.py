@@ -10,10 +10,12 @@ from datetime import datetime, timezone
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import Unpack
 
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.survey.verdict import Verdict
 from crackscout_edge.system.files import Digest, sha256
+from crackscout_edge.workspace.frame_query import FrameQuery, condition_of
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -70,7 +72,8 @@ def write(
     return append(workspace, revision.model_dump_json())
 
 
-def find_entries(workspace: Workspace, kind: str, condition: str = "1", *parameters: object) -> list[Entry]:
+def find_entries(workspace: Workspace, kind: Literal["label", "verdict"], **query: Unpack[FrameQuery]) -> list[Entry]:
+    condition, parameters = condition_of(query)
     rows = workspace.sql(
         f"""select revisions.id, hops, content from revisions join frames on frames.id = frame_id
         where kind = ? and {condition}""",
@@ -94,12 +97,10 @@ def by_authority(entries: Iterable[Entry]) -> list[Entry]:
     return sorted(heads, key=lambda entry: (entry.hops, -history_length(entry), entry.id))
 
 
-def standing_labels(
-    workspace: Workspace, condition: str = "1", *parameters: object
-) -> dict[str, tuple[str, Labelling]]:
+def standing_labels(workspace: Workspace, **query: Unpack[FrameQuery]) -> dict[str, tuple[str, Labelling]]:
     """Each labelled frame's strongest revision: its id and what it says."""
     by_frame = defaultdict(list)
-    for entry in find_entries(workspace, "label", condition, *parameters):
+    for entry in find_entries(workspace, "label", **query):
         by_frame[entry.revision.frame_id].append(entry)
     strongest = {frame_id: by_authority(entries)[0] for frame_id, entries in by_frame.items()}
     return {
@@ -109,8 +110,12 @@ def standing_labels(
     }
 
 
-def current_labels(workspace: Workspace, condition: str = "1", *parameters: object) -> dict[str, Labelling]:
-    return {key: labelling for key, (_, labelling) in standing_labels(workspace, condition, *parameters).items()}
+def current_labels(workspace: Workspace, **query: Unpack[FrameQuery]) -> dict[str, Labelling]:
+    return {key: labelling for key, (_, labelling) in standing_labels(workspace, **query).items()}
+
+
+def current_label(workspace: Workspace, frame_id: str) -> Labelling | None:
+    return current_labels(workspace, frame_id=frame_id).get(frame_id)
 
 
 class StandingVerdict(NamedTuple):
@@ -130,7 +135,7 @@ def current_verdicts(workspace: Workspace) -> dict[str, StandingVerdict]:
 def save_label(workspace: Workspace, frame_id: str, labelling: Labelling, author: str | None = None) -> bool:
     """False if the frame already has this very label."""
     with workspace.writing():
-        current = next(iter(by_authority(find_entries(workspace, "label", "frame_id = ?", frame_id))), None)
+        current = next(iter(by_authority(find_entries(workspace, "label", frame_id=frame_id))), None)
         if current and current.revision.body == labelling:
             return False
         write(workspace, frame_id, labelling, current.id if current else None, author)

@@ -7,10 +7,6 @@ from crackscout_edge.selection.validation_groups import Scope
 from crackscout_edge.workspace.revisions import standing_labels
 from crackscout_edge.workspace.workspace import Workspace
 
-_USABLE = """storage != 'none' and inspection_id in (
-    select inspections.id from inspections join sites on sites.name = site where family = ?
-)"""
-
 
 def held_out_frames(workspace: Workspace) -> dict[str, Scope]:
     return dict(workspace.sql("select frame_id, scope from held_out"))
@@ -40,7 +36,9 @@ class LabelSets:
     def of(cls, workspace: Workspace, family: str) -> "LabelSets":
         held_out, untrainable = held_out_frames(workspace), untrainable_frames(workspace)
         sets = cls({}, {}, {})
-        for frame_id, (revision_id, labelling) in sorted(standing_labels(workspace, _USABLE, family).items()):
+        for frame_id, (revision_id, labelling) in sorted(
+            standing_labels(workspace, family=family, has_original=True).items()
+        ):
             sets.revisions[frame_id] = revision_id
             # A device knows nothing of the groups set aside, and calls every label a training label.
             if labelling.split == "val" or (labelling.split == "train" and frame_id in held_out):

@@ -10,11 +10,12 @@ from filelock import FileLock
 
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
-from crackscout_edge.pipeline.rescore import rescore, unscored_frames
+from crackscout_edge.pipeline.rescore import rescore
 from crackscout_edge.pipeline.rounds import open_round
 from crackscout_edge.system.errors import NothingToLabelError
 from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace import bundles, queue
+from crackscout_edge.workspace.frames import unscored_frames
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_edge.workspace.validation import LabelSets
 from crackscout_edge.workspace.workspace import Workspace

@@ -109,7 +109,7 @@ def _remember(workspace: Workspace, tags: dict[str, str]) -> None:
 
 
 def _apply(workspace: Workspace, frame_ids: Sequence[str], placing: Placing) -> None:
-    chosen = partial(find_frames, workspace, "frames.id in (select value from json_each(?))", json.dumps(frame_ids))
+    chosen = partial(find_frames, workspace, frame_ids=frame_ids)
     with workspace.writing():
         move_frames(workspace, chosen(), placing.site, placing.date)
         tag_frames(workspace, chosen(), placing.tags)

@@ -32,6 +32,7 @@ from crackscout_edge.geometry.arrays import Box
 from crackscout_edge.pipeline.review import add_finding
 from crackscout_edge.reports.rows import MM_PER_INCH
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.workspace.frame_query import FrameQuery
 from crackscout_edge.workspace.frames import find_frames, resolve_frame
 from crackscout_edge.workspace.tagging import tag_frames
 
@@ -217,7 +218,7 @@ class FindingsPage(Page):
                 words := asking.words(self, "Scale", "How long is that line, in millimetres?")
             ):
                 line = " ".join(f"{number:g}" for number in (*ends, parse_positive(words, "a length")))
-                self._tag({"known_line": line}, "frames.id = ?", item.frame_id)
+                self._tag({"known_line": line}, FrameQuery(frame_id=item.frame_id))
 
         self._use(DragTool(self.canvas, "Drag along something whose length you know.", state_length, is_line=True))
 
@@ -225,12 +226,10 @@ class FindingsPage(Page):
         if (number := self.inspection.currentData()) and (
             words := asking.words(self, "Scale of every frame", _SCALE_TAGS[tag])
         ):
-            self._tag(_OUTRANKED_BY.get(tag, {}) | {tag: words}, "inspection_id = ?", number)
+            self._tag(_OUTRANKED_BY.get(tag, {}) | {tag: words}, FrameQuery(inspection_id=number))
 
-    def _tag(self, tags: dict[str, str], condition: str, value: object) -> None:
-        self.session.write(
-            lambda: tag_frames(self.workspace, find_frames(self.workspace, condition, value), tags), "Saved."
-        )
+    def _tag(self, tags: dict[str, str], query: FrameQuery) -> None:
+        self.session.write(lambda: tag_frames(self.workspace, find_frames(self.workspace, **query), tags), "Saved.")
 
     def _export(self, kind: str) -> None:
         visit = self._inspections.get(str(self.inspection.currentData()))

@@ -10,7 +10,7 @@ from crackscout_edge.labels.clicks import overlaps_of
 from crackscout_edge.labels.label import Label
 from crackscout_edge.workspace.frames import StoredFrame, resolve_frame
 from crackscout_edge.workspace.predictions import current_detections
-from crackscout_edge.workspace.revisions import current_labels, current_verdicts
+from crackscout_edge.workspace.revisions import current_label, current_verdicts
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -27,7 +27,7 @@ class Details:
     def read(cls, workspace: Workspace, frame_id: str) -> Details:
         word, labelling = (
             current_detections(workspace, frame_id),
-            current_labels(workspace, "frame_id = ?", frame_id).get(frame_id),
+            current_label(workspace, frame_id),
         )
         detections = word.detections if word else ()
         verdicts = (

@@ -16,7 +16,7 @@ from crackscout_edge.selection.regions import informative_regions
 from crackscout_edge.workspace import queue
 from crackscout_edge.workspace.frames import StoredFrame, resolve_frame
 from crackscout_edge.workspace.predictions import current_detections
-from crackscout_edge.workspace.revisions import current_labels
+from crackscout_edge.workspace.revisions import current_label
 from crackscout_edge.workspace.validation import split_for
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -48,7 +48,7 @@ class Draft:
         detections = word.detections if word and split_for(workspace, frame_id) == "train" else ()
         stats, rng = stored.frame.stats, np.random.default_rng(int(frame_id[:8], 16))
         draft = cls(stored, route, informative_regions(stats.width, stats.height, detections, rng), [])
-        if earlier := current_labels(workspace, "frame_id = ?", frame_id).get(frame_id):
+        if earlier := current_label(workspace, frame_id):
             items = tuple(SketchShape(annotation=annotation, by_hand=True) for annotation in earlier.label.annotations)
             draft.route, draft.regions, draft.history = (
                 earlier.label.route,
