@@ -34,10 +34,10 @@ if TYPE_CHECKING:
     from crackscout_edge.reports.issues import list_reports
     from crackscout_edge.system.errors import CrackscoutError
     from crackscout_edge.workspace.backup import back_up, restore
+    from crackscout_edge.workspace.frame_list import list_frames
     from crackscout_edge.workspace.frames import resolve_frame
-    from crackscout_edge.workspace.listing import list_frames
     from crackscout_edge.workspace.rigs import save_rig
-    from crackscout_edge.workspace.tagging import move_frames, tag_frames, tag_from_table
+    from crackscout_edge.workspace.tags import move_frames, tag_frames, tag_from_table
     from crackscout_edge.workspace.workspace import Workspace
     from crackscout_sync.enrolment import enrol, join, revoke
 
@@ -63,9 +63,9 @@ _HOMES = {
     "crackscout_edge.pipeline.review": "add_finding merge_findings reject_detection review split_finding",
     "crackscout_edge.workspace.backup": "back_up restore",
     "crackscout_edge.workspace.frames": "resolve_frame",
-    "crackscout_edge.workspace.listing": "list_frames",
+    "crackscout_edge.workspace.frame_list": "list_frames",
     "crackscout_edge.workspace.rigs": "save_rig",
-    "crackscout_edge.workspace.tagging": "move_frames tag_frames tag_from_table",
+    "crackscout_edge.workspace.tags": "move_frames tag_frames tag_from_table",
     "crackscout_edge.workspace.workspace": "Workspace",
     "crackscout_sync.enrolment": "enrol join revoke",
 }

@@ -149,7 +149,7 @@ def test_a_class_of_the_users_own_is_learnt_and_keeps_the_old_ids(workspace, tmp
 
 
 def test_road_frames_are_ranked_by_craac_and_its_reviews_become_templates(workspace, flight, card):
-    from crackscout_models.rounds import run_round
+    from crackscout_models.training_round import run_round
 
     workspace = configured(
         workspace, QUICK.format(steps=2) + "[craac]\nmost_certain_share = 0.5\nleast_certain_share = 0.01"

@@ -14,7 +14,7 @@ import numpy as np
 
 import crackscout
 from crackscout.api.families import find_bundle
-from crackscout_models.rounds import run_round
+from crackscout_models.training_round import run_round
 from tests.public_data import DATA
 
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from crackscout_edge.geometry.masks import run_length_code
-from crackscout_edge.system.tables import read_table
+from crackscout_edge.system.csv_tables import read_table
 from tests.public_data import DATA
 
 DECKS = DATA / "bridge-decks"

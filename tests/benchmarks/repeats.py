@@ -12,7 +12,7 @@ import numpy as np
 
 import crackscout
 from crackscout_edge.geometry.homography import move
-from crackscout_edge.system.tables import read_table
+from crackscout_edge.system.csv_tables import read_table
 from crackscout_edge.workspace.predictions import current_detections
 from tests.public_data import DATA
 

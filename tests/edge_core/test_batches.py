@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackscout_edge.selection.batches import Offer, choose_batch
-from crackscout_edge.selection.stopping import reason_to_stop
+from crackscout_edge.selection.stopping_rule import reason_to_stop
 from crackscout_edge.selection.validation_groups import Candidate, set_aside
 from crackscout_edge.system.settings import Policy, RoundSettings, Settings
 

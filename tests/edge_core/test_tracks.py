@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import crackscout
 from crackscout.phrases import parse_offset
 from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.ingest.tracks.formats import read_track
 from crackscout_edge.ingest.tracks.nmea import read_nmea
-from crackscout_edge.ingest.tracks.reading import read_track
 from crackscout_edge.ingest.tracks.srt import read_srt
 from crackscout_edge.ingest.tracks.track import Track, moment_of
 from crackscout_edge.system.errors import BadContentError, CrackscoutError

@@ -12,8 +12,8 @@ from unittest.mock import patch
 import crackscout
 from crackscout.api.families import find_bundle
 from crackscout_edge.workspace import bundles
-from crackscout_models.rounds import run_round
 from crackscout_models.synthetic.flight import fly
+from crackscout_models.training_round import run_round
 from tests.labelled_wall import configured, label_batch
 
 

@@ -14,8 +14,8 @@ from crackscout.services.station import receive_through_folder
 from crackscout_edge.pipeline.findings import survey_inspection
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import sha256
-from crackscout_edge.workspace.forgetting import forget
 from crackscout_edge.workspace.frames import copy_path, find_frames
+from crackscout_edge.workspace.removal import forget
 from crackscout_sync.fleet import list_devices, request_original
 from crackscout_sync.outbox import Outbox
 from crackscout_sync.pacing import LARGEST_WINDOW, SMALLEST_WINDOW, SendWindow

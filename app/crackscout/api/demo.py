@@ -12,7 +12,7 @@ from crackscout.services.station import Station
 from crackscout.services.sync import sync
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.progress import Progress, no_progress
-from crackscout_edge.workspace.listing import count_frames, list_frames
+from crackscout_edge.workspace.frame_list import count_frames, list_frames
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.synthetic.flight import SimulatedFrame, fly, write_dataset
 from crackscout_sync.enrolment import enrol, join

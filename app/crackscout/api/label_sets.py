@@ -14,9 +14,9 @@ from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.added_classes import with_added_classes
+from crackscout_edge.workspace.frame_list import list_frames
 from crackscout_edge.workspace.frames import resolve_frame
 from crackscout_edge.workspace.inspections import select_inspections
-from crackscout_edge.workspace.listing import list_frames
 from crackscout_edge.workspace.workspace import Workspace
 
 

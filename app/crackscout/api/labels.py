@@ -11,7 +11,7 @@ from crackscout_edge.inference.model import Model
 from crackscout_edge.labels.corrections import Prelabel, prelabels_of
 from crackscout_edge.labels.label import Label
 from crackscout_edge.pipeline.rounds import labels_to_verdict, open_round
-from crackscout_edge.selection.stopping import reason_to_stop
+from crackscout_edge.selection.stopping_rule import reason_to_stop
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import added_classes, bundles, queue, revisions

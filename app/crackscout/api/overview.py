@@ -5,8 +5,8 @@ from typing import Any
 
 from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.frame_list import count_frames
 from crackscout_edge.workspace.inspections import list_inspections
-from crackscout_edge.workspace.listing import count_frames
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import seeds
 

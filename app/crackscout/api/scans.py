@@ -27,7 +27,7 @@ from crackscout_edge.workspace.added_classes import with_added_classes
 from crackscout_edge.workspace.frames import find_frames, unscored_frames
 from crackscout_edge.workspace.inspections import family_of_site
 from crackscout_edge.workspace.rigs import tags_of_rig
-from crackscout_edge.workspace.tagging import checked_tags
+from crackscout_edge.workspace.tags import checked_tags
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.cluster import analyser_for
 
@@ -79,7 +79,7 @@ def scan(
     if not (paths := find_media(roots)):
         raise CrackscoutError(f"there are no photos or videos in {', '.join(map(str, roots))}")
     if track:
-        from crackscout_edge.ingest.tracks.reading import read_track
+        from crackscout_edge.ingest.tracks.formats import read_track
 
         fixes = read_track(Path(track))
     photos, videos = [path for path in paths if not is_video(path)], list(filter(is_video, paths))

@@ -20,8 +20,8 @@ from crackscout_models import seeds
 from crackscout_sync.assignments import obeyed_assignments
 
 if TYPE_CHECKING:
-    from crackscout_models.rounds import RoundReport
-    from crackscout_models.studies.analysis import ArmSummary
+    from crackscout_models.studies.comparison import ArmSummary
+    from crackscout_models.training_round import RoundReport
 
 
 def has_trainer() -> bool:
@@ -40,7 +40,7 @@ def train(
 ) -> RoundReport:
     """Fine-tune the family's current bundle, and publish the result if it passes the gate."""
     require_trainer()
-    from crackscout_models.rounds import run_round
+    from crackscout_models.training_round import run_round
 
     parent, settings = find_bundle(workspace, family), workspace.settings.training
     if parent.family in obeyed_assignments(workspace):

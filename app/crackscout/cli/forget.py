@@ -17,8 +17,8 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
 ) -> None:
     """Remove one inspection from the workspace for good."""
-    from crackscout_edge.workspace.forgetting import forget, what_would_go
     from crackscout_edge.workspace.inspections import one_inspection
+    from crackscout_edge.workspace.removal import forget, what_would_go
 
     store = open_workspace(workspace)
     number, inspection = one_inspection(store, site, date)

@@ -19,8 +19,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List frames, those most worth labelling first."""
+    from crackscout_edge.workspace.frame_list import list_frames
     from crackscout_edge.workspace.inspections import select_inspections
-    from crackscout_edge.workspace.listing import list_frames
 
     store = open_workspace(workspace)
     everything = list_frames(store, select_inspections(store, site, date))

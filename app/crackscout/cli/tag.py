@@ -32,7 +32,7 @@ def run(
     """Set the element, material, scale or inspection of frames that are already scanned."""
     from crackscout_edge.workspace.frames import find_frames, resolve_frame
     from crackscout_edge.workspace.inspections import one_inspection
-    from crackscout_edge.workspace.tagging import move_frames, tag_frames, tag_from_table
+    from crackscout_edge.workspace.tags import move_frames, tag_frames, tag_from_table
 
     if not (tags or table or to_site or to_date):
         raise CrackscoutError("say what to change, such as element='pier 3', or give --table")

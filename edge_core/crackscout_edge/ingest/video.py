@@ -15,7 +15,7 @@ from dateutil.parser import isoparse
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.pixels import MAX_PIXELS
 from crackscout_edge.ingest.sampling import Moment
-from crackscout_edge.ingest.tracks.reading import TRACK_SUFFIXES, find_clock_offset, read_track, second_on
+from crackscout_edge.ingest.tracks.formats import TRACK_SUFFIXES, find_clock_offset, read_track, second_on
 from crackscout_edge.ingest.tracks.srt import track_of_cues
 from crackscout_edge.ingest.tracks.track import Track, placed
 from crackscout_edge.system.errors import BadContentError, CrackscoutError

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from crackscout_edge.ingest.tracks.reading import find_clock_offset, second_on
+from crackscout_edge.ingest.tracks.formats import find_clock_offset, second_on
 from crackscout_edge.ingest.tracks.track import Track, Values, placed
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.frames import StoredFrame, owe_card_again, save_frame

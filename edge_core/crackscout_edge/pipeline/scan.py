@@ -26,7 +26,7 @@ from crackscout_edge.workspace import frames
 from crackscout_edge.workspace.frames import LOCAL, Storage, StoredFrame
 from crackscout_edge.workspace.inspections import ensure_inspection, unnamed_site
 from crackscout_edge.workspace.predictions import is_scored, save_prediction
-from crackscout_edge.workspace.tagging import with_tags
+from crackscout_edge.workspace.tags import with_tags
 from crackscout_edge.workspace.workspace import Workspace
 
 Commit = Callable[[], None]

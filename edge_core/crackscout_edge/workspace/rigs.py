@@ -7,7 +7,7 @@ import tomlkit
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.files import read_text, write_atomically
 from crackscout_edge.system.settings import Settings
-from crackscout_edge.workspace.tagging import checked_tags, with_tags
+from crackscout_edge.workspace.tags import checked_tags, with_tags
 from crackscout_edge.workspace.workspace import Workspace
 
 

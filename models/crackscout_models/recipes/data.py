@@ -6,7 +6,7 @@ from pathlib import Path
 from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.ingest.sources import read_file
-from crackscout_edge.system.tables import read_table
+from crackscout_edge.system.csv_tables import read_table
 
 
 def read_image(path: Path) -> Image:

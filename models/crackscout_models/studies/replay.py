@@ -19,13 +19,13 @@ from crackscout_edge.workspace.frames import unscored_frames
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_edge.workspace.validation import LabelSets
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_models.rounds import run_round
 from crackscout_models.studies import arms
-from crackscout_models.studies.measuring import measure
+from crackscout_models.studies.measurements import measure
 from crackscout_models.studies.plan import Plan
 from crackscout_models.studies.preparation import ANNOTATOR, frame_id_of, open_workspace
 from crackscout_models.studies.results import Curve
 from crackscout_models.studies.truth import Truth
+from crackscout_models.training_round import run_round
 
 _FIRST_TRAINING_FACTOR = 3  # in steps; CRAAC's first round is about three times as long as a later one
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.datasets import read_dataset
 from crackscout_edge.labels.label import LabelledFile, LabelledImage
+from crackscout_edge.system.csv_tables import read_table
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.tables import read_table
 
 _VALIDATION_SHARE = 0.15
 

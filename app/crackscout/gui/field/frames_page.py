@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 from crackscout.gui.field.flight_map import FlightMap
 from crackscout.gui.field.grid import CELL, FrameGrid
 from crackscout.gui.field.intake import Intake
-from crackscout.gui.field.placing import PlacingBar
+from crackscout.gui.field.placement import PlacingBar
 from crackscout.gui.field.viewer import Viewer
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session

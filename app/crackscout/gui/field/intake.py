@@ -7,9 +7,9 @@ from typing import Any
 
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from crackscout.gui import asking, jobs
+from crackscout.gui import dialogs, jobs
 from crackscout.gui.child import Job
-from crackscout.gui.field.placing import PlacingBar
+from crackscout.gui.field.placement import PlacingBar
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import menu_button
 from crackscout.phrases import count, parse_offset
@@ -43,38 +43,38 @@ class Intake:
             self._scan(paths)
 
     def choose_folder(self) -> None:
-        if folder := asking.folder(self._parent, "Choose the memory card or folder"):
+        if folder := dialogs.folder(self._parent, "Choose the memory card or folder"):
             self._scan([folder])
 
     def watch_folder(self) -> None:
-        if folder := asking.folder(self._parent, "Choose the folder to watch"):
+        if folder := dialogs.folder(self._parent, "Choose the folder to watch"):
             job = jobs.call("watch", folder, with_progress=True, until_stopped=True, **self._placing.scan_options())
             self._start(f"Watching {folder.name}", job)
 
     def choose_video(self) -> None:
-        if video := asking.file_to_open(
+        if video := dialogs.file_to_open(
             self._parent, "Choose the video", "Videos (*.mp4 *.mov *.avi *.mkv *.MP4 *.MOV)"
         ):
             self._scan([video])
 
     def choose_with_track(self) -> None:
-        folder = asking.folder(self._parent, "Choose the folder of photos or videos")
+        folder = dialogs.folder(self._parent, "Choose the folder of photos or videos")
         if folder and (
-            track := asking.file_to_open(self._parent, "Choose the track", "Tracks (*.gpx *.nmea *.csv *.srt)")
+            track := dialogs.file_to_open(self._parent, "Choose the track", "Tracks (*.gpx *.nmea *.csv *.srt)")
         ):
             question = "How far is the camera's clock ahead of the track's, such as +02:00? Empty: find out."
-            offset = asking.words(self._parent, "Clock offset", question)
+            offset = dialogs.words(self._parent, "Clock offset", question)
             self._scan([folder], track=track, clock_offset_s=parse_offset(offset) if offset else None)
 
     def choose_camera(self) -> None:
-        if source := asking.words(
+        if source := dialogs.words(
             self._parent, "Live camera", "A USB camera's number (the first is 0), or an rtsp:// address"
         ):
             job = jobs.call("record", source, with_progress=True, until_stopped=True, **self._placing.scan_options())
             self._start("Recording", job)
 
     def join(self, file: Path | None = None) -> None:
-        if file := file or asking.file_to_open(
+        if file := file or dialogs.file_to_open(
             self._parent, "Open the enrolment file", "Enrolment files (*.enrolment)"
         ):
             self._session.writes.run(

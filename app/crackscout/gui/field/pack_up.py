@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crackscout.gui import asking, jobs
+from crackscout.gui import dialogs, jobs
 from crackscout.gui.canvas import Canvas
 from crackscout.gui.field.flight_map import FlightMap
 from crackscout.gui.field.intake import Intake
@@ -104,7 +104,7 @@ class PackUpPage(Page):
                 self.canvas.show_picture(None)
 
     def _choose_card(self) -> None:
-        if folder := asking.folder(self, "Choose the memory card"):
+        if folder := dialogs.folder(self, "Choose the memory card"):
             self._check(folder)
 
     def _check(self, folder: Path) -> None:
@@ -134,7 +134,7 @@ class PackUpPage(Page):
             self._office.setText("This computer has joined no station, so nothing is sent.")
 
     def _send_by_drive(self) -> None:
-        if folder := asking.folder(self, "Choose the USB drive"):
+        if folder := dialogs.folder(self, "Choose the USB drive"):
             self.session.chores.run(
                 "Writing to the drive",
                 jobs.call("sync_through_folder", folder, with_progress=True),

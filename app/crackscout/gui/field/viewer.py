@@ -16,7 +16,7 @@ from crackscout.gui.state.uncertainty_map import UncertaintyMap
 from crackscout.gui.widgets import button, column, framed, row, shortcut
 from crackscout_edge.pipeline.review import reject_detection
 from crackscout_edge.workspace.frames import resolve_frame
-from crackscout_edge.workspace.tagging import tag_frames
+from crackscout_edge.workspace.tags import tag_frames
 
 
 class Viewer(QWidget):

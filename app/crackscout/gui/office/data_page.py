@@ -9,7 +9,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
 import crackscout
-from crackscout.gui import asking, jobs
+from crackscout.gui import dialogs, jobs
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, offer, row, text
@@ -77,10 +77,10 @@ class DataPage(FamilyPage):
         offer(self.frames, [("The frames that await a label", None), *((visit, visit) for visit in visits)])
 
     def _import_folder(self) -> None:
-        self._import(asking.folder(self, "Choose the dataset's folder"))
+        self._import(dialogs.folder(self, "Choose the dataset's folder"))
 
     def _import_file(self) -> None:
-        self._import(asking.file_to_open(self, "Choose the dataset", "Datasets (*.zip *.json)"))
+        self._import(dialogs.file_to_open(self, "Choose the dataset", "Datasets (*.zip *.json)"))
 
     def _import(self, dataset: Path | None) -> None:
         if dataset:
@@ -94,7 +94,7 @@ class DataPage(FamilyPage):
             )
 
     def _export(self) -> None:
-        if out := asking.folder(self, "Choose an empty folder"):
+        if out := dialogs.folder(self, "Choose an empty folder"):
             kind = _FORMATS[self.format.currentText()]
             job = jobs.call("export_queue", kind, out, family=self.family)
             if visit := self.frames.currentData():
@@ -105,15 +105,15 @@ class DataPage(FamilyPage):
             )
 
     def _back_up(self) -> None:
-        if file := asking.file_to_save(self, "Save the backup", f"crackscout-{date.today()}.zip"):
+        if file := dialogs.file_to_save(self, "Save the backup", f"crackscout-{date.today()}.zip"):
             notice = f"Backed up and checked. {file} holds the workspace's keys, so keep it secret."
             self.session.chores.run(
                 "Backing up", jobs.call("back_up", file, with_progress=True), lambda _: self.session.report(notice)
             )
 
     def _restore(self) -> None:
-        file = asking.file_to_open(self, "Choose the backup", "Backups (*.zip)")
-        if file and (folder := asking.folder(self, "Choose an empty folder to restore into")):
+        file = dialogs.file_to_open(self, "Choose the backup", "Backups (*.zip)")
+        if file and (folder := dialogs.folder(self, "Choose an empty folder to restore into")):
             self.session.chores.run(
                 "Restoring",
                 partial(jobs.restore, file, folder),
@@ -121,5 +121,5 @@ class DataPage(FamilyPage):
             )
 
     def _open(self) -> None:
-        if folder := asking.folder(self, "Choose a workspace, or an empty folder for a new one"):
+        if folder := dialogs.folder(self, "Choose a workspace, or an empty folder for a new one"):
             self.session.workspace_wanted.emit(folder, False)

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit
 
-from crackscout.gui import asking, jobs, layers, theme
+from crackscout.gui import dialogs, jobs, layers, theme
 from crackscout.gui.canvas import Canvas, Point, Tool
 from crackscout.gui.page import Page
 from crackscout.gui.pictures import Picture
@@ -34,7 +34,7 @@ from crackscout_edge.reports.rows import MM_PER_INCH
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.frame_query import FrameQuery
 from crackscout_edge.workspace.frames import find_frames, resolve_frame
-from crackscout_edge.workspace.tagging import tag_frames
+from crackscout_edge.workspace.tags import tag_frames
 
 _FORMATS = {"pdf": "PDF report", "html": "HTML report", "csv": "Spreadsheet (CSV)", "geojson": "GeoJSON", "kml": "KML"}
 _SCALE_TAGS = {
@@ -215,7 +215,7 @@ class FindingsPage(Page):
         def state_length(ends: Box) -> None:
             self._use(Tool())
             if (item := self._shown) and (
-                words := asking.words(self, "Scale", "How long is that line, in millimetres?")
+                words := dialogs.words(self, "Scale", "How long is that line, in millimetres?")
             ):
                 line = " ".join(f"{number:g}" for number in (*ends, parse_positive(words, "a length")))
                 self._tag({"known_line": line}, FrameQuery(frame_id=item.frame_id))
@@ -224,7 +224,7 @@ class FindingsPage(Page):
 
     def _state_scale(self, tag: str) -> None:
         if (number := self.inspection.currentData()) and (
-            words := asking.words(self, "Scale of every frame", _SCALE_TAGS[tag])
+            words := dialogs.words(self, "Scale of every frame", _SCALE_TAGS[tag])
         ):
             self._tag(_OUTRANKED_BY.get(tag, {}) | {tag: words}, FrameQuery(inspection_id=number))
 
@@ -233,7 +233,7 @@ class FindingsPage(Page):
 
     def _export(self, kind: str) -> None:
         visit = self._inspections.get(str(self.inspection.currentData()))
-        if visit and (out := asking.file_to_save(self, _FORMATS[kind], f"findings-{visit['date']}.{kind}")):
+        if visit and (out := dialogs.file_to_save(self, _FORMATS[kind], f"findings-{visit['date']}.{kind}")):
             job = jobs.call(
                 "export_findings", kind, out, site=visit["site"], date=parse_date(visit["date"]), with_progress=True
             )

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtWidgets import QLineEdit
 from rich.filesize import decimal
 
-from crackscout.gui import asking, jobs
+from crackscout.gui import dialogs, jobs
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, Table, button, card, column, row, say, text
@@ -65,8 +65,8 @@ class FleetPage(Page):
         self.session.serving.run("The station is starting", partial(jobs.serve_station, listen, broker))
 
     def _enrol(self) -> None:
-        name = asking.words(self, "Enrol a device", "Its name, such as laptop-1")
-        if name and (file := asking.file_to_save(self, "Save its enrolment file", f"{name}.enrolment")):
+        name = dialogs.words(self, "Enrol a device", "Its name, such as laptop-1")
+        if name and (file := dialogs.file_to_save(self, "Save its enrolment file", f"{name}.enrolment")):
             self._change(
                 partial(enrol, self.workspace, name, file),
                 f"Open {file.name} on {name}. Keep it as secret as a password.",
@@ -76,7 +76,7 @@ class FleetPage(Page):
         if not self.devices.chosen:
             raise CrackscoutError("choose a device first")
         name = self.devices.chosen[0]
-        if asking.agrees(self, "Revoke", f"Shut {name} out? What it has delivered stays."):
+        if dialogs.agrees(self, "Revoke", f"Shut {name} out? What it has delivered stays."):
             self._change(partial(revoke, self.workspace, name), f"Revoked {name}.")
 
     def _change(self, change: Callable[[], object], notice: str) -> None:
@@ -90,7 +90,7 @@ class FleetPage(Page):
         self.session.writes.run(work, self.session.report)
 
     def _receive_from_drive(self) -> None:
-        if folder := asking.folder(self, "Choose the USB drive"):
+        if folder := dialogs.folder(self, "Choose the USB drive"):
             job = jobs.call("receive_through_folder", folder, with_progress=True)
             self.session.chores.run(
                 "Reading the drive", job, lambda items: self.session.report(f"Received {describe_items(items)}.")

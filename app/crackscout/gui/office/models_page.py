@@ -6,7 +6,7 @@ from typing import Any
 from crackscout.api import labels
 from crackscout.api.families import roll_back
 from crackscout.api.overview import list_models
-from crackscout.gui import asking, jobs
+from crackscout.gui import dialogs, jobs
 from crackscout.gui.office.learning_curve import LearningCurve
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
@@ -118,7 +118,7 @@ class ModelsPage(FamilyPage):
         self.session.write(partial(roll_back, self.workspace, self.family, self.releases.chosen[0]), notice)
 
     def _add_class(self) -> None:
-        if name := asking.words(self, "New class", "Its name, such as spalling"):
+        if name := dialogs.words(self, "New class", "Its name, such as spalling"):
             notice = f"Labels may now use {name}, and the next training teaches it."
             self.session.write(partial(labels.add_class, self.workspace, name, self.family), notice)
 

@@ -12,7 +12,7 @@ from crackscout.api import labels
 from crackscout.gui.state.sketch import Sketch, SketchShape
 from crackscout_edge.geometry.arrays import Box
 from crackscout_edge.labels.label import Label, Route
-from crackscout_edge.selection.regions import informative_regions
+from crackscout_edge.selection.label_regions import informative_regions
 from crackscout_edge.workspace import queue
 from crackscout_edge.workspace.frames import StoredFrame, resolve_frame
 from crackscout_edge.workspace.predictions import current_detections

@@ -11,8 +11,8 @@ from dateutil import parser
 
 from crackscout_edge.ingest.capture import is_position
 from crackscout_edge.ingest.tracks.track import Clock, Track, Values, seconds_of
+from crackscout_edge.system.csv_tables import read_table
 from crackscout_edge.system.errors import BadContentError
-from crackscout_edge.system.tables import read_table
 
 _COLUMNS = {  # without punctuation or units; the likeliest first
     "lat": "latitude lat gpslatitude osdlatitude",

@@ -11,7 +11,7 @@ from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
 from crackscout_edge.labels.clicks import count_clicks
 from crackscout_edge.labels.corrections import offered, prelabels_of
-from crackscout_edge.selection.stopping import reason_to_stop
+from crackscout_edge.selection.stopping_rule import reason_to_stop
 from crackscout_edge.workspace import queue
 from crackscout_edge.workspace.queue import Round
 from crackscout_edge.workspace.revisions import current_labels

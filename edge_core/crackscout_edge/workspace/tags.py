@@ -10,8 +10,8 @@ from pathlib import Path
 from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.survey.scale import check_tags
+from crackscout_edge.system.csv_tables import read_table
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
-from crackscout_edge.system.tables import read_table
 from crackscout_edge.workspace.frames import StoredFrame, owe_card_again, save_frame
 from crackscout_edge.workspace.workspace import Workspace
 

@@ -12,7 +12,7 @@ from crackscout.gui.session import Session
 from crackscout.gui.widgets import choice, offer, row
 from crackscout.phrases import count, parse_date
 from crackscout_edge.workspace.frames import find_frames
-from crackscout_edge.workspace.tagging import move_frames, tag_frames
+from crackscout_edge.workspace.tags import move_frames, tag_frames
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.seeds import FAMILIES
 
