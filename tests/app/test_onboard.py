@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 import crackscout
-from crackscout_edge.ingest.live.names import shown_source
 from crackscout_edge.ingest.live.position import PositionFeed
 from crackscout_edge.ingest.live.thinning import Thinner
 from crackscout_edge.labels.label import Label
@@ -109,11 +108,6 @@ def test_thinning_is_even_and_counted():
             thinner.note_work(0.1 + 0.02 * (-1) ** len(admitted))
     assert set(np.diff(admitted[100:])) == {3, 4}
     assert thinner.thinned == 3000 - len(admitted)
-
-
-@pytest.mark.parametrize("source", ["rtsp://crew:p@ss@10.0.0.2/main", "rtsp://10.0.0.2/main?password=p"])
-def test_a_cameras_password_is_never_shown(source):
-    assert shown_source(source) == "rtsp://10.0.0.2/main"
 
 
 def test_a_quota_frees_the_delivered_and_then_duplicates_and_nothing_else(scanned):

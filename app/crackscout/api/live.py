@@ -9,6 +9,7 @@ from typing_extensions import Unpack
 
 from crackscout.api.scans import PathLike, ScanChoices, open_scanner
 from crackscout.services.scorer import Scorer
+from crackscout_edge.ingest.live.names import shown_source
 from crackscout_edge.ingest.live.position import PositionFeed
 from crackscout_edge.pipeline.live import Capturer
 from crackscout_edge.pipeline.scan import ScanReport
@@ -28,7 +29,7 @@ def watch(
 ) -> ScanReport:
     """Scan what is in a folder and what arrives there, until `stop` is set. Half-copied files wait."""
     if not Path(folder).is_dir():
-        raise CrackscoutError(f"{folder} is not a folder")
+        raise CrackscoutError(f"{shown_source(str(folder))} is not a folder")
     return _capture(
         workspace, lambda capturer: capturer.watch(Path(folder)), "Watching", stop, position, progress, choices
     )

@@ -1,17 +1,19 @@
 """When, where and how a frame was taken. Whatever is unknown is None."""
 
 from datetime import datetime
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat
 
 from crackscout_edge.geometry.geodesy import east_north_m
+from crackscout_edge.ingest.live.names import shown_camera
 
 
 class Capture(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     captured_at: datetime | None = None  # by the camera's clock; it has a zone only if the file gives one
-    camera: str | None = None
+    camera: Annotated[str, AfterValidator(shown_camera)] | None = None  # so that no card can carry a password
     lat: float | None = Field(default=None, ge=-90, le=90)
     lon: float | None = Field(default=None, ge=-180, le=180)
     alt_m: float | None = None

@@ -1,10 +1,13 @@
 """What is known of a frame without any model."""
 
+from typing import Annotated
+
 import cv2
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt
 
 from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.ingest.live.names import shown_frame_path
 from crackscout_edge.ingest.pixels import encode_jpeg, pixel_hash, shrink
 from crackscout_edge.ingest.quality import find_problems
 from crackscout_edge.system.files import Digest
@@ -28,7 +31,8 @@ class Frame(BaseModel):
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
     id: Digest
-    path: str  # where it was first read; only ever shown or, for a frame scanned in place here, opened
+    # Where it was first read; only ever shown or, for a frame scanned in place here, opened.
+    path: Annotated[str, AfterValidator(shown_frame_path)]
     size_bytes: PositiveInt
     stats: ImageStats = Field(alias="looks")  # its name on disk and on the wire
     capture: Capture

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.ingest.live.names import shown_source
 from crackscout_edge.ingest.pixels import MAX_FILE_BYTES
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import DATABASE_NAME, sha256
@@ -32,7 +33,7 @@ def find_media(sources: Iterable[Path]) -> list[Path]:
     found: dict[Path, None] = {}
     for source in sources:
         if not source.exists():
-            raise CrackscoutError(f"{source} does not exist")
+            raise CrackscoutError(f"{shown_source(str(source))} does not exist")
         if source.is_dir():
             found.update((path, None) for path in walk_files(source.resolve()) if _is_worth_reading(path))
         else:

@@ -4,6 +4,8 @@ import sqlite3
 
 from sqlite_utils import Database, Migrations
 
+from crackscout_edge.ingest.live.names import shown_camera, shown_frame_path
+
 migrations = Migrations("crackscout")
 
 _FIRST_TABLES = """
@@ -229,6 +231,17 @@ update predictions set summary = json_set(summary, '$.instances.best_probability
 """
 
 
+# A stream's address was stored with its path, where some cameras take their password. Health is soon reported anew.
+_NO_CAMERA_PASSWORDS = """
+update frames set path = shown_frame_path(path), record = json_set(
+    record, '$.path', shown_frame_path(path),
+    '$.capture.camera', shown_camera(json_extract(record, '$.capture.camera'))
+) where json_extract(record, '$.capture.camera') like 'rtsp%';
+delete from facts where name = 'health';
+update devices set report = json_remove(report, '$.health');
+"""
+
+
 def _run(db: Database, script: str) -> None:
     statement = ""
     for line in script.splitlines(keepends=True):  # `executescript` would commit the migration's transaction
@@ -255,3 +268,11 @@ def m003_quick_at_scale(db: Database) -> None:
 @migrations()
 def m004_routing_by_probability(db: Database) -> None:
     _run(db, _ROUTING_BY_PROBABILITY)
+
+
+@migrations()
+def m005_no_camera_passwords(db: Database) -> None:
+    db.conn.create_function("shown_camera", 1, shown_camera)
+    db.conn.create_function("shown_frame_path", 1, shown_frame_path)
+    db.execute("pragma secure_delete = on")
+    _run(db, _NO_CAMERA_PASSWORDS)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from crackscout_edge.ingest.live.names import is_camera
+from crackscout_edge.ingest.live.names import is_camera, is_like_an_address
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.settings import Settings, Tag
 from crackscout_edge.workspace.workspace import Workspace
 
 
 class OnboardConfig(Settings):
-    source: Tag = Field(min_length=1)  # a folder to watch, or a camera
+    source: Tag = Field(min_length=1, repr=False)  # a folder to watch, or a camera
     position: str | None = None
     workspace: Path | None = None
     enrolment: Path | None = None
@@ -31,7 +31,7 @@ class OnboardConfig(Settings):
             name: here / path.expanduser() for name in ("workspace", "enrolment") if (path := getattr(config, name))
         }
         if not is_camera(config.source):
-            if "://" in config.source:
+            if is_like_an_address(config.source) and not (here / config.source).is_dir():
                 raise CrackscoutError(
                     f"in {file}, source must be a folder, a USB camera's number, rtsp://... or gst:PIPELINE"
                 )

@@ -1,6 +1,5 @@
 """A USB camera, an RTSP stream or a GStreamer pipeline, as one run of pictures."""
 
-import re
 import shlex
 import shutil
 import subprocess
@@ -11,7 +10,7 @@ from contextlib import suppress
 import av
 import cv2
 
-from crackscout_edge.ingest.live.names import is_camera, shown_source, usb_number
+from crackscout_edge.ingest.live.names import is_camera, shown_source, usb_number, without_values
 from crackscout_edge.system.errors import CrackscoutError, LinkError
 
 _PATIENCE_S = 5.0
@@ -22,7 +21,7 @@ def pictures_of(source: str) -> Generator[av.VideoFrame, None, None]:
     """Ends only in LinkError, or by being closed."""
     if not is_camera(source):
         raise CrackscoutError(
-            f"{shown_source(source)!r} is not a USB camera's number, an rtsp:// address, or gst: and a pipeline"
+            f"{shown_source(source)} is not a USB camera's number, an rtsp:// address, or gst: and a pipeline"
         )
     try:
         if (number := usb_number(source)) is not None:
@@ -53,7 +52,11 @@ def _gstreamer(pipeline: str) -> Generator[av.VideoFrame, None, None]:
     """In a process of its own, as OpenCV's wheels lack GStreamer and a Jetson's camera needs the system's."""
     if not (launcher := shutil.which("gst-launch-1.0")):
         raise CrackscoutError("a gst: source needs gst-launch-1.0, from the package gstreamer1.0-tools")
-    command = [launcher, "--quiet", *shlex.split(f"{pipeline} {_PIPE_END}")]
+    try:
+        words = shlex.split(pipeline)
+    except ValueError as error:
+        raise CrackscoutError(f"the gst: pipeline cannot be read: {str(error).lower()}") from None
+    command = [launcher, "--quiet", *words, *_PIPE_END.split()]
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as process:
         try:
             with suppress(av.FFmpegError), av.open(process.stdout, "r", format="yuv4mpegpipe") as stream:
@@ -61,5 +64,5 @@ def _gstreamer(pipeline: str) -> Generator[av.VideoFrame, None, None]:
         finally:
             process.kill()
         log.seek(0)
-        if complaint := re.sub(r"//\S*@", "//", log.readline().decode(errors="replace").strip()):
+        if complaint := without_values(log.readline().decode(errors="replace").strip(), words):
             raise LinkError(f"GStreamer says {complaint!r}")

@@ -20,6 +20,10 @@ from crackscout_edge.system.errors import CrackscoutError
 _STALE_S, _SILENCE_S = 2.0, 5.0
 _KEPT_READINGS = 4000  # a minute or more
 _YAW_IS_FROM_NORTH = 16 | 64  # the gimbal's flags YAW_LOCK and YAW_IN_EARTH_FRAME
+_UNASKED_S, _ASK_EVERY_S = 1.5, 0.2  # how long a position may take to come by itself; and the pace of asking after that
+# An aircraft's usual system id and a component id for private use. pymavlink's own, 255, is the ground station's.
+_SENDER = {"source_system": 1, "source_component": 73}
+_AUTOPILOT, _REQUEST_MESSAGE, _GLOBAL_POSITION_INT = 1, 512, 33
 _log = logging.getLogger(__name__)
 
 
@@ -85,28 +89,34 @@ class PositionFeed:
         os.environ.setdefault("MAVLINK20", "1")  # gimbal messages exist only in version 2
         from pymavlink import mavutil
 
-        heard_at, asked, heading = time.monotonic(), False, None
-        with closing(
-            mavutil.mavlink_connection(self._address, baud=self._baud, retries=0, source_component=191)
-        ) as link:
-            link.mav.heartbeat_send(
-                mavutil.mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavutil.mavlink.MAV_AUTOPILOT_INVALID, 0, 0, 0
-            )
+        heard_at, heading = time.monotonic(), None
+        ask_at, pause = heard_at + _UNASKED_S, _UNASKED_S
+        with closing(mavutil.mavlink_connection(self._address, baud=self._baud, retries=0, **_SENDER)) as link:
             while not self._stop.is_set() and time.monotonic() - heard_at < _SILENCE_S:
-                if (message := link.recv_match(blocking=True, timeout=0.5)) is None:
+                message = link.recv_match(blocking=True, timeout=_ASK_EVERY_S / 2)
+                has_position = message is not None and message.get_type() == "GLOBAL_POSITION_INT"
+                if not has_position and time.monotonic() >= ask_at:  # ArduPilot may stream nothing on this port
+                    _request_position(link)
+                    ask_at, pause = time.monotonic() + _UNASKED_S, _ASK_EVERY_S
+                if message is None:
                     continue
                 heard_at = time.monotonic()
-                if message.get_type() == "HEARTBEAT" and not asked:  # ArduPilot says nothing until it is asked
-                    link.mav.request_data_stream_send(
-                        link.target_system, 0, mavutil.mavlink.MAV_DATA_STREAM_POSITION, 5, 1
-                    )
-                    asked = True
-                if message.get_type() == "GLOBAL_POSITION_INT":
+                if has_position:
+                    ask_at = heard_at + pause
                     heading = message.hdg / 100 if message.hdg <= 36000 else None
                 if values := {
                     name: value for name, value in _values_of(message, heading).items() if math.isfinite(value)
                 }:
                     yield values
+
+
+def _request_position(link: Any) -> None:
+    """Ask for one position. It is all that we ever send, because it leaves no state behind in the autopilot.
+
+    A heartbeat would: once it stops, ArduPilot fails safe if it came from the ground station's id, and PX4 reports
+    its mission computer lost. A request for a stream changes a rate that others rely on, and ArduPilot may save it.
+    """
+    link.mav.command_long_send(link.target_system, _AUTOPILOT, _REQUEST_MESSAGE, 0, _GLOBAL_POSITION_INT, *[0] * 6)
 
 
 def _values_of(message: Any, heading: float | None) -> Values:
