@@ -7,10 +7,9 @@ from pydantic import TypeAdapter
 from crackscout_edge.inference.manifest import FamilyName
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace.workspace import Workspace
+from crackscout_sync import store
 from crackscout_sync.enrolment import Enrolment
 from crackscout_sync.messages import Assigned, SignedAssignment, unpack
-
-_OBEYED = TypeAdapter(dict[str, Assigned])
 
 
 class Assignment(Assigned):
@@ -38,15 +37,8 @@ def verify(signed: SignedAssignment, enrolment: Enrolment, obeyed: dict[str, Ass
     return assignment
 
 
-def obeyed_assignments(workspace: Workspace) -> dict[str, Assigned]:
-    """The last for each family, from the station that this workspace has joined."""
-    return _OBEYED.validate_json(workspace.fact(f"assignments from {workspace.fact('station')}") or "{}")
-
-
 def record_obeyed(workspace: Workspace, assignment: Assignment) -> None:
-    with workspace.writing():
-        obeyed = obeyed_assignments(workspace) | {assignment.family: _bare(assignment)}
-        workspace.set_fact(f"assignments from {workspace.fact('station')}", _OBEYED.dump_json(obeyed).decode())
+    store.save_obeyed(workspace, assignment.family, _bare(assignment))
 
 
 def _bare(assignment: Assignment) -> Assigned:

@@ -20,10 +20,10 @@ from amqtt.session import Session
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.addresses import Address
-from crackscout_sync.enrolment import secret_of
 from crackscout_sync.identity import STATION_LOGIN, Identity, broker_password
 from crackscout_sync.limits import MAX_MESSAGE_BYTES
 from crackscout_sync.messages import DOWN, UP
+from crackscout_sync.store import secret_of
 
 _log = logging.getLogger(__name__)
 

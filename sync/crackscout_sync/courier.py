@@ -55,7 +55,7 @@ def leave_letters(folder: Path, outbox: Outbox, enrolment: Enrolment, progress: 
             if item.kind == "card" or not letter.exists():
                 _write(letter, enrolment.message_key, topic, _chunks(session, item, outbox.content_of(item)))
         except BadContentError as error:
-            outbox.settle(item, None, None, str(error))
+            outbox.settle(item, None, str(error))
         progress("Copying", done, len(owed))
     return len(owed)
 

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crackscout_edge.system.errors import LinkError
+from crackscout_edge.workspace import deliveries
 from crackscout_edge.workspace.bundles import current_bundle_ids
-from crackscout_sync.assignments import obeyed_assignments
+from crackscout_sync import store
 from crackscout_sync.enrolment import Enrolment
 from crackscout_sync.installer import Installer
 from crackscout_sync.limits import MAX_LIST_LENGTH
-from crackscout_sync.messages import Ack, DeviceReport, Envelope, Fetch, Health, Hello, Piece, Welcome
+from crackscout_sync.messages import Ack, DeviceReport, Envelope, Fetch, Hello, Piece, Welcome
 from crackscout_sync.outbox import Outbox
 from crackscout_sync.pacing import SendWindow
 from crackscout_sync.uploader import Uploader
@@ -24,22 +25,21 @@ def hello(outbox: Outbox, session: str, *, with_receipts: bool) -> Hello:
     workspace, backlog = outbox.workspace, outbox.backlog()
     report = DeviceReport(
         models=current_bundle_ids(workspace),
-        assigned=obeyed_assignments(workspace),
+        assigned=store.obeyed_assignments(workspace),
         waiting_items=sum(backlog.items.values()),
         waiting_bytes=backlog.size_bytes,
         free_bytes=shutil.disk_usage(workspace.root).free,
-        health=Health.model_validate_json(text) if (text := workspace.fact("health")) else None,
+        health=store.health(workspace),
     )
-    receipts = list(outbox.receipts().items()) if with_receipts else []
+    receipts = list(deliveries.highest_receipts(workspace).items()) if with_receipts else []
     return Hello(session=session, report=report, receipts=dict(receipts[: 4 * MAX_LIST_LENGTH]))
 
 
 def heed(welcome: Welcome, outbox: Outbox, installer: Installer) -> None:
     if welcome.lost:
-        outbox.owe_again(welcome.lost)
+        deliveries.mark_lost(outbox.workspace, welcome.lost)
     if welcome.wanted:
-        wanted = [(frame_id,) for frame_id in welcome.wanted]
-        outbox.workspace.sql_many("insert or ignore into requests select id from frames where id = ?", wanted)
+        store.add_requests(outbox.workspace, welcome.wanted)
     installer.consider(welcome.assignments)
 
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import Digest, read_text, write_atomically
 from crackscout_edge.workspace.workspace import Workspace
+from crackscout_sync import store
 from crackscout_sync.addresses import DEFAULT_PORT, EVERY_INTERFACE, Address
 from crackscout_sync.identity import STATION_LOGIN, Identity, broker_password, derive
 
@@ -47,18 +48,16 @@ def enrol(workspace: Workspace, name: str, file: Path, addresses: Sequence[str] 
     if not re.fullmatch(_NAME, name) or name.casefold() == STATION_LOGIN:
         raise CrackscoutError(f"a device's name is up to 40 letters, digits, - and _, and not {STATION_LOGIN!r}")
     identity = Identity.of(workspace)
-    listening = Address.parse(workspace.fact("address") or f"{EVERY_INTERFACE}:{DEFAULT_PORT}")
+    listening = Address.parse(store.listening_address(workspace) or f"{EVERY_INTERFACE}:{DEFAULT_PORT}")
     with workspace.writing():
-        if twin := workspace.value("select name from devices where lower(name) = lower(?1) and name != ?1", name):
-            raise CrackscoutError(f"a device named {twin} is already enrolled")
-        secret = (secret_of(workspace, name) or secrets.token_bytes(32)).hex()
-        workspace.sql(
-            "insert into devices (name, secret) values (?1, ?2) on conflict do update set secret = ?2, revoked = 0",
-            *(name, secret),
-        )
+        for known in store.devices(workspace):
+            if known.name != name and known.name.lower() == name.lower():
+                raise CrackscoutError(f"a device named {known.name} is already enrolled")
+        secret = store.secret_of(workspace, name) or secrets.token_bytes(32)
+        store.save_device(workspace, name, secret)
         enrolment = Enrolment(
             device=name,
-            secret=secret,
+            secret=secret.hex(),
             addresses=tuple(map(str, [Address.parse(text) for text in addresses] or listening.as_others_reach_it())),
             certificate=read_text(identity.certificate_path),
             signing_key=identity.signing_key.public_key().public_bytes_raw().hex(),
@@ -68,14 +67,13 @@ def enrol(workspace: Workspace, name: str, file: Path, addresses: Sequence[str] 
 
 
 def revoke(workspace: Workspace, name: str) -> None:
-    if not workspace.sql("update devices set revoked = 1 where name = ?", name).rowcount:
+    require_device(workspace, name)
+    store.revoke_device(workspace, name)
+
+
+def require_device(workspace: Workspace, name: str) -> None:
+    if all(known.name != name for known in store.devices(workspace)):
         raise CrackscoutError(f"no device is named {name!r}; `crackscout fleet` lists them")
-
-
-def secret_of(workspace: Workspace, name: str) -> bytes | None:
-    """None for a stranger or a revoked device."""
-    secret = workspace.value("select secret from devices where name = ? and not revoked", name)
-    return bytes.fromhex(secret) if secret else None
 
 
 def read_enrolment(file: Path) -> Enrolment:
@@ -92,13 +90,11 @@ def join(workspace: Workspace, file: Path, addresses: Sequence[str] = ()) -> Enr
         raise CrackscoutError("this workspace is that station itself; join from the device's workspace")
     if addresses:
         enrolment = enrolment.model_copy(update={"addresses": tuple(str(Address.parse(text)) for text in addresses)})
-    with workspace.writing():
-        workspace.set_fact("enrolment", enrolment.model_dump_json())
-        workspace.set_fact("station", enrolment.signing_key)
+    store.save_enrolment(workspace, enrolment.signing_key, enrolment.model_dump_json())
     return enrolment
 
 
 def enrolment_of(workspace: Workspace) -> Enrolment:
-    if not (text := workspace.fact("enrolment")):
+    if not (text := store.enrolment_text(workspace)):
         raise CrackscoutError("this workspace has joined no station; run `crackscout join FILE` first")
     return Enrolment.model_validate_json(text)

@@ -9,6 +9,7 @@ from crackscout_edge.workspace.frames import StoredFrame
 from crackscout_edge.workspace.inspections import family_of_site
 from crackscout_edge.workspace.revisions import Labelling, Revision
 from crackscout_edge.workspace.workspace import Workspace
+from crackscout_sync import store
 from crackscout_sync.cards import read_card
 from crackscout_sync.messages import Item, unpack
 
@@ -30,7 +31,7 @@ def accept_card(workspace: Workspace, device: str, item: Item, content: bytes) -
     else:
         frames.save_frame(workspace, card.frame, inspection, "none", device, preview)
     if card.claim:
-        workspace.sql("insert or replace into claims values (?, ?)", item.id, card.claim.model_dump_json())
+        store.save_claim(workspace, item.id, card.claim.model_dump_json())
     if known:  # pass the correction on, if this station has one of its own
         frames.owe_card_again(workspace, item.id)
 
@@ -57,4 +58,4 @@ def accept_original(workspace: Workspace, known: StoredFrame, content: bytes) ->
     if read_header(content).pixel_count != stats.width * stats.height:
         raise BadContentError("the image is not the size that its card gave")
     frames.store_original(workspace, known.frame.id, content)
-    workspace.sql("update frames set storage = 'copy' where id = ?", known.frame.id)
+    store.mark_original_stored(workspace, known.frame.id)

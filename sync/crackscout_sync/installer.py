@@ -10,10 +10,11 @@ from crackscout_edge.inference.model import Model
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_sync.assignments import Assignment, obeyed_assignments, record_obeyed, verify
+from crackscout_sync.assignments import Assignment, record_obeyed, verify
 from crackscout_sync.enrolment import Enrolment
 from crackscout_sync.messages import Piece, SignedAssignment
 from crackscout_sync.partials import Partials
+from crackscout_sync.store import obeyed_assignments
 
 _log = logging.getLogger(__name__)
 

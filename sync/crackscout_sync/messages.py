@@ -11,10 +11,10 @@ from crackscout_edge.inference.manifest import FamilyName
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import Digest
 from crackscout_edge.system.settings import first_problem
+from crackscout_edge.workspace.deliveries import Kind
 from crackscout_sync.limits import MAX_CHUNK_BYTES, MAX_LIST_LENGTH, MAX_MESSAGE_BYTES
 
 UP, DOWN = "crackscout/1/up/", "crackscout/1/down/"  # followed by the device's name; 1 is the wire format's version
-Kind = Literal["card", "revision", "original"]
 Token = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 Count = Annotated[int, Field(ge=0, lt=1 << 53)]
 Header = TypeVar("Header")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from crackscout_edge.system.files import write_atomically
 from crackscout_edge.workspace.workspace import Workspace
+from crackscout_sync import store
 from crackscout_sync.identity import STATION_LOGIN, Identity, broker_password
 from crackscout_sync.limits import MAX_MESSAGE_BYTES
 from crackscout_sync.messages import DOWN, UP
@@ -59,9 +60,9 @@ def refresh_passwords(workspace: Workspace) -> Path | None:
     path = configuration_folder(workspace) / "passwords"
     if not path.parent.exists():
         return None
-    devices = workspace.sql("select name, secret from devices where not revoked").fetchall()
+    devices = {device.name: store.secret_of(workspace, device.name) for device in store.devices(workspace)}
     passwords = {STATION_LOGIN: Identity.of(workspace).password}
-    passwords |= {name: broker_password(bytes.fromhex(secret)) for name, secret in devices}
+    passwords |= {name: broker_password(secret) for name, secret in devices.items() if secret}
     write_atomically(path, "".join(f"{name}:{_hashed(password)}\n" for name, password in passwords.items()).encode())
     return path
 

@@ -4,15 +4,14 @@ import logging
 import secrets
 import sqlite3
 from collections import Counter
-from datetime import datetime, timezone
 
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.frames import find_frame
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_sync import inbox
+from crackscout_sync import inbox, store
 from crackscout_sync.assignments import Assignment, sign
-from crackscout_sync.enrolment import message_key, secret_of
+from crackscout_sync.enrolment import message_key
 from crackscout_sync.fleet import bundles_for
 from crackscout_sync.identity import Identity
 from crackscout_sync.limits import MAX_ITEM_BYTES
@@ -44,7 +43,7 @@ class Reception:
         return None
 
     def key_of(self, device: str) -> bytes:
-        if not (secret := secret_of(self._workspace, device)):
+        if not (secret := store.secret_of(self._workspace, device)):
             raise BadContentError("the device is revoked or was never enrolled")
         return message_key(secret)
 
@@ -60,27 +59,22 @@ class Reception:
 
     def _welcome(self, device: str, hello: Hello) -> Welcome:
         workspace, report = self._workspace, hello.report
-        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
         try:
-            workspace.sql(
-                "update devices set last_contact = ?, report = ? where name = ?", now, report.model_dump_json(), device
-            )
+            store.save_device_contact(workspace, device, report)
         except sqlite3.OperationalError as error:  # a full disk: go on, so that the device is told why
             _log.warning("Cannot record the contact with %s: %s.", device, error)
-        remembered = dict(workspace.sql("select id, last_receipt from epochs")) if hello.receipts else {}
+        remembered = store.last_receipts(workspace) if hello.receipts else {}
         assignments = [
             Assignment(device=device, family=family, bundle_id=bundle_id, sequence=last.sequence + 1 if last else 1)
             for family, bundle_id in bundles_for(workspace, device, report.models).items()
             if (last := report.assigned.get(family)) is None or last.bundle_id != bundle_id
         ]
-        wanted = """select id from requests join frames on id = frame_id
-            where storage = 'none' and origin = ? order by random() limit ?"""
         return Welcome(
             session=hello.session,
             epoch=self.epoch,
-            lost={epoch: last for epoch, held in hello.receipts.items() if (last := remembered.get(epoch, 0)) < held},
+            lost={epoch: kept for epoch, held in hello.receipts.items() if (kept := remembered.get(epoch, 0)) < held},
             partial=self._partials(device).sizes(),
-            wanted=workspace.column(wanted, device, _WANTED_AT_ONCE),
+            wanted=store.wanted_originals(workspace, device, _WANTED_AT_ONCE),
             assignments=[sign(assignment, self._signing_key) for assignment in assignments],
         )
 
@@ -108,7 +102,7 @@ class Reception:
             raise BadContentError("it is too large, or its id is not its hash")
         if item.kind == "original" and item.id != item.frame_id:
             raise BadContentError("it is filed under another frame")
-        if workspace.value("select 1 from forgotten where frame_id = ?", item.frame_id):
+        if store.is_forgotten(workspace, item.frame_id):
             raise BadContentError(_FORGOTTEN)
         known = find_frame(workspace, item.frame_id)
         if item.kind != "card" and known is None:
@@ -132,10 +126,7 @@ class Reception:
         return have, receipt
 
     def _issue_receipt(self) -> int:
-        with self._workspace.writing():
-            count = "insert into epochs values (?, 1) on conflict (id) do update set last_receipt = last_receipt + 1"
-            self._workspace.sql(count, self.epoch)
-            return int(self._workspace.value("select last_receipt from epochs where id = ?", self.epoch))
+        return store.issue_receipt(self._workspace, self.epoch)
 
     def _piece(self, fetch: Fetch) -> Envelope:
         if not bundles.has_bundle(self._workspace, fetch.bundle_id):

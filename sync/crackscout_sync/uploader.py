@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from crackscout_edge.system.errors import BadContentError, LinkError
 from crackscout_edge.system.files import sha256
+from crackscout_sync import store
 from crackscout_sync.messages import Ack, Chunk, Envelope, Item
 from crackscout_sync.outbox import Outbox
 from crackscout_sync.pacing import SendWindow
@@ -28,7 +29,7 @@ class _Open:
 def record_answer(outbox: Outbox, ack: Ack) -> bool:
     """True if the station has settled the item."""
     if ack.receipt is not None and (ack.problem or not _has_changed(outbox, ack)):
-        outbox.settle(ack.item, ack.epoch, ack.receipt, ack.problem)
+        outbox.settle(ack.item, (ack.epoch, ack.receipt), ack.problem)
         if ack.problem:
             _log.warning(
                 "The station refused the %s of frame %.12s: %s.", ack.item.kind, ack.item.frame_id, ack.problem
@@ -97,7 +98,7 @@ class Uploader:
 
     def save_count(self) -> None:
         if self._uncounted:
-            self._outbox.count_sent(self._uncounted)
+            store.add_bytes_sent(self._outbox.workspace, self._uncounted)
             self._uncounted = 0
 
     def _most_important(self, now: float) -> _Open | None:
@@ -113,7 +114,7 @@ class Uploader:
                 self._open = _Open(item, sha256(content) if item.kind == "card" else item.id, content)
             except BadContentError as error:
                 _log.warning("Cannot send the %s of frame %.12s: %s.", item.kind, item.frame_id, error)
-                self._outbox.settle(self._queue.popleft(), None, None, str(error))
+                self._outbox.settle(self._queue.popleft(), None, str(error))
                 self._stale = True
         self._open = None
         return None
@@ -136,5 +137,4 @@ class Uploader:
         self._allowance -= size
 
     def _version(self) -> object:
-        """Changes whenever another connection commits, as a scan does."""
-        return self._outbox.workspace.value("pragma data_version")
+        return store.data_version(self._outbox.workspace)

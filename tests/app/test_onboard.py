@@ -16,7 +16,7 @@ from crackscout_edge.ingest.live.position import PositionFeed
 from crackscout_edge.ingest.live.thinning import Thinner
 from crackscout_edge.labels.label import Label
 from crackscout_edge.system.files import sha256
-from crackscout_edge.workspace import quota
+from crackscout_edge.workspace import deliveries, quota
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_sync.fleet import list_devices
 from tests.commands import free_port, run, running, wait_until
@@ -114,8 +114,9 @@ def test_a_quota_frees_the_delivered_and_then_duplicates_and_nothing_else(scanne
     rows = list(crackscout.list_frames(scanned))
     delivered, labelled, *_ = (row["id"] for row in rows if row["status"] == "candidate")
     urgent, *repeats = (row["id"] for row in rows if row["status"] == "duplicate")
+    deliveries.set_station(scanned, "station")
     for frame_id in (delivered, labelled):
-        scanned.sql("insert into deliveries values ('station', 'original', ?1, ?1, 'e', 1, null)", frame_id)
+        deliveries.record_receipt(scanned, "original", frame_id, frame_id, ("e", 1), None)
     crackscout.save_label(scanned, crackscout.resolve_frame(scanned, labelled), Label(route="box"))
     crackscout.tag_frames(scanned, [crackscout.resolve_frame(scanned, urgent)], {"urgent": "yes"})
 

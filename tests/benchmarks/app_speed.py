@@ -122,7 +122,7 @@ def main(folder):
         pause(user, 20)
     print(f"{crackscout.status(station)['frames']:,} cards went meanwhile")
     session.close()
-    workspace.sql("delete from facts where name = 'enrolment'")
+    workspace.sql("delete from facts where name in ('enrolment', 'station')")
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def main(folder, count="100000"):
         crackscout.enrol(station, "laptop", Path(scratch, "enrolment"), ["127.0.0.1:8883"])
         crackscout.join(workspace, Path(scratch, "enrolment"))
         measure("status", "--json", "-w", workspace.root)  # now with a backlog to count
-        workspace.sql("delete from facts where name = 'enrolment'")
+        workspace.sql("delete from facts where name in ('enrolment', 'station')")
 
 
 if __name__ == "__main__":

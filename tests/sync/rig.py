@@ -51,7 +51,7 @@ def holdings(workspace):
 
 
 def delivered(device):
-    return set(device.sql("select kind, item_id from deliveries where refusal is null"))
+    return set(device.sql("select kind, item_id from deliveries where refusal is null and receipt is not null"))
 
 
 def assert_same_content(device, station):

@@ -22,6 +22,7 @@ from crackscout_edge.ingest.live.position import PositionFeed
 from crackscout_edge.pipeline.live import EARLIEST_REAL_YEAR
 from crackscout_edge.system.errors import CrackscoutError, describe_failure
 from crackscout_edge.system.files import write_atomically
+from crackscout_edge.workspace.deliveries import station_of
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.enrolment import enrolment_of, read_enrolment
@@ -119,7 +120,7 @@ def _clock() -> str:
 
 
 def _link(workspace: Workspace, file: Path | None) -> str:
-    if not file and not workspace.fact("enrolment"):
+    if not file and not station_of(workspace):
         return "this workspace has joined no station"
     return (
         f"the station answers at {greet_station(workspace, read_enrolment(file) if file else enrolment_of(workspace))}"

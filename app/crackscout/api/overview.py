@@ -5,6 +5,7 @@ from typing import Any
 
 from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.deliveries import station_of
 from crackscout_edge.workspace.frame_list import count_frames
 from crackscout_edge.workspace.inspections import list_inspections
 from crackscout_edge.workspace.workspace import Workspace
@@ -27,7 +28,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
             )
         ),
         "unscored": count_unscored(workspace),
-        "sync": _sync_status(workspace) if workspace.fact("enrolment") else None,
+        "sync": _sync_status(workspace) if station_of(workspace) else None,
     }
 
 
@@ -43,18 +44,19 @@ def count_unscored(workspace: Workspace) -> int:
 
 
 def _sync_status(workspace: Workspace) -> dict[str, Any]:
+    from crackscout_sync import store
     from crackscout_sync.enrolment import enrolment_of
     from crackscout_sync.outbox import Outbox
 
     outbox = Outbox(workspace)
-    backlog, rate = outbox.backlog(), float(workspace.fact("bytes per second") or 0)
+    backlog, rate = outbox.backlog(), store.bytes_per_second(workspace)
     return {
         "device": enrolment_of(workspace).device,
-        "last_contact": workspace.fact("last contact"),
+        "last_contact": store.last_contact(workspace),
         "waiting": backlog.items,
         "waiting_bytes": backlog.size_bytes,
         "seconds_left": round(backlog.size_bytes / rate) if rate else None,
-        "sent_today_bytes": outbox.sent_today(),
+        "sent_today_bytes": store.bytes_sent_today(workspace),
         "daily_budget_spent": outbox.allowance() <= 0,
         "refused": outbox.refusals(),
     }

@@ -17,7 +17,7 @@ from crackscout_edge.system.settings import Settings, first_problem
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import seeds
-from crackscout_sync.assignments import obeyed_assignments
+from crackscout_sync.store import obeyed_assignments
 
 if TYPE_CHECKING:
     from crackscout_models.studies.comparison import ArmSummary

@@ -17,7 +17,7 @@ from crackscout_edge.system.errors import LinkError
 from crackscout_edge.system.files import read_text
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_sync import mosquitto
+from crackscout_sync import mosquitto, store
 from crackscout_sync.addresses import DEFAULT_PORT, EVERY_INTERFACE, Address
 from crackscout_sync.broker import embedded_broker
 from crackscout_sync.courier import answer_letters
@@ -48,7 +48,7 @@ class Station:
             else:
                 folder = mosquitto.write_configuration(self._workspace, self.address.port)
                 _log.info("Mosquitto's configuration is in %s.", folder)
-            self._workspace.set_fact("address", self.address)
+            store.save_listening_address(self._workspace, str(self.address))
             parts.enter_context(self.scorer)
             parts.enter_context(self.trainer)
             self._thread.start()

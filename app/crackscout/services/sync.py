@@ -7,15 +7,15 @@ import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
 from pathlib import Path
 
 from crackscout.services.backoff import Backoff
 from crackscout.services.scorer import Scorer
 from crackscout_edge.system.errors import BadContentError, LinkError
 from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.workspace import deliveries
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_sync import courier
+from crackscout_sync import courier, store
 from crackscout_sync.addresses import Address
 from crackscout_sync.device import DeviceSession, hello
 from crackscout_sync.enrolment import Enrolment, enrolment_of
@@ -90,7 +90,7 @@ def _login(enrolment: Enrolment) -> Login:
 def _open_outbox(workspace: Workspace, everything: bool) -> Outbox:
     outbox = Outbox(workspace, everything)
     if everything:
-        outbox.retry_refused()
+        deliveries.retry_refused(workspace)
     return outbox
 
 
@@ -153,8 +153,5 @@ class _Service:
 
     def _note(self, session: DeviceSession, bytes_per_second: float) -> None:
         workspace, done = self._outbox.workspace, self.report.delivered.total() + session.delivered.total()
-        with workspace.writing():
-            workspace.set_fact("last contact", datetime.now(timezone.utc).isoformat(timespec="seconds"))
-            if bytes_per_second and not session.is_idle:
-                workspace.set_fact("bytes per second", round(bytes_per_second))
+        store.save_station_contact(workspace, 0 if session.is_idle else bytes_per_second)
         self._progress("Sending", done, max(done, session.expected_items + self.report.delivered.total()))

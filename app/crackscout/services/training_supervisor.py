@@ -13,7 +13,7 @@ from crackscout_edge.system.parallel import lower_priority
 from crackscout_edge.workspace import bundles, queue
 from crackscout_edge.workspace.training_lock import is_training
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_sync.assignments import obeyed_assignments
+from crackscout_sync.store import obeyed_assignments
 
 _POLL_S = 2.0
 _log = logging.getLogger(__name__)

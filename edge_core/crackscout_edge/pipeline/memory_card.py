@@ -6,6 +6,7 @@ from pathlib import Path
 from crackscout_edge.ingest.sources import walk_files
 from crackscout_edge.pipeline.scan import remembered_frame_id, shown_path, source_key
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.workspace.deliveries import delivery_of
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -25,7 +26,6 @@ def check_card(workspace: Workspace, folder: Path) -> CardReport:
     if not folder.is_dir():
         raise CrackscoutError(f"{folder} is not a folder; is the memory card in?")
     report = CardReport()
-    delivered = "select 1 from deliveries where frame_id = ? and kind = 'original' and refusal is null"
     for path in walk_files(folder.resolve()):
         try:
             frame_id = remembered_frame_id(workspace, source_key(path))
@@ -33,7 +33,7 @@ def check_card(workspace: Workspace, folder: Path) -> CardReport:
             frame_id = None
         if frame_id and copy_path(workspace, frame_id).exists():
             report.kept += 1
-            report.at_office += bool(workspace.value(delivered, frame_id))
+            report.at_office += delivery_of(workspace, frame_id) == "original"
         else:
             report.not_kept.append(shown_path(path))
     return report

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from crackscout_edge.workspace.deliveries import DELIVERY_SQL, count_deliveries
 from crackscout_edge.workspace.workspace import Workspace
 
 _CAPTURE_FIELDS = ("captured_at", "lat", "lon", "alt_m", "relative_alt_m", "yaw_deg", "pitch_deg", "range_m", "press")
@@ -12,11 +13,6 @@ _RANKING_FIELDS = ("pass", "status", "duplicate_of", "score", "uncertainty", "co
 
 _STATUS = """case when exists (select 1 from revisions where frame_id = frames.id and kind = 'label') then 'labelled'
     else coalesce(rankings.status, json_extract(claim, '$.status'), 'manual') end"""
-# What a station has received counts as delivered, unless it passes frames on to another station.
-_DELIVERED = """case when origin != '' and not exists (select 1 from facts where name = 'enrolment')
-    then iif(storage = 'none', 'card', 'original')
-    else coalesce((select max(kind) from deliveries where frame_id = frames.id and kind in ('card', 'original')
-        and refusal is null and peer = (select value from facts where name = 'station')), 'none') end"""
 _FROM = """from frames join inspections on inspections.id = inspection_id join sites on sites.name = site
     left join rankings on rankings.frame_id = frames.id left join claims on claims.frame_id = frames.id"""
 
@@ -25,7 +21,7 @@ def list_frames(workspace: Workspace, inspection_ids: Collection[int] | None = N
     """Candidates first, best first. Scores from an older bundle or a card follow the current bundle's."""
     rows = workspace.db.query(
         f"""select record, site, date, origin, pass, {_STATUS} as status, duplicate_of, uncertainty, coverage,
-            redundancy, route, terms, {_DELIVERED} as delivered,
+            redundancy, route, terms, {DELIVERY_SQL} as delivered,
             coalesce(score, json_extract(claim, '$.score')) as score,
             coalesce(rankings.bundle_id, json_extract(claim, '$.bundle_id')) as model,
             coalesce(detection_count, json_array_length(claim, '$.detections')) as detections
@@ -67,22 +63,4 @@ def count_frames(workspace: Workspace) -> dict[str, Any]:
     if statuses.total() < total:
         unranked = f"rankings.frame_id is null and frames.id not in {labelled}"
         statuses.update(dict(workspace.sql(f"select {_STATUS}, count(*) {_FROM} where {unranked} group by 1")))
-    delivered = _count_deliveries(workspace)
-    delivered = {"none": total - sum(delivered.values())} | delivered
-    return {"frames": total, "status": dict(statuses), "delivered": delivered}
-
-
-def _count_deliveries(workspace: Workspace) -> dict[str, int]:
-    if not workspace.fact("enrolment"):
-        received = "select count(*) filter (where storage = 'none'), count(*) from frames where origin != ''"
-        cards, either = workspace.sql(received).fetchone()
-        return {"card": cards, "original": either - cards}
-    cards, originals = (
-        f"select item_id from deliveries where (peer, kind) = (?, '{kind}') and refusal is null"
-        for kind in ("card", "original")
-    )
-    station = workspace.fact("station")
-    return {
-        "card": workspace.value(f"select count(*) from ({cards} except {originals})", station, station),
-        "original": workspace.value(f"select count(*) from ({originals})", station),
-    }
+    return {"frames": total, "status": dict(statuses), "delivered": count_deliveries(workspace)}

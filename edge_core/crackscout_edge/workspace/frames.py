@@ -12,6 +12,7 @@ from crackscout_edge.selection.passes import Shot
 from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import sha256, write_atomically
+from crackscout_edge.workspace.deliveries import is_delivered_sql
 from crackscout_edge.workspace.frame_query import FrameQuery, condition_of
 from crackscout_edge.workspace.inspections import ensure_inspection
 from crackscout_edge.workspace.workspace import Workspace
@@ -74,9 +75,9 @@ def unscored_frames(workspace: Workspace, family: str, bundle_id: str) -> list[S
     """
     return _select(
         workspace,
-        """family = ? and storage != 'none'
+        f"""family = ? and storage != 'none'
         and not exists (select 1 from predictions where frame_id = frames.id and bundle_id = ?)
-        order by exists (select 1 from deliveries where frame_id = frames.id and kind = 'original'),
+        order by {is_delivered_sql("original", "frames.id")},
             (select score from rankings where frame_id = frames.id) desc""",
         *(family, bundle_id),
     )

@@ -2,16 +2,20 @@
 
 import shutil
 
+from crackscout_edge.workspace.deliveries import is_delivered_sql, state_sql
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.workspace import Workspace
 
-_DELIVERED = "(select frame_id from deliveries where kind = 'original' and refusal is null)"
+_DELIVERED = is_delivered_sql("original", "frames.id")
 # A duplicate's keeper shows all of its detections, so the evidence stays as long as that is here or delivered.
 _FREEABLE = f"""select id, size_bytes from frames left join rankings on frame_id = id
-    where storage = 'copy' and id not in (select frame_id from revisions) and (id in {_DELIVERED} or (
+    where storage = 'copy' and id not in (select frame_id from revisions) and ({_DELIVERED} or (
         status = 'duplicate' and id not in evidence and id not in requests and not instr(record, '"urgent":')
-        and (duplicate_of in {_DELIVERED} or (select storage from frames where id = duplicate_of) != 'none')
-    )) order by id not in {_DELIVERED}, frames.rowid limit 200"""
+        and {state_sql("original", "frames.id")} != 'lost' and (
+            {is_delivered_sql("original", "duplicate_of")}
+            or (select storage from frames where id = duplicate_of) != 'none'
+        )
+    )) order by not {_DELIVERED}, frames.rowid limit 200"""
 _SLACK = 0.02  # of the quota, freed beyond the need so that the next frame does not ask again
 
 

@@ -1,15 +1,14 @@
 """Removing an inspection on purpose."""
 
+from crackscout_edge.workspace.deliveries import is_delivered_sql
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.workspace import Workspace
 
 
 def what_would_go(workspace: Workspace, inspection_id: int) -> dict[str, int]:
     frames, copies, size, undelivered, revisions = workspace.sql(
-        """select count(*), total(storage = 'copy'), total(iif(storage = 'copy', size_bytes, 0)),
-            total(storage = 'copy' and id not in (
-                select item_id from deliveries where kind = 'original' and refusal is null
-            )),
+        f"""select count(*), total(storage = 'copy'), total(iif(storage = 'copy', size_bytes, 0)),
+            total(storage = 'copy' and not {is_delivered_sql("original", "frames.id")}),
             total((select count(*) from revisions where frame_id = frames.id))
         from frames where inspection_id = ?""",
         inspection_id,

@@ -7,7 +7,7 @@ from crackscout.gui.widgets import STRETCH, bar, column, framed, row, say, text
 from crackscout.phrases import ROUTE_NAMES
 
 _MOST_TERMS = 5
-_DELIVERY = {"card": "The office has its preview.", "original": "The office has the original.", None: ""}
+_DELIVERY = {"card": "The office has its preview.", "original": "The office has the original.", "none": ""}
 
 
 class WhyPanel(QScrollArea):

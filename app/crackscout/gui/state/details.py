@@ -8,6 +8,7 @@ from crackscout.api.explanations import Explanation, explain_frame
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.labels.clicks import overlaps_of
 from crackscout_edge.labels.label import Label
+from crackscout_edge.workspace.deliveries import Delivery, delivery_of
 from crackscout_edge.workspace.frames import StoredFrame, resolve_frame
 from crackscout_edge.workspace.predictions import current_detections
 from crackscout_edge.workspace.revisions import current_label, current_verdicts
@@ -21,7 +22,7 @@ class Details:
     detections: tuple[Detection, ...]
     rejected: list[bool]  # for each detection: whether someone has called it wrong
     label: Label | None
-    delivered: str | None  # the most that the station has confirmed
+    delivered: Delivery
 
     @classmethod
     def read(cls, workspace: Workspace, frame_id: str) -> Details:
@@ -40,8 +41,5 @@ class Details:
             detections=detections,
             rejected=(overlaps_of(detections, wrong).max(axis=1, initial=0) > 0.5).tolist(),
             label=labelling.label if labelling else None,
-            delivered=workspace.value(
-                "select max(kind) from deliveries where frame_id = ? and kind != 'revision' and refusal is null",
-                frame_id,
-            ),
+            delivered=delivery_of(workspace, frame_id),
         )

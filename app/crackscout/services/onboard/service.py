@@ -23,7 +23,9 @@ from crackscout_edge.pipeline.live import Capturer
 from crackscout_edge.pipeline.scan import ScanReport
 from crackscout_edge.system.errors import CrackscoutError, describe_failure
 from crackscout_edge.workspace import quota
+from crackscout_edge.workspace.deliveries import station_of
 from crackscout_edge.workspace.workspace import Workspace
+from crackscout_sync import store
 from crackscout_sync.enrolment import join
 from crackscout_sync.messages import Health
 
@@ -47,7 +49,7 @@ def run_onboard(workspace: Workspace, config: OnboardConfig, stop: threading.Eve
         service = _Service(
             workspace, config, stop, parts.enter_context(PositionFeed(config.position)) if config.position else None
         )
-        if workspace.fact("enrolment"):
+        if station_of(workspace):
             syncing = threading.Thread(target=_keep_syncing, args=(workspace, stop), name="sync", daemon=True)
             syncing.start()
             parts.callback(syncing.join, 10)
@@ -61,7 +63,7 @@ def run_onboard(workspace: Workspace, config: OnboardConfig, stop: threading.Eve
             service.capturer.record(config.source)
         else:
             service.capturer.watch(Path(config.source))
-        workspace.sql("delete from facts where name = 'health'")
+        store.save_health(workspace, None)
         return service.report
 
 
@@ -116,7 +118,7 @@ class _Service:
             temperature_c=_hottest_sensor(),
             problem=problem and problem[:500],
         )
-        self._workspace.set_fact("health", health.model_dump_json())
+        store.save_health(self._workspace, health)
         notify(f"STATUS={describe_health(health.model_dump())}")
         for warnings in (self.report.retake, self.report.too_coarse):  # nobody reads them here, and they would grow
             warnings.clear()

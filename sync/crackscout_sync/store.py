@@ -1,0 +1,261 @@
+"""All that sync reads from and writes to a workspace's database, apart from frames, revisions and deliveries."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timezone
+
+from pydantic import TypeAdapter
+
+from crackscout_edge.workspace.deliveries import set_station, state_sql, station_of
+from crackscout_edge.workspace.workspace import Workspace
+from crackscout_sync.messages import Assigned, DeviceReport, Health, Item
+
+_TYPICAL_CARD_BYTES = 30_000
+_OBEYED = TypeAdapter(dict[str, Assigned])
+
+# SQLite works a subquery out only when a row reaches it, so what has been delivered costs one look-up and no more.
+# Places in an inspection's top N count what has been delivered too, so the budget is not refilled as frames leave.
+# What a restored station has lost goes again, whatever made it go the first time.
+_OWED = f"""
+with pool as not materialized (
+    select frames.id, storage, size_bytes, score, status, inspection_id, rankings.bundle_id,
+        rankings.bundle_id in (select bundle_id from families) as fresh,
+        frames.id in (select frame_id from revisions) as has_revision,
+        frames.id in requests or instr(record, '"urgent":') as requested,
+        frames.id in evidence as is_evidence,
+        {state_sql("original", "frames.id")} as original,
+        {state_sql("card", "frames.id")} as card
+    from frames left join rankings on rankings.frame_id = frames.id
+), ready as not materialized (
+    select * from pool where :everything or status is not null or has_revision or id in (select frame_id from claims)
+        or 'lost' in (card, original)
+), best as (
+    select id from (
+        select id, row_number() over (
+            partition by inspection_id order by original = 'unsent', fresh desc, score desc, id
+        ) as place
+        from pool where status = 'candidate' and card != 'refused'
+    ) where place <= :top
+)
+select 0 as tier, 'card' as kind, id, id as frame_id, 0 as hops, {_TYPICAL_CARD_BYTES} as size,
+    iif(requested, -1, status is not 'candidate') as rank, fresh, score
+from ready where card in ('unsent', 'lost')
+union all
+select 1, 'revision', revisions.id, frame_id, hops, length(content), revisions.rowid, 0, 0
+from revisions cross join pool on pool.id = frame_id
+where {state_sql("revision", "revisions.id")} in ('unsent', 'lost') and card != 'refused'
+union all
+select 2, 'original', id, id, 0, size_bytes,
+    case when requested then 0 when has_revision then 1 when is_evidence then 2
+        when status = 'candidate' then 3 else 4 end,
+    fresh, score
+from ready
+where storage != 'none' and original in ('unsent', 'lost') and card != 'refused' and (
+    :everything or requested or not :spent and (original = 'lost' or :top is not 0 and (
+        (status = 'candidate' and (:top is null or id in best)) or has_revision or is_evidence
+        or (:top is null and status = 'manual' and (
+            select detection_count from predictions where (frame_id, bundle_id) = (ready.id, ready.bundle_id)
+        ))
+    ))
+)"""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    items: dict[str, int]  # by kind
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class DeviceRecord:
+    name: str
+    revoked: bool
+    last_contact: str | None
+    report: DeviceReport | None
+
+
+# The device's side
+
+
+def owed_items(workspace: Workspace, *, everything: bool, budget_spent: bool, limit: int) -> list[Item]:
+    order = "tier, rank, fresh desc, score desc, id"
+    query = f"select kind, id, frame_id, hops from ({_OWED}) order by {order} limit :limit"
+    rows = workspace.db.conn.execute(query, _choice(workspace, everything, budget_spent) | {"limit": limit})
+    return [Item(kind=kind, id=item_id, frame_id=frame_id, hops=hops) for kind, item_id, frame_id, hops in rows]
+
+
+def backlog(workspace: Workspace, *, everything: bool) -> Backlog:
+    query = f"select kind, count(*), sum(size) from ({_OWED}) group by kind"
+    rows = workspace.db.conn.execute(query, _choice(workspace, everything, False)).fetchall()
+    return Backlog({kind: count for kind, count, _ in rows}, sum(size for *_, size in rows))
+
+
+def _choice(workspace: Workspace, everything: bool, budget_spent: bool) -> dict[str, object]:
+    return {"everything": everything, "top": workspace.settings.sync.originals_per_inspection, "spent": budget_spent}
+
+
+def revision_text(workspace: Workspace, revision_id: str) -> str:
+    return workspace.value("select content from revisions where id = ?", revision_id)
+
+
+def data_version(workspace: Workspace) -> int:
+    """Returns a number that changes whenever another connection commits, as a scan does."""
+    return workspace.value("pragma data_version")
+
+
+def enrolment_text(workspace: Workspace) -> str | None:
+    return workspace.fact("enrolment")
+
+
+def save_enrolment(workspace: Workspace, station_id: str, text: str) -> None:
+    with workspace.writing():
+        workspace.set_fact("enrolment", text)
+        set_station(workspace, station_id)
+
+
+def obeyed_assignments(workspace: Workspace) -> dict[str, Assigned]:
+    """Returns the last for each family, from the station that this workspace has joined."""
+    return _OBEYED.validate_json(workspace.fact(f"assignments from {station_of(workspace)}") or "{}")
+
+
+def save_obeyed(workspace: Workspace, family: str, assigned: Assigned) -> None:
+    with workspace.writing():
+        obeyed = obeyed_assignments(workspace) | {family: assigned}
+        workspace.set_fact(f"assignments from {station_of(workspace)}", _OBEYED.dump_json(obeyed).decode())
+
+
+def bytes_sent_today(workspace: Workspace) -> int:
+    day, _, count = (workspace.fact("bytes sent") or "").partition(" ")
+    return int(count) if day == date.today().isoformat() else 0
+
+
+def add_bytes_sent(workspace: Workspace, size: int) -> None:
+    with workspace.writing():
+        workspace.set_fact("bytes sent", f"{date.today()} {bytes_sent_today(workspace) + size}")
+
+
+def last_contact(workspace: Workspace) -> str | None:
+    return workspace.fact("last contact")
+
+
+def bytes_per_second(workspace: Workspace) -> float:
+    """Returns the link's last measured speed, or 0."""
+    return float(workspace.fact("bytes per second") or 0)
+
+
+def save_station_contact(workspace: Workspace, measured_bytes_per_second: float) -> None:
+    """A speed of 0 leaves the last one standing."""
+    with workspace.writing():
+        workspace.set_fact("last contact", _now())
+        if measured_bytes_per_second:
+            workspace.set_fact("bytes per second", round(measured_bytes_per_second))
+
+
+def health(workspace: Workspace) -> Health | None:
+    return Health.model_validate_json(text) if (text := workspace.fact("health")) else None
+
+
+def save_health(workspace: Workspace, reported: Health | None) -> None:
+    workspace.set_fact("health", reported.model_dump_json() if reported else "")
+
+
+# Both sides
+
+
+def add_requests(workspace: Workspace, frame_ids: list[str]) -> None:
+    rows = [(frame_id,) for frame_id in frame_ids]
+    workspace.sql_many("insert or ignore into requests select id from frames where id = ?", rows)
+
+
+# The station's side
+
+
+def listening_address(workspace: Workspace) -> str | None:
+    return workspace.fact("address")
+
+
+def save_listening_address(workspace: Workspace, address: str) -> None:
+    workspace.set_fact("address", address)
+
+
+def devices(workspace: Workspace) -> list[DeviceRecord]:
+    rows = workspace.sql("select name, revoked, last_contact, report from devices order by 1")
+    return [
+        DeviceRecord(name, bool(revoked), contact, DeviceReport.model_validate_json(report) if report else None)
+        for name, revoked, contact, report in rows
+    ]
+
+
+def secret_of(workspace: Workspace, device: str) -> bytes | None:
+    """Returns None for a stranger or a revoked device."""
+    secret = workspace.value("select secret from devices where name = ? and not revoked", device)
+    return bytes.fromhex(secret) if secret else None
+
+
+def save_device(workspace: Workspace, device: str, secret: bytes) -> None:
+    workspace.sql(
+        "insert into devices (name, secret) values (?1, ?2) on conflict do update set secret = ?2, revoked = 0",
+        *(device, secret.hex()),
+    )
+
+
+def revoke_device(workspace: Workspace, device: str) -> None:
+    workspace.sql("update devices set revoked = 1 where name = ?", device)
+
+
+def save_device_contact(workspace: Workspace, device: str, report: DeviceReport) -> None:
+    update = "update devices set last_contact = ?, report = ? where name = ?"
+    workspace.sql(update, _now(), report.model_dump_json(), device)
+
+
+def pins(workspace: Workspace, device: str) -> dict[str, str]:
+    """Returns the bundle that the device is held on, by family."""
+    return dict(workspace.sql("select family, bundle_id from pins where device = ?", device))
+
+
+def save_pin(workspace: Workspace, device: str, bundle_id: str) -> None:
+    workspace.sql("insert or replace into pins select ?, family, id from bundles where id = ?", device, bundle_id)
+
+
+def remove_pins(workspace: Workspace, device: str) -> None:
+    workspace.sql("delete from pins where device = ?", device)
+
+
+def current_releases(workspace: Workspace) -> list[tuple[str, str, int]]:
+    """Returns each family with the id and release number of its current bundle."""
+    query = "select name, id, json_extract(manifest, '$.release') from families join bundles on id = bundle_id"
+    return workspace.sql(query).fetchall()
+
+
+def wanted_originals(workspace: Workspace, device: str, limit: int) -> list[str]:
+    """Returns some of the originals asked of a device: at random, so that those it lacks do not block the rest."""
+    query = """select id from requests join frames on id = frame_id
+        where storage = 'none' and origin = ? order by random() limit ?"""
+    return workspace.column(query, device, limit)
+
+
+def is_forgotten(workspace: Workspace, frame_id: str) -> bool:
+    return workspace.value("select 1 from forgotten where frame_id = ?", frame_id) is not None
+
+
+def save_claim(workspace: Workspace, frame_id: str, text: str) -> None:
+    workspace.sql("insert or replace into claims values (?, ?)", frame_id, text)
+
+
+def mark_original_stored(workspace: Workspace, frame_id: str) -> None:
+    workspace.sql("update frames set storage = 'copy' where id = ?", frame_id)
+
+
+def issue_receipt(workspace: Workspace, epoch: str) -> int:
+    with workspace.writing():
+        count = "insert into epochs values (?, 1) on conflict (id) do update set last_receipt = last_receipt + 1"
+        workspace.sql(count, epoch)
+        return workspace.value("select last_receipt from epochs where id = ?", epoch)
+
+
+def last_receipts(workspace: Workspace) -> dict[str, int]:
+    """Returns the last receipt that this station remembers of each epoch."""
+    return dict(workspace.sql("select id, last_receipt from epochs"))
+
+
+def _now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
