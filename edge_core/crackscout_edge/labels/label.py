@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Box, Image
 from crackscout_edge.inference.classes import Classes
+from crackscout_edge.inference.prediction import Prediction
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.ingest.sources import read_file
 from crackscout_edge.system.errors import BadContentError
@@ -22,13 +24,33 @@ Split = Literal["train", "val", "test"]
 
 
 class Label(BaseModel):
-    """In upright frame pixels. With no annotation it says "nothing here"."""
+    """What some pixels of an upright frame show. It is silent outside its `checked` regions and its `classes`.
+
+    With no annotation it says "none of those here".
+    """
 
     model_config = ConfigDict(frozen=True)
 
     route: Route
     annotations: tuple[Annotation, ...] = ()
     checked: tuple[Box, ...] | None = None  # None: the whole frame
+    classes: tuple[str, ...] | None = None  # those that were looked for. None: all, until it is saved
+
+    def checks(self, name: str) -> bool:
+        """Whether it shows every defect of this class, or segment class, that lies in its checked regions."""
+        return self.classes is None or name in self.classes
+
+    def checked_detections(self, prediction: Prediction) -> Prediction:
+        """Returns the part of a prediction that this label can call right or wrong."""
+        kept = [self.checks(item.name) for item in prediction.detections + prediction.rejected]
+        if all(kept):
+            return prediction
+        return replace(
+            prediction,
+            detections=tuple(item for item in prediction.detections if self.checks(item.name)),
+            rejected=tuple(item for item in prediction.rejected if self.checks(item.name)),
+            instance_embeddings=prediction.instance_embeddings[kept],
+        )
 
     @property
     def teaches_segmenter(self) -> bool:
@@ -47,12 +69,29 @@ class Label(BaseModel):
         """As much of it as a label of that route holds."""
         if "box" in (route, self.route):
             boxes = tuple(Annotation(name=item.name, xyxy=item.xyxy) for item in self.annotations)
-            return Label(route="box", annotations=boxes, checked=self.checked)
+            return self.model_copy(update={"route": "box", "annotations": boxes})
         return self.model_copy(update={"route": route})
 
     def in_terms_of(self, classes: Classes) -> Label:
+        """Returns it with the family's own names. A class that it shows is one that was looked for."""
         renamed = tuple(item.model_copy(update={"name": classes.canonical(item.name)}) for item in self.annotations)
-        return self.model_copy(update={"annotations": renamed})
+        label = self.model_copy(update={"annotations": renamed})
+        return label if self.classes is None else label.checking(self.classes, classes)
+
+    def checking(self, names: Iterable[str], classes: Classes) -> Label:
+        """Returns it as checking these classes and those that it shows. Names that the family lacks are left out."""
+        given = {item.name for item in self.annotations}
+        for name in names:
+            with suppress(BadContentError):
+                given.add(classes.canonical(name))
+        # A segment class, as "crack" on a road, stands for all the classes that it draws, and they for it.
+        defects = [kind for kind in classes.defects if kind.name in given or kind.segment in given]
+        silent = {kind.segment for kind in classes.defects if kind not in defects}
+        checked = [*(kind.name for kind in defects), *(name for name in classes.segments if name not in silent)]
+        return self.model_copy(update={"classes": tuple(dict.fromkeys(checked))})
+
+    def checking_all(self, classes: Classes) -> Label:
+        return self.checking([kind.name for kind in classes.defects], classes)
 
 
 @dataclass(frozen=True)
