@@ -131,7 +131,8 @@ def test_an_edited_box_wins_and_its_neighbours_keep_their_masks(office, tmp_path
 
 def test_replace_takes_the_files_at_their_word(office, tmp_path):
     office.take(office.export("voc", tmp_path / "out"), replace=True)
-    assert office["partly.jpg"].label == Label(route="box", annotations=(box("pothole", *RING.xyxy),))
+    boxed = Label(route="box", annotations=(box("pothole", *RING.xyxy),))
+    assert office["partly.jpg"].label == boxed.checking_all(road.CLASSES)
 
 
 def test_a_renamed_box_keeps_its_mask_and_a_deleted_one_goes():

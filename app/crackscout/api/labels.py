@@ -76,12 +76,21 @@ def prelabels_for(workspace: Workspace, stored: StoredFrame, *, corrected: bool 
 
 
 def save_label(workspace: Workspace, stored: StoredFrame, label: Label, author: str | None = None) -> None:
-    """A frame that has a label keeps its split, and one from a group set aside validates."""
-    frame, label = stored.frame, label.in_terms_of(list_classes(workspace, stored.inspection.family))
+    """Store a frame's label. Unless it lists its `classes`, it checks all that the family has now.
+
+    A frame that has a label keeps its split, and one from a group set aside validates.
+    """
+    classes = list_classes(workspace, stored.inspection.family)
+    frame, label = stored.frame, label.in_terms_of(classes)
     if not all(item.lies_within(frame.stats.width, frame.stats.height) for item in label.annotations):
         raise CrackscoutError("a box or mask of the label lies outside its frame")
     with workspace.writing():
         earlier = revisions.current_label(workspace, frame.id)
+        if label.classes is None:
+            # Regions that were done earlier are not looked at again when one is added.
+            keeps_regions = earlier and set(earlier.label.checked or ()) < set(label.checked or ())
+            names = earlier.label.classes if earlier and earlier.label.checked and keeps_regions else None
+            label = label.checking_all(classes) if names is None else label.checking(names, classes)
         split = earlier.split if earlier else split_for(workspace, frame.id)
         revisions.save_label(workspace, frame.id, revisions.Labelling(split=split, label=label), author)
 

@@ -37,7 +37,7 @@ class Proposals:
 def propose(
     dense_xyxy: Floats, dense_logits: Floats, regions: list[Region], classes: Classes, *, limit: int, absorb: bool
 ) -> Proposals:
-    """Join both sources. With `absorb`, a region replaces the boxes along it, so a long crack stays one instance."""
+    """Join both sources. With `absorb`, a region replaces the boxes of its kind along it, so a crack stays whole."""
     best = dense_logits.max(axis=1, initial=-np.inf)
     likely = np.flatnonzero(best > logit(np.array(DENSE_FLOOR)))
     likely = likely[np.argsort(-best[likely], kind="stable")[:MAX_DENSE_CELLS]]
@@ -47,11 +47,12 @@ def propose(
             dense_xyxy[likely], np.exp(best[likely]), dense_logits[likely].argmax(axis=1), DENSE_NMS_IOU
         )
     ]
+    segment_ids = np.array([classes.segment_id(kind.name) for kind in classes.defects])
     if absorb:
-        kept = kept[~_along_a_region(dense_xyxy[kept], regions, region_xyxy)]
+        kinds = segment_ids[dense_logits[kept].argmax(axis=1)]
+        kept = kept[~_along_a_region(dense_xyxy[kept], kinds, regions, region_xyxy)]
     kept = kept[:limit]
 
-    segment_ids = np.array([classes.segment_id(kind.name) for kind in classes.defects])
     drawn = np.array([region.segment_id == segment_ids for region in regions]).reshape(-1, len(segment_ids))
     confidence = np.array([region.mean_probability for region in regions], np.float32)
     region_prior = np.where(drawn, logit(confidence)[:, None] - 2, -8)
@@ -64,9 +65,10 @@ def propose(
     )
 
 
-def _along_a_region(xyxy: Floats, regions: list[Region], region_xyxy: Floats) -> Bools:
+def _along_a_region(xyxy: Floats, segment_ids: Ints, regions: list[Region], region_xyxy: Floats) -> Bools:
     along = np.zeros(len(xyxy), bool)
     touching = boxes.intersection(xyxy[:, None], region_xyxy[None]) > 0
+    touching &= segment_ids[:, None] == [region.segment_id for region in regions]
     for number in np.flatnonzero(touching.any(axis=0)):
         near, region = np.flatnonzero(touching[:, number]), regions[number]
         points = np.column_stack([region.xs, region.ys])[:: max(1, len(region.xs) // 500)]

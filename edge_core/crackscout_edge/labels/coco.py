@@ -115,7 +115,7 @@ def _read_label(
             annotations.append(Annotation(name=names[item.category_id], xyxy=(left, top, left + across, top + down)))
         else:
             raise BadContentError(f"an annotation of {where} has neither a box nor a mask")
-    return Label(route="dual" if has_masks else "box", annotations=tuple(annotations))
+    return Label(route="dual" if has_masks else "box", annotations=tuple(annotations), classes=tuple(names.values()))
 
 
 def _read_mask(segmentation: list[list[float]] | _RunLengths | None, width: int, height: int) -> Mask | None:

@@ -57,7 +57,7 @@ def templates_of(
     def template(xyxy: Box, action: str, predicted: str, corrected: str) -> Template:
         return Template(frame_id=frame_id, xyxy=xyxy, action=action, predicted=predicted, corrected=corrected)
 
-    instances, proposals = offered(prediction, manifest.prelabel_threshold)
+    instances, proposals = offered(label.checked_detections(prediction), manifest.prelabel_threshold)
     for before, after, _ in edits_between(instances, label.annotations):
         if before and after:  # a resize votes to keep
             yield template(before.xyxy, "keep" if before.name == after.name else "change", before.name, after.name)

@@ -109,10 +109,9 @@ def _flat_layout(folder: Path) -> tuple[Path | None, Path | None]:
 
 
 def _read_documents(documents: list[Path], known: Mapping[str, Path]) -> list[DatasetFile]:
-    files = []
-    for document in documents:
-        files += [read_labelme(document, known)] if is_labelme(document) else read_coco(document, known)
-    return files
+    kinds = {document: is_labelme(document) for document in documents}
+    files = read_labelme([document for document in documents if kinds[document]], known)
+    return files + [file for document in documents if not kinds[document] for file in read_coco(document, known)]
 
 
 def _join_boxes_and_masks(boxed: list[DatasetFile], masked: list[DatasetFile]) -> list[DatasetFile]:
@@ -126,12 +125,14 @@ def _join_boxes_and_masks(boxed: list[DatasetFile], masked: list[DatasetFile]) -
 
 def _read_both(boxed: DatasetFile, masked: DatasetFile, width: int, height: int) -> Label:
     boxes, masks = boxed.read_label(width, height), masked.read_label(width, height)
+    both = {"classes": (*(boxes.classes or ()), *(masks.classes or ())) or None}
     if not masks.annotations:
-        return boxes
+        return boxes.model_copy(update=both)
 
     def is_drawn(box: Annotation) -> bool:
         points = (item.mask.points() for item in masks.annotations if item.mask and item.name == box.name)
         return any(((xy >= box.xyxy[:2]) & (xy < box.xyxy[2:])).all(axis=1).any() for xy in points)
 
     only_boxed = [box for box in boxes.annotations if not is_drawn(box)]
-    return Label(route="dual", annotations=(*masks.annotations, *only_boxed)) if only_boxed else masks
+    joined = Label(route="dual", annotations=(*masks.annotations, *only_boxed)) if only_boxed else masks
+    return joined.model_copy(update=both)

@@ -30,6 +30,12 @@ def read_lines(path: Path) -> list[str]:
     return [line.strip() for line in read_text(path).splitlines() if line.strip()]
 
 
+def listed_classes(folder: Path, file_name: str) -> tuple[str, ...]:
+    """Returns the names in the nearest list of classes with this file name. After a colon comes a colour."""
+    listing = next((place / file_name for place in nearby_folders(folder) if (place / file_name).is_file()), None)
+    return tuple(line.partition(":")[0] for line in read_lines(listing)) if listing else ()
+
+
 def subfolder(folder: Path, *names: str) -> Path | None:
     """The first child with one of these names, in any letter case."""
     children = {child.name.casefold(): child for child in folder.iterdir() if child.is_dir()}

@@ -19,8 +19,8 @@ from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
-from crackscout_edge.labels.exported import Exported, Files
-from crackscout_edge.labels.folders import image_beside, look_up, photo_named
+from crackscout_edge.labels.exported import Exported, Files, exported_classes
+from crackscout_edge.labels.folders import image_beside, listed_classes, look_up, photo_named
 from crackscout_edge.labels.label import Label
 from crackscout_edge.labels.mask_png import encode_png
 from crackscout_edge.system.errors import BadContentError
@@ -51,12 +51,24 @@ def is_labelme(path: Path) -> bool:
     return '"imagePath"' in read_text(path)
 
 
-def read_labelme(path: Path, photos: Mapping[str, Path]) -> DatasetFile:
+def read_labelme(paths: Sequence[Path], photos: Mapping[str, Path]) -> list[DatasetFile]:
+    """Their classes are those of labels.txt, or else all that they use."""
+    documents = {}
+    for path in paths:  # only whether it has an image inside is kept, as all of them would not fit in memory
+        document = _parse(path)
+        documents[path] = document.model_copy(update={"image_data": document.image_data and "inside"})
+    used = tuple(sorted({shape.label for document in documents.values() for shape in document.shapes}))
+    classes = (listed_classes(paths[0].parent, "labels.txt") if paths else ()) or used or None
+    return [_read_file(path, document, classes, photos) for path, document in documents.items()]
+
+
+def _read_file(
+    path: Path, document: _Document, classes: tuple[str, ...] | None, photos: Mapping[str, Path]
+) -> DatasetFile:
     """The copy of the image inside the file comes last, because labelme compresses it anew."""
-    document = _parse(path)
     stem = PureWindowsPath(document.image_path).stem.casefold()
     photo = image_beside(path, document.image_path, ("", "images")) or look_up(stem, photos)
-    read_label = partial(_read_label, path, document.model_copy(update={"image_data": None}))
+    read_label = partial(_read_label, path, document, classes)
     if photo is None and document.image_data:
         return DatasetFile(path, read_label, source=path, stem=stem, read_embedded=partial(_read_embedded, path))
     return DatasetFile(photo or photo_named(stem, photos, path), read_label, source=path, stem=stem)
@@ -76,7 +88,7 @@ def _read_embedded(path: Path) -> bytes:
         raise BadContentError("its imageData is not base64") from error
 
 
-def _read_label(path: Path, document: _Document, width: int, height: int) -> Label:
+def _read_label(path: Path, document: _Document, classes: tuple[str, ...] | None, width: int, height: int) -> Label:
     check_size(path, (document.width or 0, document.height or 0), width, height)
     instances = defaultdict(list)
     for number, shape in enumerate(document.shapes):
@@ -85,7 +97,9 @@ def _read_label(path: Path, document: _Document, width: int, height: int) -> Lab
         annotations = tuple(_read_instance(shapes, width, height) for shapes in instances.values())
     except ValueError as error:
         raise BadContentError(f"{path}: {error}") from error
-    return Label(route="dual" if any(item.mask for item in annotations) else "box", annotations=annotations)
+    return Label(
+        route="dual" if any(item.mask for item in annotations) else "box", annotations=annotations, classes=classes
+    )
 
 
 def _read_instance(shapes: Sequence[_Shape], width: int, height: int) -> Annotation:
@@ -128,7 +142,7 @@ def _decode_mask(text: str, canvas: PIL.Image.Image) -> PIL.Image.Image:
 
 
 def write_labelme(items: Sequence[Exported], classes: Classes) -> Files:
-    files: Files = {}
+    files: Files = {"labels.txt": "".join(f"{name}\n" for name in exported_classes(items, classes)).encode()}
     for item in items:
         files |= item.image_in(".") | {f"{item.stem}.json": partial(_encode_label, item)}
     return files

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -29,10 +29,11 @@ def read_mask_pngs(photos: Mapping[str, Path], masks: Path, default_names: tuple
     """Value 1 is the first listed class after the background, else the first of `default_names`."""
     listed, colours = _read_classes(masks)
     names = [name for name in listed or default_names if not _is_background(name)]
-    found = []
-    for stem, mask in images_by_stem(masks).items():
+    files, found = images_by_stem(masks), []
+    classes = tuple(names) if listed or len(names) == 1 else _classes_used(files.values(), names)
+    for stem, mask in files.items():
         stem = stem if look_up(stem, photos) else stem.removesuffix("_mask")
-        read_label = partial(_read_label, mask, names, colours)
+        read_label = partial(_read_label, mask, names, colours, classes)
         found.append(DatasetFile(photo_named(stem, photos, mask), read_label, source=mask, stem=stem))
     return found
 
@@ -56,19 +57,32 @@ def _read_classes(masks: Path) -> tuple[list[str], _Colours]:
     return [], {}
 
 
-def _read_label(path: Path, names: list[str], colours: _Colours, width: int, height: int) -> Label:
-    try:
-        with PIL.Image.open(path) as mask:
-            check_size(path, mask.size, width, height)
-            coloured = bool(colours) and mask.mode in ("P", "RGB", "RGBA")
-            values = np.asarray(mask.convert("RGB") if coloured or len(mask.getbands()) > 1 else mask)
-    except (OSError, SyntaxError, ValueError) as error:  # Pillow raises all three for a damaged file
-        raise BadContentError(f"{path} is not a readable image") from error
-    indices = _by_colour(path, values, names, colours) if coloured else _by_value(values, single_class=len(names) == 1)
+def _classes_used(masks: Iterable[Path], names: list[str]) -> tuple[str, ...] | None:
+    used = {
+        int(index) for path in masks for index in np.flatnonzero(np.bincount(_read_indices(path, names, {}).ravel()))
+    }
+    return tuple(name for index, name in enumerate(names, 1) if index in used) or None
+
+
+def _read_label(
+    path: Path, names: list[str], colours: _Colours, classes: tuple[str, ...] | None, width: int, height: int
+) -> Label:
+    indices = _read_indices(path, names, colours, (width, height))
     if indices.max() > len(names):
         raise BadContentError(f"{path} holds the value {indices.max()}, but the classes are only {', '.join(names)}")
     annotations = [item for index, name in enumerate(names, 1) for item in split_instances(name, indices == index)]
-    return Label(route="mask", annotations=tuple(annotations))
+    return Label(route="mask", annotations=tuple(annotations), classes=classes)
+
+
+def _read_indices(path: Path, names: list[str], colours: _Colours, size: tuple[int, int] | None = None) -> Image:
+    try:
+        with PIL.Image.open(path) as mask:
+            check_size(path, mask.size, *size or mask.size)
+            coloured = bool(colours) and mask.mode in ("P", "RGB", "RGBA")
+            values = np.asarray(mask.convert("RGB") if coloured or len(mask.getbands()) > 1 else mask)
+    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:  # all mean a damaged file
+        raise BadContentError(f"{path} is not a readable image") from error
+    return _by_colour(path, values, names, colours) if coloured else _by_value(values, single_class=len(names) == 1)
 
 
 def _by_value(values: Image, *, single_class: bool) -> Image:

@@ -29,7 +29,24 @@ def restore(returned: Label, sent: Label, classes: Classes, width: int, height: 
     if checked is not None:  # whoever drew outside the checked regions has looked there, but maybe nowhere else
         checked = (*checked, *(item.xyxy for item in new if not any(_holds(box, item.xyxy) for box in checked)))
     route = sent.route if not new else "dual" if kept and returned.route != sent.route else returned.route
-    return sent.model_copy(update={"route": route, "annotations": (*kept, *new), "checked": checked})
+    edited = sent.model_copy(update={"route": route, "annotations": (*kept, *new), "checked": checked})
+    return edited.in_terms_of(classes)  # it now checks the classes that were drawn, too
+
+
+def overlay(offered: Label, stored: Label, classes: Classes, width: int, height: int) -> Label:
+    """Returns a stored label as a dataset changes it. The classes that the dataset does not check stay as they are."""
+    own = tuple(item for item in stored.annotations if offered.checks(item.name))
+    others = tuple(item for item in stored.annotations if not offered.checks(item.name))
+    before = stored.model_copy(update={"annotations": own})
+    if (label := restore(offered, before, classes, width, height)) == before:
+        label = stored
+    elif others:
+        route = label.route if label.route == stored.route else "dual"
+        label = label.model_copy(update={"route": route, "annotations": (*others, *label.annotations)})
+    if label.classes is None or offered.classes is None:
+        return label
+    widened = label.checking((*label.classes, *offered.classes), classes)
+    return label if set(widened.classes or ()) == set(label.classes) else widened
 
 
 def rectangles_as_boxes(returned: Label, sent: Label) -> Label:

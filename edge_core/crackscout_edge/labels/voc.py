@@ -1,7 +1,7 @@
 """Pascal VOC: one XML file of boxes per image."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,7 +10,7 @@ from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files, exported_classes
-from crackscout_edge.labels.folders import files_by_stem, photos_for, read_lines, split_named, subfolder
+from crackscout_edge.labels.folders import files_by_stem, listed_classes, photos_for, read_lines, split_named, subfolder
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.system.errors import BadContentError
 
@@ -20,8 +20,9 @@ _SIDES = ("xmin", "ymin", "xmax", "ymax")
 def read_voc(images: Path | None, annotations: Path, known: Mapping[str, Path] | None = None) -> list[DatasetFile]:
     """An image without an XML file has not been labelled."""
     documents = files_by_stem(annotations, ".xml")
+    classes = listed_classes(annotations, "labelmap.txt") or _classes_used(documents.values())
     return [
-        DatasetFile(image, partial(_read_label, documents[stem]), source=documents[stem], stem=stem)
+        DatasetFile(image, partial(_read_label, documents[stem], classes), source=documents[stem], stem=stem)
         for stem, image in photos_for(documents, images, known or {}).items()
         if stem in documents
     ]
@@ -40,14 +41,23 @@ class _WithoutEntities(ElementTree.TreeBuilder):
         raise ElementTree.ParseError("a DOCTYPE could define entities, which are not read")
 
 
-def _read_label(document: Path, width: int, height: int) -> Label:
+def _classes_used(documents: Iterable[Path]) -> tuple[str, ...] | None:
+    names = {item.findtext("name", "") for document in documents for item in _parse(document).iterfind("object")}
+    return tuple(sorted(names)) or None
+
+
+def _parse(document: Path) -> ElementTree.Element:
     try:
         root = ElementTree.parse(document, ElementTree.XMLParser(target=_WithoutEntities())).getroot()
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise BadContentError(f"{document} is not readable XML ({error})") from error
     if root.tag != "annotation":  # other XML has no objects either, and must not pass for "nothing here"
         raise BadContentError(f"{document} is not a VOC annotation")
-    annotations = []
+    return root
+
+
+def _read_label(document: Path, classes: tuple[str, ...] | None, width: int, height: int) -> Label:
+    root, annotations = _parse(document), []
     try:
         stated = float(root.findtext("size/width") or 0), float(root.findtext("size/height") or 0)
         for item in root.iterfind("object"):
@@ -58,7 +68,7 @@ def _read_label(document: Path, width: int, height: int) -> Label:
     except ValueError as error:
         raise BadContentError(f"{document} is not a VOC annotation with a name and box for each object") from error
     check_size(document, stated, width, height)
-    return Label(route="box", annotations=tuple(annotations))
+    return Label(route="box", annotations=tuple(annotations), classes=classes)
 
 
 def write_voc(items: Sequence[Exported], classes: Classes) -> Files:

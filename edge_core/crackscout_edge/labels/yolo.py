@@ -69,7 +69,7 @@ def _read_label(text: Path | None, names: dict[int, str], has_polygons: bool, wi
             annotations += _read_line(line, names, width, height)
         except ValueError as error:
             raise BadContentError(f"line {number} of {text}: {error}") from error
-    return Label(route="dual" if has_polygons else "box", annotations=tuple(annotations))
+    return Label(route="dual" if has_polygons else "box", annotations=tuple(annotations), classes=tuple(names.values()))
 
 
 def _read_line(line: str, names: dict[int, str], width: int, height: int) -> list[Annotation]:

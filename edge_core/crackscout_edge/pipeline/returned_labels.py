@@ -1,13 +1,15 @@
 """What a frame's label becomes when a dataset offers one, given what the workspace and the export know."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.labels.dataset_file import DatasetFile
 from crackscout_edge.labels.label import Label
-from crackscout_edge.labels.round_trip import restore
+from crackscout_edge.labels.round_trip import overlay, restore
 from crackscout_edge.pipeline.label_export import detections_as_label
+from crackscout_edge.workspace.label_classes import lists_no_classes, with_classes_of_its_day
 from crackscout_edge.workspace.revisions import Labelling, find_entries
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -22,6 +24,10 @@ def settle(
 ) -> Settled:
     size = frame.stats.width, frame.stats.height
     returned, sent = file.checked_label(classes, *size), file.sent_label(classes, *size)
+    returned = returned.checking_all(classes) if returned.classes is None else returned
+    if sent and file.sent and file.went_out_labelled and lists_no_classes(file.sent.label):
+        first = stored or with_classes_of_its_day(workspace, sent, frame.id, "", datetime.min)
+        sent = sent if first.classes is None else sent.checking(first.classes, classes)
     if replace:
         return Settled(file.as_drawn(returned, original) if (original := sent or stored) else returned)
 
@@ -40,11 +46,15 @@ def settle(
     if stored and from_model:
         return Settled(stored)
     if stored and not sent:
-        return Settled(restored(stored))
+        return Settled(overlay(file.as_drawn(returned, stored), stored, classes, *size))
     # Detections are never restored: a mask that the format hid from the labeller is not one that they accepted.
     return Settled(file.as_drawn(returned, detections) if detections else returned, from_model)
 
 
 def _was_stored(workspace: Workspace, frame_id: str, label: Label) -> bool:
     bodies = (entry.revision.body for entry in find_entries(workspace, "label", frame_id=frame_id))
-    return any(isinstance(body, Labelling) and body.label == label for body in bodies)
+    return any(isinstance(body, Labelling) and _is_drawn_alike(body.label, label) for body in bodies)
+
+
+def _is_drawn_alike(one: Label, other: Label) -> bool:
+    return one.model_copy(update={"classes": other.classes}) == other

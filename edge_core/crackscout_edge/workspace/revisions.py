@@ -16,6 +16,7 @@ from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.survey.verdict import Verdict
 from crackscout_edge.system.files import Digest, sha256
 from crackscout_edge.workspace.frame_query import FrameQuery, condition_of
+from crackscout_edge.workspace.label_classes import lists_no_classes, with_classes_of_its_day
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -79,7 +80,15 @@ def find_entries(workspace: Workspace, kind: Literal["label", "verdict"], **quer
         where kind = ? and {condition}""",
         *(kind, *parameters),
     )
-    return [Entry(id=number, hops=hops, revision=Revision.model_validate_json(text)) for number, hops, text in rows]
+    return [Entry(id=number, hops=hops, revision=_read(workspace, text)) for number, hops, text in rows]
+
+
+def _read(workspace: Workspace, text: str) -> Revision:
+    revision = Revision.model_validate_json(text)
+    if isinstance(body := revision.body, Labelling) and lists_no_classes(body.label):
+        label = with_classes_of_its_day(workspace, body.label, revision.frame_id, revision.origin, revision.written_at)
+        return revision.model_copy(update={"body": body.model_copy(update={"label": label})})
+    return revision
 
 
 def by_authority(entries: Iterable[Entry]) -> list[Entry]:

@@ -242,6 +242,28 @@ update devices set report = json_remove(report, '$.health');
 """
 
 
+# Labels of the first release list no classes. A device that has not been upgraded may still send some.
+_CLASS_USES_IN = """insert into first_class_uses
+    select family, json_extract(content, '$.origin'), json_extract(value, '$.name'),
+        json_extract(content, '$.written_at')
+    from revisions join frames on frames.id = frame_id join inspections on inspections.id = inspection_id
+    join sites on sites.name = site, json_each(content, '$.body.label.annotations')
+    where {} and kind = 'label' and json_type(content, '$.body.label.classes') is null
+    on conflict do update set written_at = min(written_at, excluded.written_at);"""
+_FIRST_CLASS_USES = f"""
+create table first_class_uses (
+    family text not null,
+    origin text not null,
+    name text not null,
+    written_at text not null,
+    primary key (family, origin, name)
+);
+{_CLASS_USES_IN.format("true")}
+create trigger class_used after insert on revisions when new.kind = 'label' begin
+    {_CLASS_USES_IN.format("revisions.id = new.id")} end;
+"""
+
+
 def _run(db: Database, script: str) -> None:
     statement = ""
     for line in script.splitlines(keepends=True):  # `executescript` would commit the migration's transaction
@@ -276,3 +298,8 @@ def m005_no_camera_passwords(db: Database) -> None:
     db.conn.create_function("shown_frame_path", 1, shown_frame_path)
     db.execute("pragma secure_delete = on")
     _run(db, _NO_CAMERA_PASSWORDS)
+
+
+@migrations()
+def m006_first_class_uses(db: Database) -> None:
+    _run(db, _FIRST_CLASS_USES)

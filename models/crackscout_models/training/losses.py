@@ -25,6 +25,11 @@ def stacked(arrays: Iterable[Floats]) -> Tensor:
     return torch.as_tensor(np.stack(list(arrays)))
 
 
+def _is_checked(unchecked_ids: Iterable[tuple[int, ...]], count: int) -> Tensor:
+    """Returns a row of `count` flags for each label: whether it speaks of the class with id 1, 2 and so on."""
+    return torch.tensor([[number not in ids for number in range(1, count + 1)] for ids in unchecked_ids])
+
+
 def batch_losses(network: Network, samples: Sequence[Sample], *, absorb: bool) -> dict[str, Tensor]:
     *levels, context = network.trunk.descend(normalise(stacked(sample.image for sample in samples)))
     losses, segment_logits, pixel_losses = {}, None, None
@@ -49,8 +54,10 @@ def segmenter_loss(logits: Tensor, samples: Sequence[Sample]) -> tuple[Tensor, T
     segments = stacked(sample.segments for sample in samples)[:, None]
     known = (segments != UNKNOWN).float()
     truth = (segments == torch.arange(1, logits.shape[1] + 1, dtype=torch.uint8)[:, None, None]).float()
-    pixel_losses = functional.binary_cross_entropy_with_logits(logits, truth, known, reduction="none")
-    probability = logits.sigmoid() * known
+    checked = _is_checked((sample.unchecked_segments for sample in samples), logits.shape[1])
+    taught = known if checked.all() else torch.maximum(known * checked[..., None, None], truth)
+    pixel_losses = functional.binary_cross_entropy_with_logits(logits, truth, taught, reduction="none")
+    probability = logits.sigmoid() * taught
     # Dice per sample lets a hairline count as much as a wide crack; pooled, it also punishes clean samples.
     shared, total = (probability * truth).sum(dim=(2, 3)), (probability + truth).sum(dim=(2, 3))
     present = truth.amax(dim=(2, 3))
@@ -58,9 +65,9 @@ def segmenter_loss(logits: Tensor, samples: Sequence[Sample]) -> tuple[Tensor, T
     pooled_dice = (1 - (2 * shared.sum(0) + 100) / (total.sum(0) + 100)).mean()
     loss = 6 * pixel_losses.sum() / known.sum().clamp(min=1) + 0.5 * (each_dice + pooled_dice)
     for index, sample in enumerate(samples):
-        if sample.cracked_somewhere or not sample.segments.any():
+        if sample.cracked_somewhere or (checked[index].any() and not sample.segments.any()):
             # A verdict on a whole tile bears on its strongest pixels. Bounded, as some tiles are sorted wrongly.
-            strongest = logits[index].flatten().topk(_CRACKED_TILE_PIXELS).values.sigmoid().mean()
+            strongest = logits[index, checked[index]].flatten().topk(_CRACKED_TILE_PIXELS).values.sigmoid().mean()
             loss = loss + 0.4 * (1 - strongest if sample.cracked_somewhere else strongest) / len(samples)
     return loss, pixel_losses.detach().sum(dim=1)
 
@@ -89,7 +96,8 @@ def dense_loss(dense: Dense, samples: Sequence[Sample]) -> Tensor:
         box_loss = box_loss + (complete_box_iou_loss(fitted, truth[owner]) * weight).sum()
     middle_of_cell = slice(CONTEXT_STRIDE // 2, None, CONTEXT_STRIDE)
     boxed = stacked(sample.boxed[middle_of_cell, middle_of_cell].ravel() for sample in samples)
-    class_loss = functional.binary_cross_entropy_with_logits(logits, targets, boxed[..., None].float(), reduction="sum")
+    taught = boxed[..., None] * _is_checked((sample.unchecked_classes for sample in samples), logits.shape[2])[:, None]
+    class_loss = functional.binary_cross_entropy_with_logits(logits, targets, taught.float(), reduction="sum")
     return (0.4 * class_loss + 2 * box_loss) / targets.sum().clamp(min=len(samples) / 2)
 
 
@@ -123,7 +131,13 @@ def region_losses(
     target = torch.tensor(class_ids)
     sides = (truth[:, 2:] - truth[:, :2]).clamp(min=8).repeat(1, 2)
     box_error = functional.smooth_l1_loss(output.xyxy[0] / sides, truth / sides, beta=0.05, reduction="none")
-    each = functional.cross_entropy(output.logits[0], target, reduction="none") + box_error.sum(dim=1) * (target > 0)
+    # What matches no true box is the background, or of any class that its label is silent on.
+    logits = output.logits[0].float()
+    unchecked = (samples[index].unchecked_classes for index, found in proposals.items() for _ in found.xyxy)
+    allowed = functional.one_hot(target, logits.shape[1]).bool()
+    allowed[:, 1:] |= ~_is_checked(unchecked, logits.shape[1] - 1) & (target == 0)[:, None]
+    class_loss = logits.logsumexp(dim=1) - logits.masked_fill(~allowed, -torch.inf).logsumexp(dim=1)
+    each = class_loss + box_error.sum(dim=1) * (target > 0)
     actual = torch.stack([each.detach(), torch.tensor(mask_losses, dtype=torch.float32)], dim=1)
     measured = ~actual.isnan()
     return {

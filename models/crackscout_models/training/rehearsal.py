@@ -33,7 +33,9 @@ def trust_in(parent: Model, labelled: Iterable[Scene]) -> float:
         for left, top, right_edge, bottom in np.rint(scene.xyxy).astype(int).clip(0).tolist():
             window = slice(top, bottom), slice(left, right_edge)
             true[window] |= scene.segments[window] == UNKNOWN
-        sure = _is_defect(_guess(parent, scene.image)) & ((scene.segments != UNKNOWN) | (scene.boxed > 0))
+        guess = _guess(parent, scene.image)
+        guess[np.isin(guess, scene.unchecked_segments)] = UNKNOWN
+        sure = _is_defect(guess) & ((scene.segments != UNKNOWN) | (scene.boxed > 0))
         right += int(np.count_nonzero(sure & _near(true)))
         judged += int(np.count_nonzero(sure))
     return right / judged if judged else 1.0

@@ -33,6 +33,8 @@ class Sample:
     xyxy: Floats = field(default_factory=lambda: np.zeros((0, 4), np.float32))
     class_ids: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     cracked_somewhere: bool = False  # the only label of a tile that was just sorted into "cracked"
+    unchecked_segments: tuple[int, ...] = ()  # ids of the classes that its label is silent on
+    unchecked_classes: tuple[int, ...] = ()
 
 
 Source: TypeAlias = Callable[[Generator, int], Sample]  # draws a square sample of the given side
@@ -49,6 +51,8 @@ class Scene:
     class_ids: Ints
     outlines: list[Floats | None]  # a mask's outline gives a tight box after any turn or crop
     turnable: bool
+    unchecked_segments: tuple[int, ...] = ()
+    unchecked_classes: tuple[int, ...] = ()
 
     @classmethod
     def from_label(cls, image: Image, label: Label, classes: Classes) -> Scene:
@@ -77,6 +81,8 @@ class Scene:
             class_ids=np.array([classes.defect_id(item.name) for item in instances], np.int64),
             outlines=outlines,
             turnable=not any(kind.directed for kind in classes.defects),
+            unchecked_segments=tuple(n for n, name in enumerate(classes.segments, 1) if not label.checks(name)),
+            unchecked_classes=tuple(n for n, kind in enumerate(classes.defects, 1) if not label.checks(kind.name)),
         )
 
     @cached_property
@@ -113,7 +119,10 @@ class Scene:
             outlines = [None if (outline := self.outlines[index]) is None else outline - corner for index in near]
             image, segments, boxed = (plane[window].copy() for plane in (self.image, self.segments, self.boxed))
             xyxy = self.xyxy[near] - np.tile(corner, 2)
-            windows.append(Scene(image, segments, boxed, xyxy, self.class_ids[near], outlines, self.turnable))
+            unchecked = self.unchecked_segments, self.unchecked_classes
+            windows.append(
+                Scene(image, segments, boxed, xyxy, self.class_ids[near], outlines, self.turnable, *unchecked)
+            )
         return windows
 
     def crop(self, rng: Generator, side: int, scale: float, *, on_defect: bool = False) -> Sample:
@@ -130,6 +139,8 @@ class Scene:
             boxed=cv2.warpAffine(self.boxed, warp, size, flags=nearest),
             xyxy=np.array([moved[index] for index in kept], np.float32).reshape(-1, 4),
             class_ids=self.class_ids[kept],
+            unchecked_segments=self.unchecked_segments,
+            unchecked_classes=self.unchecked_classes,
         )
 
     def _random_warp(self, rng: Generator, side: int, scale: float, on_defect: bool) -> Floats:
