@@ -97,6 +97,17 @@ class Driver:
             QTest.keyClick(box, Qt.Key.Key_Down)
         assert box.currentText() == words
 
+    def start_editing(self):
+        self.click("Edit chosen frames… (E)")
+        return self.wait(QApplication.activeModalWidget)
+
+    def edit_chosen_frames(self, **fields):
+        dialog = self.start_editing()
+        for name, words in fields.items():
+            self.type(dialog.fields[name].lineEdit(), words)
+        self.click("Save")
+        self.settle()
+
     def click_row(self, view, row, modifiers=NO_KEYS):
         index = view.model().index(row, 0)
         view.scrollTo(index)

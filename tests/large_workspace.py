@@ -6,13 +6,13 @@ from datetime import date, datetime, timedelta
 import numpy as np
 
 import crackscout
-from crackscout.api.families import find_bundle
 from crackscout_edge.ingest.pixels import decode, encode_jpeg, shrink
 from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.selection.duplicates import nominate
 from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace.inspections import ensure_inspection
+from crackscout_models.families import find_bundle
 from crackscout_models.synthetic.flight import fly
 
 PASS_LENGTH, INSPECTION_SIZE = 100, 5000

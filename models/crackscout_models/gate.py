@@ -1,6 +1,7 @@
 """The release gate: both models' scores on the same validation labels, and the verdict."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from crackscout_edge.inference.classes import Classes
@@ -9,6 +10,21 @@ from crackscout_edge.inference.classes import Classes
 class GateResult(NamedTuple):
     passed: bool
     reason: str
+
+
+@dataclass(frozen=True)
+class RoundReport:
+    """What a training came to."""
+
+    family: str
+    published: bool
+    passed: bool  # the gate; only a study publishes what has not
+    reason: str
+    bundle_id: str | None
+    labels: dict[str, int]
+    before: dict[str, float]
+    after: dict[str, float]
+    gain: float  # in the validation score of the model in use
 
 
 def validation_score(scores: Mapping[str, float]) -> float:

@@ -13,7 +13,7 @@ from crackscout_edge.labels.corrections import templates_of
 from crackscout_edge.labels.label import Label, LabelledImage
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.settings import TrainingSettings
-from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace import bundles, queue
 from crackscout_edge.workspace.frames import StoredFrame, read_original, resolve_frame, unlabelled_sample
 from crackscout_edge.workspace.predictions import load_prediction
 from crackscout_edge.workspace.revisions import current_label
@@ -103,13 +103,8 @@ def unlabelled_images(
 
 def reviewed_frames(workspace: Workspace, family: str) -> Iterator[tuple[Image, list[Template]]]:
     """What reviewers changed on the most certain frames, against the pre-labels of each one's own round."""
-    rows = workspace.sql(
-        """select frame_id, bundle_id from queue join rounds on rounds.id = round_id
-        where family = ? and reason in ('certain', 'template') order by round_id desc, place limit ?""",
-        *(family, _TEMPLATE_FRAMES),
-    ).fetchall()
     manifests = bundles.manifests(workspace)
-    for frame_id, bundle_id in rows:
+    for frame_id, bundle_id in queue.certain_frames(workspace, family, _TEMPLATE_FRAMES):
         stored, labelling = (
             resolve_frame(workspace, frame_id),
             current_label(workspace, frame_id),

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +25,7 @@ from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import release
 from crackscout_models.checkpoint import dump_checkpoint
 from crackscout_models.evaluation import evaluate, judge_all, summarise
-from crackscout_models.gate import judge_release, validation_score
+from crackscout_models.gate import RoundReport, judge_release, validation_score
 from crackscout_models.training import processes
 from crackscout_models.training.fine_tuning import learn
 from crackscout_models.training_data import LabelledFrames, prepare_job, reviewed_frames, unlabelled_images
@@ -33,19 +33,6 @@ from crackscout_models.training_data import LabelledFrames, prepare_job, reviewe
 _QUANTISING_SAMPLES = 64
 _POOL_SAMPLE = 60
 _NOTE_PROGRESS_EVERY_S = 1.0
-
-
-@dataclass(frozen=True)
-class RoundReport:
-    family: str
-    published: bool
-    passed: bool  # the gate; only a study publishes what has not
-    reason: str
-    bundle_id: str | None
-    labels: dict[str, int]
-    before: dict[str, float]
-    after: dict[str, float]
-    gain: float  # in the validation score of the model in use
 
 
 def run_round(

@@ -3,13 +3,14 @@
 from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules, copy_metadata
 
 OURS = ["crackscout", "crackscout_sync", "crackscout_models", "crackscout_edge"]
-# Commands, broker plug-ins, MAVLink dialects and serial transports are all imported by name.
+# The API's modules, commands, broker plug-ins, MAVLink dialects and serial transports are all imported by name.
 BY_NAME = ["crackscout", "amqtt.plugins", "serial.urlhandler"]
 
 analysis = Analysis(
     ["desktop.py"],
     hiddenimports=[module for package in BY_NAME for module in collect_submodules(package)]
     + ["pymavlink.dialects.v20.all", "pymavlink.dialects.v20.ardupilotmega"],
+    # Our data files include crackscout/__init__.pyi, from which the package reads its public names.
     datas=[file for package in OURS for file in collect_data_files(package)]
     + collect_data_files("pyexiv2", include_py_files=True, includes=["lib/*"])
     + copy_metadata("amqtt"),

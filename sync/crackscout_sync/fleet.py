@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.frames import resolve_frame
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync import store
@@ -11,8 +12,8 @@ from crackscout_sync.enrolment import require_device
 
 def bundles_for(workspace: Workspace, device: str, its_families: Collection[str]) -> dict[str, str]:
     """The bundle that a device should use for each family. A seed that it has no use for would only waste its link."""
-    current = store.current_releases(workspace)
-    wanted = {family: bundle_id for family, bundle_id, release in current if release or family in its_families}
+    current, releases = bundles.current_bundle_ids(workspace), bundles.current_releases(workspace)
+    wanted = {family: bundle_id for family, bundle_id in current.items() if releases[family] or family in its_families}
     return wanted | store.pins(workspace, device)
 
 

@@ -220,12 +220,6 @@ def remove_pins(workspace: Workspace, device: str) -> None:
     workspace.sql("delete from pins where device = ?", device)
 
 
-def current_releases(workspace: Workspace) -> list[tuple[str, str, int]]:
-    """Returns each family with the id and release number of its current bundle."""
-    query = "select name, id, json_extract(manifest, '$.release') from families join bundles on id = bundle_id"
-    return workspace.sql(query).fetchall()
-
-
 def wanted_originals(workspace: Workspace, device: str, limit: int) -> list[str]:
     """Returns some of the originals asked of a device: at random, so that those it lacks do not block the rest."""
     query = """select id from requests join frames on id = frame_id

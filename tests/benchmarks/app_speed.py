@@ -87,7 +87,7 @@ def main(folder):
     user = Driver(workspace, (1920, 1080))
     tune_interpreter()
     page, session = user.window.frames, user.window.session
-    user.type(page.placing.site.lineEdit(), "Wall")
+    user.type(page.import_bar.fields["site"].lineEdit(), "Wall")
     with stalls("scanning 20 MP photos into them"):
         user.drop(photos)
         user.settle()

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import crackscout
-from crackscout.api.families import find_bundle
+from crackscout_models.families import find_bundle
 from crackscout_models.training_round import run_round
 from tests.public_data import DATA
 

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import crackscout
-from crackscout.api.families import find_bundle
 from crackscout_edge.pipeline.rank import rank
+from crackscout_models.families import find_bundle
 from tests import large_workspace
 
 

@@ -22,8 +22,8 @@ def test_a_crews_day(drive, workspace, flight, card, tmp_path):
     crew = drive(workspace)
     page = crew.window.frames
     assert page.empty.isVisible()
-    crew.type(page.placing.site.lineEdit(), "Mill <b>Bridge")
-    crew.choose(page.placing.element, "pier")
+    crew.type(page.import_bar.fields["site"].lineEdit(), "Mill <b>Bridge")
+    crew.choose(page.import_bar.fields["element"], "pier")
     copy = Path(shutil.copytree(card, tmp_path / "card"))
     crew.drop(copy)
     crew.settle()
@@ -50,7 +50,7 @@ def test_a_crews_day(drive, workspace, flight, card, tmp_path):
     crew.click_row(page.grid, 0)
     crew.settle()
     canvas, best = page.viewer.canvas, page.grid.current
-    assert page.viewer.why.score.text() == f"Score {rows[best]['score']:.2f}"
+    assert page.viewer.why.score.text() == f"Labelling priority {rows[best]['score']:.2f}"
     pictures = [canvas.grab().toImage()]
     for key in "UH":
         crew.key(key)
@@ -65,10 +65,7 @@ def test_a_crews_day(drive, workspace, flight, card, tmp_path):
     crew.settle()
     assert page.viewer.details.rejected[0]
     assert "rejected" in {finding["state"] for finding in crackscout.list_findings(workspace)}
-    crew.type(page.placing.element.lineEdit(), "pier 4")
-    crew.type(page.placing.date.lineEdit(), "2026/06/02")
-    crew.click("Apply to chosen")
-    crew.settle()
+    crew.edit_chosen_frames(element="pier 4", date="2026/06/02")
     [moved] = [row for row in crackscout.list_frames(workspace) if row["date"] == "2026-06-02"]
     assert (moved["id"], moved["tags"]) == (best, {"element": "pier 4", "urgent": "yes"})
 

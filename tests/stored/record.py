@@ -10,8 +10,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import crackscout
-from crackscout.api.families import find_bundle
 from crackscout_edge.workspace import bundles
+from crackscout_models.families import find_bundle
 from crackscout_models.synthetic.flight import fly
 from crackscout_models.training_round import run_round
 from tests.labelled_wall import configured, label_batch

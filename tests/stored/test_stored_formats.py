@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import crackscout
-from crackscout.api.families import find_bundle
 from crackscout_edge.workspace.predictions import Summary, load_prediction
+from crackscout_models.families import find_bundle
 from tests.commands import free_port
 from tests.stored.record import held_by
 

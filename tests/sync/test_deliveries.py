@@ -1,9 +1,9 @@
 """What counts as delivered, and to whom."""
 
 import numpy as np
+from crackscout.gui.state.details import Details
 
 import crackscout
-from crackscout.gui.state.details import Details
 from crackscout_edge.pipeline.memory_card import check_card
 from crackscout_edge.workspace import quota
 from crackscout_edge.workspace.removal import what_would_go

@@ -3,11 +3,11 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 import crackscout
-from crackscout.api.families import current_bundle_id
 from crackscout.services.station import receive_through_folder
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import bundles
+from crackscout_models.families import current_bundle_id
 from crackscout_sync.assignments import Assignment, sign
 from crackscout_sync.fleet import pin
 from crackscout_sync.messages import Piece, Welcome

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crackscout.api import scans
-from crackscout.api.label_sets import import_labels
-from crackscout.api.training import require_trainer, train
+from crackscout.api.exchange import import_labels
+from crackscout.api.fleet import enrol, join
+from crackscout.api.training import evaluate, require_trainer, train
 from crackscout.phrases import count, describe_items
 from crackscout.services.station import Station
 from crackscout.services.sync import sync
@@ -15,7 +16,6 @@ from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.frame_list import count_frames, list_frames
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.synthetic.flight import SimulatedFrame, fly, write_dataset
-from crackscout_sync.enrolment import enrol, join
 
 _LABELS, _STEPS = 12, 100
 
@@ -28,6 +28,7 @@ class DemoResult:
 
 
 def run_demo(folder: Path, say: Callable[[str], None], progress: Progress = no_progress) -> DemoResult:
+    """Scans, syncs, labels and retrains in a new folder, and tells each step to `say`."""
     require_trainer()
     if folder.exists() and any(folder.iterdir()):
         raise CrackscoutError(f"{folder} is not empty, and the demo must not mix with real data")
@@ -45,7 +46,7 @@ def run_demo(folder: Path, say: Callable[[str], None], progress: Progress = no_p
         f"1. Field: scanned {len(flight)} frames in {passes} passes: {count(statuses['candidate'], 'candidate')}, "
         f"{count(statuses['duplicate'], 'duplicate')} and {statuses['manual']} to retake."
     )
-    before = scans.evaluate(field, held_out)
+    before = evaluate(field, held_out)
     with Station(office, listen="127.0.0.1:0") as station:
         enrol(office, "drone", folder / "drone.enrolment")
         join(field, folder / "drone.enrolment")
@@ -59,7 +60,15 @@ def run_demo(folder: Path, say: Callable[[str], None], progress: Progress = no_p
             f"4. Office: retrained and {'published' if verdict.published else 'held back'} the model: {verdict.reason}."
         )
         say(f"5. Office to field: installed {count(len(sync(field).installed), 'signed bundle')}.")
-    return DemoResult(verdict.published, before, scans.evaluate(field, held_out))
+    return DemoResult(verdict.published, before, evaluate(field, held_out))
+
+
+def scan_simulated_flight(workspace: Workspace, card: Path, progress: Progress = no_progress) -> scans.ScanReport:
+    """Draws the photos of a flight along a cracked wall into the folder `card`, and scans them."""
+    progress("Simulating a flight", 0, 1)
+    fly(card, seed=1, rows=4, columns=10)
+    tags = {"element": "south face", "surface": "cast concrete"}
+    return scans.scan(workspace, card, site="Simulated wall", tags=tags, progress=progress)
 
 
 def _label_best(office: Workspace, station: Station, flight: list[SimulatedFrame], folder: Path) -> None:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import onnxruntime
 
-from crackscout.api.families import DEFAULT_FAMILY, find_bundle
 from crackscout.services.onboard.config import OnboardConfig
 from crackscout.services.sync import greet_station
 from crackscout_edge.inference.model import Model
@@ -23,8 +22,10 @@ from crackscout_edge.pipeline.live import EARLIEST_REAL_YEAR
 from crackscout_edge.system.errors import CrackscoutError, describe_failure
 from crackscout_edge.system.files import write_atomically
 from crackscout_edge.workspace.deliveries import station_of
+from crackscout_edge.workspace.frame_list import copied_frame_ids
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models.families import DEFAULT_FAMILY, find_bundle
 from crackscout_sync.enrolment import enrolment_of, read_enrolment
 
 _FIX_WITHIN_S = 5.0
@@ -48,6 +49,7 @@ class Check(NamedTuple):
 
 
 def diagnose(workspace: Workspace, config: OnboardConfig | None = None) -> Iterator[Check]:
+    """Checks the camera, model, disk, database, clock and link, and yields each result as it comes."""
     checks: dict[str, Callable[[], str]] = {
         "camera": partial(_camera, config.source if config else None),
         **({"position": partial(_position, config.position)} if config and config.position else {}),
@@ -105,9 +107,9 @@ def _disk(workspace: Workspace, least_free_gb: float) -> str:
 
 
 def _workspace(workspace: Workspace) -> str:
-    if (verdict := workspace.value("pragma quick_check(1)")) != "ok":
-        raise CrackscoutError(f"its database is damaged ({verdict})")
-    copies = workspace.column("select id from frames where storage = 'copy'")
+    if damage := workspace.damage():
+        raise CrackscoutError(f"its database is damaged ({damage})")
+    copies = copied_frame_ids(workspace)
     if lost := sum(not copy_path(workspace, frame_id).exists() for frame_id in copies):
         raise CrackscoutError(f"{lost:,} of its {len(copies):,} originals are missing")
     return f"its database is sound, and its {len(copies):,} originals are there"

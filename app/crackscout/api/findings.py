@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from crackscout_edge.pipeline.findings import survey_inspection
+from crackscout_edge.pipeline.review import add_finding as add_finding
+from crackscout_edge.pipeline.review import merge_findings as merge_findings
+from crackscout_edge.pipeline.review import reject_detection as reject_detection
+from crackscout_edge.pipeline.review import review as review
+from crackscout_edge.pipeline.review import split_finding as split_finding
 from crackscout_edge.reports.issues import Format, export_survey
 from crackscout_edge.reports.rows import as_row
-from crackscout_edge.survey.finding import Finding
-from crackscout_edge.survey.survey import Survey
+from crackscout_edge.survey.finding import Finding as Finding
+from crackscout_edge.survey.survey import Survey as Survey
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.system.settings import Units

@@ -1,68 +1,36 @@
-"""The calls behind the commands that hand out frames to label and follow the rounds."""
+"""One frame's label: where to look, what to start from, and saving it. Also the classes that labels may use."""
 
-from dataclasses import asdict
 from functools import lru_cache
-from typing import Any
 
-from crackscout.api.families import DEFAULT_FAMILY, current_manifest, find_bundle
-from crackscout.api.scans import catch_up
-from crackscout_edge.inference.classes import Classes
-from crackscout_edge.inference.model import Model
-from crackscout_edge.labels.corrections import Prelabel, prelabels_of
-from crackscout_edge.labels.label import Label
-from crackscout_edge.pipeline.rounds import labels_to_verdict, open_round
-from crackscout_edge.selection.stopping_rule import reason_to_stop
+import numpy as np
+
+from crackscout_edge.geometry.annotation import Annotation as Annotation
+from crackscout_edge.geometry.arrays import Box as Box
+from crackscout_edge.geometry.arrays import Image
+from crackscout_edge.geometry.masks import Mask as Mask
+from crackscout_edge.inference.classes import Classes as Classes
+from crackscout_edge.labels.corrections import Prelabel as Prelabel
+from crackscout_edge.labels.corrections import prelabels_of
+from crackscout_edge.labels.label import Label as Label
+from crackscout_edge.labels.label import Route as Route
+from crackscout_edge.labels.label import Split as Split
+from crackscout_edge.selection.label_regions import informative_regions
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import added_classes, bundles, queue, revisions
-from crackscout_edge.workspace.frames import StoredFrame, resolve_frame
-from crackscout_edge.workspace.predictions import load_prediction
-from crackscout_edge.workspace.queue import Round, Task
-from crackscout_edge.workspace.training_lock import is_training
-from crackscout_edge.workspace.validation import LabelSets, split_for
+from crackscout_edge.workspace.drafts import drop_draft
+from crackscout_edge.workspace.drafts import load_draft as load_draft
+from crackscout_edge.workspace.drafts import save_draft as save_draft
+from crackscout_edge.workspace.frames import StoredFrame
+from crackscout_edge.workspace.predictions import current_detections, load_prediction
+from crackscout_edge.workspace.validation import split_for
 from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models.families import DEFAULT_FAMILY, current_manifest
 
 _bundle = lru_cache(maxsize=2)(bundles.load_bundle)  # a batch asks for the same one frame after frame
 
 
-def next_batch(
-    workspace: Workspace,
-    family: str = DEFAULT_FAMILY,
-    *,
-    new: bool = False,
-    budget: float | None = None,
-    progress: Progress = no_progress,
-) -> tuple[Round, list[Task]]:
-    """The current round and its frames. One is opened if there is none, if it can go no further, or if `new`."""
-    bundle = find_bundle(workspace, family)
-    current = queue.current_round(workspace, bundle.family)
-    if current is None or new or budget or _is_spent(workspace, current, bundle.id):
-        catch_up(workspace, Model(bundle, workspace.settings.inference), progress)
-        current = open_round(workspace, bundle, budget, progress)
-    return current, queue.tasks_of(workspace, current.id)
-
-
-def _is_spent(workspace: Workspace, current: Round, bundle_id: str) -> bool:
-    if current.state == "training" or any(task.status == "waiting" for task in queue.tasks_of(workspace, current.id)):
-        return False
-    return current.bundle_id != bundle_id or not is_ready_to_train(workspace, current)
-
-
-def is_ready_to_train(workspace: Workspace, current: Round) -> bool:
-    """Whether its batch is labelled, and the gate could judge the result."""
-    statuses = {task.status for task in queue.tasks_of(workspace, current.id)}
-    if "waiting" in statuses or "labelled" not in statuses:
-        return False
-    return bool(LabelSets.of(workspace, current.family).training) and not labels_to_verdict(workspace, current.family)
-
-
-def skip_frame(workspace: Workspace, frame: str) -> None:
-    if not queue.skip(workspace, resolve_frame(workspace, frame).frame.id):
-        raise CrackscoutError(f"the frame {frame} is in no batch")
-
-
 def prelabels_for(workspace: Workspace, stored: StoredFrame, *, corrected: bool = True) -> list[Prelabel]:
-    """By the round's frozen bundle, or by the current one."""
+    """Returns the shapes that a label starts from, by the round's frozen bundle or else the current one."""
     family, settings = stored.inspection.family, workspace.settings
     current = queue.current_round(workspace, family)
     if not corrected:
@@ -95,38 +63,48 @@ def save_label(workspace: Workspace, stored: StoredFrame, label: Label, author: 
         revisions.save_label(workspace, frame.id, revisions.Labelling(split=split, label=label), author)
 
 
+def label_of(workspace: Workspace, frame_id: str) -> Label | None:
+    """Returns the frame's current label."""
+    labelling = revisions.current_label(workspace, frame_id)
+    return labelling.label if labelling else None
+
+
+def regions_to_label(workspace: Workspace, stored: StoredFrame) -> list[Box]:
+    """Returns the parts of a large frame that are worth checking, best first, or none if it is labelled whole."""
+    frame, current = stored.frame, current_detections(workspace, stored.frame.id)
+    # What validates a model must not be where that model chose to look.
+    detections = current.detections if current and split_for(workspace, frame.id) == "train" else ()
+    rng = np.random.default_rng(int(frame.id[:8], 16))
+    return informative_regions(frame.stats.width, frame.stats.height, detections, rng)
+
+
+def accept_draft(
+    workspace: Workspace, stored: StoredFrame, label: Label, *, route: Route, seconds: float, clicks: int
+) -> None:
+    """Saves an editor's label in place of its draft. The effort, on the `route` asked for, prices later batches."""
+    with workspace.writing():
+        save_label(workspace, stored, label)
+        queue.record_effort(workspace, stored.frame.id, route, seconds, clicks)
+        drop_draft(workspace, stored.frame.id)
+
+
+def trace_crack(image: Image, start: tuple[float, float], end: tuple[float, float]) -> Mask | None:
+    """Follows a crack between two points of an image, and returns its pixels."""
+    from crackscout_edge.labels import tracer  # scikit-image would slow the app's start
+
+    return tracer.trace_crack(image, start, end)
+
+
+def learnt_classes(workspace: Workspace, family: str = DEFAULT_FAMILY) -> Classes:
+    """Returns the classes that the family's current model can find."""
+    return current_manifest(workspace, family).design.classes
+
+
 def list_classes(workspace: Workspace, family: str = DEFAULT_FAMILY) -> Classes:
+    """Returns the classes that labels may use: the model's, and those added since."""
     return added_classes.with_added_classes(workspace, current_manifest(workspace, family)).design.classes
 
 
 def add_class(workspace: Workspace, name: str, family: str = DEFAULT_FAMILY, *, has_masks: bool = True) -> None:
+    """Adds a class, which labels may use at once and the next training teaches."""
     added_classes.add_class(workspace, current_manifest(workspace, family), name, has_masks=has_masks)
-
-
-def cancel_training(workspace: Workspace, family: str = DEFAULT_FAMILY) -> None:
-    """Whichever process runs it. What it has learnt is kept for the next training on the same labels."""
-    with workspace.writing():
-        current = queue.current_round(workspace, current_manifest(workspace, family).design.family)
-        if current is None or current.state != "training":
-            raise CrackscoutError(f"{family} is not training")
-        queue.set_state(workspace, current.id, "stopped", "the training was cancelled")
-
-
-def list_rounds(workspace: Workspace, family: str = DEFAULT_FAMILY) -> list[dict[str, Any]]:
-    """Oldest first. `advice` is the stopping rule's, as it stood after each round."""
-    family = current_manifest(workspace, family).design.family
-    rows, gains, spent = [], [], 0.0
-    for item in queue.list_rounds(workspace, family):
-        tasks = queue.tasks_of(workspace, item.id)
-        cost = sum(task.cost for task in tasks if task.status == "labelled")
-        spent += cost
-        gains += [item.report["gain"]] if item.report else []
-        interrupted = item.state == "training" and not is_training(workspace, family)
-        counts = {status: sum(task.status == status for task in tasks) for status in ("waiting", "labelled", "skipped")}
-        advice = reason_to_stop(gains, spent, workspace.settings.rounds)
-        rows.append(
-            asdict(item)
-            | counts
-            | {"state": "interrupted" if interrupted else item.state, "cost": cost, "advice": advice}
-        )
-    return rows

@@ -1,4 +1,4 @@
-"""The calls behind watching a folder and recording a camera."""
+"""Watching a folder and recording a camera."""
 
 import threading
 from collections.abc import Callable
@@ -7,14 +7,16 @@ from pathlib import Path
 
 from typing_extensions import Unpack
 
-from crackscout.api.scans import PathLike, ScanChoices, open_scanner
+from crackscout.services.scanner import ScanChoices, open_scanner
 from crackscout.services.scorer import Scorer
 from crackscout_edge.ingest.live.names import shown_source
 from crackscout_edge.ingest.live.position import PositionFeed
 from crackscout_edge.pipeline.live import Capturer
 from crackscout_edge.pipeline.scan import ScanReport
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.workspace.frame_list import count_with_detections, last_arrival
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -27,7 +29,7 @@ def watch(
     progress: Progress = no_progress,
     **choices: Unpack[ScanChoices],
 ) -> ScanReport:
-    """Scan what is in a folder and what arrives there, until `stop` is set. Half-copied files wait."""
+    """Scans what is in a folder and what arrives there, until `stop` is set. Half-copied files wait."""
     if not Path(folder).is_dir():
         raise CrackscoutError(f"{shown_source(str(folder))} is not a folder")
     return _capture(
@@ -44,7 +46,7 @@ def record(
     progress: Progress = no_progress,
     **choices: Unpack[ScanChoices],
 ) -> ScanReport:
-    """Take frames from a USB camera's number, an rtsp:// address or gst:PIPELINE, until `stop` is set."""
+    """Takes frames from a USB camera's number, an rtsp:// address or gst:PIPELINE, until `stop` is set."""
     return _capture(workspace, lambda capturer: capturer.record(camera), "Recording", stop, position, progress, choices)
 
 
@@ -58,7 +60,7 @@ def _capture(
     choices: ScanChoices,
 ) -> ScanReport:
     scanner = open_scanner(workspace, choices, score_later=True)
-    first_row = workspace.value("select coalesce(max(rowid), 0) from frames")
+    before = last_arrival(workspace)
 
     def tell() -> bool:
         if not stop.is_set() and not capturer.problem:
@@ -73,9 +75,5 @@ def _capture(
         finally:
             stop.set()
         scorer.wait()
-    scanner.report.with_detections = workspace.value(
-        """select count(distinct id) from frames join predictions on frame_id = id
-        where frames.rowid > ? and detection_count""",
-        first_row,
-    )
+    scanner.report.with_detections = count_with_detections(workspace, after_arrival=before)
     return scanner.report

@@ -1,49 +1,88 @@
-"""A workspace at a glance."""
+"""Opening a workspace, and what it holds at a glance. Nothing here imports numpy, so these calls start at once."""
 
+import datetime
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
-from crackscout_edge.inference.manifest import Manifest
-from crackscout_edge.workspace import bundles
+from typing_extensions import TypedDict
+
+from crackscout_edge.system.errors import CrackscoutError as CrackscoutError
+from crackscout_edge.system.files import DATABASE_NAME, PathLike
+from crackscout_edge.system.progress import Progress as Progress
+from crackscout_edge.workspace import bundles, frame_list
 from crackscout_edge.workspace.deliveries import station_of
-from crackscout_edge.workspace.frame_list import count_frames
-from crackscout_edge.workspace.inspections import list_inspections
-from crackscout_edge.workspace.workspace import Workspace
-from crackscout_models import seeds
+from crackscout_edge.workspace.frame_list import FrameRow as FrameRow
+from crackscout_edge.workspace.inspections import list_inspections, select_inspections
+from crackscout_edge.workspace.workspace import Workspace as Workspace
 
 
-def status(workspace: Workspace) -> dict[str, Any]:
-    sizes = dict(workspace.sql("select inspection_id, count(*) from frames group by 1"))
+class InspectionRow(TypedDict):
+    site: str
+    family: str
+    date: str
+    id: int
+    frames: int
+
+
+class SyncStatus(TypedDict):
+    device: str
+    last_contact: str | None
+    waiting: dict[str, int]  # by kind
+    waiting_bytes: int
+    seconds_left: int | None
+    sent_today_bytes: int
+    daily_budget_spent: bool
+    refused: dict[str, int]  # by reason
+
+
+class WorkspaceStatus(frame_list.FrameCounts):
+    workspace: str
+    inspections: list[InspectionRow]  # oldest first
+    models: dict[str, str]  # by family, like the next
+    releases: dict[str, int]
+    unscored: int
+    sync: SyncStatus | None  # None until it has joined a station
+
+
+def is_workspace(folder: PathLike) -> bool:
+    """Whether a workspace has been started in the folder."""
+    return (Path(folder).expanduser() / DATABASE_NAME).exists()
+
+
+def list_frames(
+    workspace: Workspace,
+    inspection_ids: Collection[int] | None = None,
+    *,
+    site: str | None = None,
+    date: datetime.date | None = None,
+) -> Iterator[FrameRow]:
+    """Yields a row for each frame, those most worth labelling first."""
+    if site is not None or date:
+        chosen = select_inspections(workspace, site, date)
+        inspection_ids = [number for number in chosen if inspection_ids is None or number in inspection_ids]
+    return frame_list.list_frames(workspace, inspection_ids)
+
+
+def status(workspace: Workspace) -> WorkspaceStatus:
+    """Counts what the workspace holds, what awaits scoring or sending, and what has arrived."""
+    sizes = frame_list.count_by_inspection(workspace)
     return {
         "workspace": str(workspace.root),
-        **count_frames(workspace),
+        **frame_list.count_frames(workspace),
         "inspections": [
-            inspection.model_dump(mode="json") | {"id": number, "frames": sizes.get(number, 0)}
-            for number, inspection in list_inspections(workspace).items()
+            InspectionRow(
+                site=item.site, family=item.family, date=str(item.date), id=number, frames=sizes.get(number, 0)
+            )
+            for number, item in list_inspections(workspace).items()
         ],
         "models": bundles.current_bundle_ids(workspace),
-        "releases": dict(
-            workspace.sql(
-                "select name, json_extract(manifest, '$.release') from families join bundles on id = bundle_id"
-            )
-        ),
-        "unscored": count_unscored(workspace),
+        "releases": bundles.current_releases(workspace),
+        "unscored": frame_list.count_unscored(workspace),
         "sync": _sync_status(workspace) if station_of(workspace) else None,
     }
 
 
-def count_unscored(workspace: Workspace) -> int:
-    """The stored frames that await their family's current model."""
-    return workspace.value(
-        """select (select count(*) from frames)
-            - (select count(*) from rankings where bundle_id in (select bundle_id from families))
-            - (select count(*) from frames where storage = 'none' and not exists (
-                select 1 from rankings where frame_id = frames.id and bundle_id in (select bundle_id from families)
-            ))"""
-    )
-
-
-def _sync_status(workspace: Workspace) -> dict[str, Any]:
+def _sync_status(workspace: Workspace) -> SyncStatus:
     from crackscout_sync import store
     from crackscout_sync.enrolment import enrolment_of
     from crackscout_sync.outbox import Outbox
@@ -59,31 +98,4 @@ def _sync_status(workspace: Workspace) -> dict[str, Any]:
         "sent_today_bytes": store.bytes_sent_today(workspace),
         "daily_budget_spent": outbox.allowance() <= 0,
         "refused": outbox.refusals(),
-    }
-
-
-def list_models(workspace: Workspace | None) -> list[dict[str, Any]]:
-    """The workspace's bundles, and the seed of each family that it has not used yet."""
-    from crackscout_edge.inference.bundle import Bundle
-
-    current, models = bundles.current_bundle_ids(workspace) if workspace else {}, []
-    for family in (family for family in seeds.FAMILIES if family not in current):
-        seed = Bundle.parse(seeds.bundle_path(family).read_bytes())
-        models.append(_describe(seed.id, seed.manifest, seeds.bundle_path(family), is_current=True))
-    if workspace:
-        for key, manifest in bundles.manifests(workspace).items():
-            models.append(_describe(key, manifest, bundles.bundle_path(workspace, key), key in current.values()))
-    return sorted(models, key=lambda model: (model["family"], model["release"]))
-
-
-def _describe(bundle_id: str, manifest: Manifest, file: Path, is_current: bool) -> dict[str, Any]:
-    return {
-        "id": bundle_id,
-        "family": manifest.design.family,
-        "release": manifest.release,
-        "current": is_current,
-        "parent": manifest.parent,
-        "labels": len(manifest.labelled_frames),
-        "scores": manifest.scores,
-        "file": str(file),
     }

@@ -1,34 +1,28 @@
-"""The calls behind the commands that train and study. They import torch only when they run."""
+"""Training and evaluating models. Only a training imports torch, and only when it runs."""
 
 from __future__ import annotations
 
-import importlib.util
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
-from pydantic import ValidationError
-
-from crackscout.api.families import DEFAULT_FAMILY, find_bundle
+from crackscout.services.training_supervisor import has_trainer
+from crackscout_edge.inference.manifest import Precision
+from crackscout_edge.inference.model import Model
+from crackscout_edge.labels.label import Split
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress
-from crackscout_edge.system.settings import Settings, first_problem
-from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.added_classes import with_added_classes
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_models import seeds
+from crackscout_models.families import DEFAULT_FAMILY, find_bundle
+from crackscout_models.gate import RoundReport as RoundReport
 from crackscout_sync.store import obeyed_assignments
-
-if TYPE_CHECKING:
-    from crackscout_models.studies.comparison import ArmSummary
-    from crackscout_models.training_round import RoundReport
-
-
-def has_trainer() -> bool:
-    return all(importlib.util.find_spec(name) for name in ("torch", "torchvision", "timm", "onnx", "safetensors"))
 
 
 def require_trainer() -> None:
+    """Raises, and says how to get it, unless this install can train."""
     if getattr(sys, "frozen", False):
         raise CrackscoutError("the desktop build cannot train; join a station that is installed with the trainer extra")
     if not has_trainer():
@@ -38,7 +32,7 @@ def require_trainer() -> None:
 def train(
     workspace: Workspace, *, family: str = DEFAULT_FAMILY, steps: int | None = None, progress: Progress = no_progress
 ) -> RoundReport:
-    """Fine-tune the family's current bundle, and publish the result if it passes the gate."""
+    """Fine-tunes the family's current bundle, and publishes the result if it passes the gate."""
     require_trainer()
     from crackscout_models.training_round import run_round
 
@@ -48,55 +42,40 @@ def train(
     return run_round(workspace, parent, settings.model_copy(update={"steps": steps or settings.steps}), progress)
 
 
-def study(
+@contextmanager
+def training_group() -> Iterator[bool]:
+    """Joins the processes that torchrun started, if any. Yields True in the one that should call `train`.
+
+    Each of the others helps with that training, and yields False when it is over.
+    """
+    require_trainer()
+    from crackscout_models.training import fine_tuning, processes
+
+    with processes.joined():
+        if processes.number():
+            fine_tuning.assist()
+        yield not processes.number()
+
+
+def evaluate(
     workspace: Workspace | None,
-    dataset: Path | str,
-    out: Path | str,
+    dataset: PathLike,
     *,
     model: str = DEFAULT_FAMILY,
-    arms: Sequence[str] = (),
-    seed_count: int = 3,
-    rounds: int = 4,
-    budget: float | None = None,
-    steps: int | None = None,
-    start: Literal["model", "imagenet"] = "model",
-    initial_labels: int = 20,
-    short_side_px: int | None = None,
-    tuning: bool = False,
-    jobs: int | None = None,
-    ray: str | None = None,
-    progress: Progress = no_progress,
-) -> list[ArmSummary]:
-    """Replay a labelled set for each arm, against the first. The workspace lends its settings and is not changed."""
-    require_trainer()
-    from crackscout_models.studies.arms import changed, expand
-    from crackscout_models.studies.plan import Plan
-    from crackscout_models.studies.study import run_study
+    split: Split | None = None,
+    precision: Precision | None = None,
+) -> dict[str, float]:
+    """Scores a model on labelled data, and stores nothing. Of several parts it takes `split`, by default val."""
+    from crackscout_edge.labels.archives import unpacked
+    from crackscout_edge.labels.datasets import read_dataset
+    from crackscout_models.evaluation import evaluate as evaluate_model
 
-    bundle, settings = find_bundle(workspace, model), workspace.settings if workspace else Settings()
-    checkpoint = bundles.checkpoint_path(workspace, bundle.id) if workspace else seeds.checkpoint_path(bundle.family)
-    if not checkpoint.exists() or (not workspace and bundle.manifest.release):
-        raise CrackscoutError(f"{model} was trained elsewhere, and only that workspace can study it")
-    if short_side_px and start != "imagenet":
-        raise CrackscoutError("a model keeps its working resolution, so a shorter side needs a start from imagenet")
-    if not Path(dataset).exists():
-        raise CrackscoutError(f"{dataset} does not exist")
-    usual = ("plain", "craac") if settings.rounds.policy_of(bundle.family) == "craac" else ("random", "default")
-    chosen = expand(arms or usual)
-    given = {"rounds.budget": budget or settings.rounds.budget, "training.steps": steps or settings.training.steps}
-    try:
-        plan = Plan(
-            dataset=Path(dataset).resolve(),
-            bundle_id=bundle.id,
-            start=start,
-            rounds=rounds,
-            initial_labels=initial_labels,
-            short_side_px=short_side_px,
-            tuning=tuning,
-            settings=changed(settings, bundle.family, given),
-        )
-    except ValidationError as error:
-        raise CrackscoutError(first_problem(error)) from error
-    return run_study(
-        Path(out), plan, (bundle, checkpoint.read_bytes()), chosen, seed_count, jobs=jobs, ray=ray, progress=progress
-    )
+    bundle = find_bundle(workspace, model)
+    classes = (with_added_classes(workspace, bundle.manifest) if workspace else bundle.manifest).design.classes
+    with unpacked(Path(dataset)) as folder:
+        parts = read_dataset(folder, classes)
+        files = next(iter(parts.values())) if len(parts) == 1 else parts.get(split or "val")
+        if not files:
+            raise CrackscoutError(f"{dataset} has several parts, and none is named {split or 'val'}")
+        loaded = Model(bundle, workspace.settings.inference if workspace else None, precision)
+        return evaluate_model(loaded, (file.load(classes) for file in files), classes)

@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` stays quick."""
+"""The command line. Commands call `crackscout.NAME`, which is imported only then, so that `--help` stays quick."""
 
 import importlib
 import os

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import print_json, print_table
 
@@ -14,16 +15,13 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List the kinds of defect that labels may use, or add one for the next training to teach."""
-    from crackscout.api.families import find_bundle
-    from crackscout.api.labels import add_class, list_classes
-
     store = open_workspace(workspace, create=add is not None)
     if add is not None:
-        add_class(store, add, model, has_masks=not boxes_only)
-    learnt = find_bundle(store, model).manifest.design.classes.defects
+        crackscout.add_class(store, add, model, has_masks=not boxes_only)
+    learnt = crackscout.learnt_classes(store, model).defects
     rows = [
         {"id": number, "name": kind.name, "mask": kind.segment, "learnt": kind in learnt}
-        for number, kind in enumerate(list_classes(store, model).defects, 1)
+        for number, kind in enumerate(crackscout.list_classes(store, model).defects, 1)
     ]
     if as_json:
         print_json(*rows)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import AsJson
 from crackscout.cli.output import complain, print_comparison, print_json, progress_display, say
 
@@ -18,10 +19,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run the whole loop on a simulated flight: scan, sync, label, retrain, and the new model back."""
-    from crackscout.api.demo import run_demo
-
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, progress_display() as progress:
-        result = run_demo(workspace or Path(scratch), complain if as_json else say, progress)
+        result = crackscout.run_demo(workspace or Path(scratch), complain if as_json else say, progress)
     if as_json:
         print_json(vars(result))
         return

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import print_json, say
 
@@ -13,11 +14,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Check the camera, model, disk, clock and link, and say how to mend what is wrong."""
-    from crackscout.api.doctor import diagnose
-    from crackscout.services.onboard.config import OnboardConfig
-
-    settings, all_ok = OnboardConfig.load(config) if config else None, True
-    for check in diagnose(
+    settings, all_ok = crackscout.OnboardConfig.load(config) if config else None, True
+    for check in crackscout.diagnose(
         settings.open_workspace(workspace) if settings else open_workspace(workspace, create=True), settings
     ):
         all_ok &= check.ok

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, Addresses, AsJson, Folder, open_workspace
 from crackscout.cli.output import complain, print_json, say
 
@@ -15,12 +16,9 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Let a device in, and write the file that it joins with."""
-    from crackscout_sync.enrolment import enrol
-    from crackscout_sync.mosquitto import refresh_passwords
-
     store = open_workspace(workspace, create=True)
-    enrolment = enrol(store, name, out, address or ())
-    if passwords := refresh_passwords(store):
+    enrolment = crackscout.enrol(store, name, out, address or ())
+    if passwords := crackscout.mosquitto_passwords(store):
         complain(f"Mosquitto needs the new {passwords}, and then a reload.")
     if as_json:
         print_json({"device": name, "file": out, "addresses": enrolment.addresses})

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, ModelName, find_workspace
 from crackscout.cli.output import complain, print_json, print_table
 
@@ -21,11 +22,9 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on labelled data, through the same path as scan. Nothing is stored."""
-    from crackscout.api.scans import evaluate
-
     if not (store := find_workspace(workspace)):
         complain(f"There is no workspace at {workspace}, so a family's name stands for its seed.")
-    scores = evaluate(store, dataset, model=model, split=split, precision=precision)
+    scores = crackscout.evaluate(store, dataset, model=model, split=split, precision=precision)
     if as_json:
         print_json(scores)
     else:

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import crackscout
 from crackscout.cli.options import (
     DEFAULT_WORKSPACE,
     AsJson,
@@ -13,7 +14,7 @@ from crackscout.cli.options import (
     UnitSystem,
     open_workspace,
 )
-from crackscout.cli.output import print_json, progress_display, say
+from crackscout.cli.output import print_result, progress_display
 from crackscout.phrases import count
 from crackscout_edge.system.errors import CrackscoutError
 
@@ -47,26 +48,21 @@ def run(
     store = open_workspace(workspace)
     result: dict[str, object]
     if format in ("coco", "yolo", "voc", "labelme", "masks"):
-        from crackscout.api.label_sets import export_frames, export_queue
-
         if queue and (site or date or top):
             raise CrackscoutError("a queue has chosen its frames, so it takes no --site, --date or --top")
         if queue:
-            written = export_queue(
+            written = crackscout.export_queue(
                 store, format, out, family=model, route=None if queue == "all" else queue, replace=replace
             )
         else:
-            written = export_frames(store, format, out, site=site, date=date, top=top, replace=replace)
+            written = crackscout.export_frames(store, format, out, site=site, date=date, top=top, replace=replace)
         result, message = {"frames": written}, f"Wrote {count(written, 'frame')} to {out}."
     else:
-        from crackscout.api.findings import export_findings
-
         if top or queue:
             raise CrackscoutError("--top and --queue choose frames, and a report always covers its whole inspection")
         with progress_display() as progress:
-            number = export_findings(store, format, out, site=site, date=date, units=units, progress=progress)
+            number = crackscout.export_findings(
+                store, format, out, site=site, date=date, units=units, progress=progress
+            )
         result, message = {"report": number}, f"Issued report {number} as {out}." if number else f"Wrote {out}."
-    if as_json:
-        print_json(result | {"out": out})
-    else:
-        say(message)
+    print_result(result | {"out": out}, message, as_json)

@@ -1,8 +1,10 @@
 from itertools import islice
+from operator import itemgetter
 from typing import Annotated, Literal
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, open_workspace
 from crackscout.cli.output import print_json, print_table
 
@@ -19,21 +21,14 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List frames, those most worth labelling first."""
-    from crackscout_edge.workspace.frame_list import list_frames
-    from crackscout_edge.workspace.inspections import select_inspections
-
-    store = open_workspace(workspace)
-    everything = list_frames(store, select_inspections(store, site, date))
+    everything = crackscout.list_frames(open_workspace(workspace), site=site, date=date)
     rows = islice((row for row in everything if status in (None, row["status"])), top)
     if as_json:
         for row in rows:
             print_json(row)
         return
-    fields = ["score", "status", "route", "detections", "pass", "delivered"]
+    fields = "score", "status", "route", "detections", "pass", "delivered"
     print_table(
         ["id", *fields, "quality", "path"],
-        (
-            [row["id"][:12], *(row[name] for name in fields), ", ".join(row["quality"]) or "good", row["path"]]
-            for row in rows
-        ),
+        ([row["id"][:12], *itemgetter(*fields)(row), ", ".join(row["quality"]) or "good", row["path"]] for row in rows),
     )

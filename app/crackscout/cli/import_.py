@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, ModelName, open_workspace
 from crackscout.cli.output import print_json, progress_display, say
 from crackscout.phrases import count
@@ -27,10 +28,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Read labelled data into the workspace."""
-    from crackscout.api.label_sets import import_labels
-
     with progress_display() as progress:
-        report = import_labels(
+        report = crackscout.import_labels(
             open_workspace(workspace, create=True),
             dataset,
             model=model,

@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, Addresses, AsJson, Folder, open_workspace
-from crackscout.cli.output import print_json, say
+from crackscout.cli.output import print_result
 
 
 def run(
@@ -14,10 +15,6 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Make this workspace a device of a station."""
-    from crackscout_sync.enrolment import join
-
-    enrolment = join(open_workspace(workspace, create=True), file, address or ())
-    if as_json:
-        print_json({"device": enrolment.device, "addresses": enrolment.addresses})
-    else:
-        say(f"Joined as {enrolment.device}. Now run: crackscout sync")
+    enrolment = crackscout.join(open_workspace(workspace, create=True), file, address or ())
+    words = f"Joined as {enrolment.device}. Now run: crackscout sync"
+    print_result({"device": enrolment.device, "addresses": enrolment.addresses}, words, as_json)

@@ -1,12 +1,11 @@
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, find_workspace
 from crackscout.cli.output import print_json, print_table
 
 
 def run(workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
     """List the bundles that the workspace holds, and the seeds."""
-    from crackscout.api.overview import list_models
-
-    models = list_models(find_workspace(workspace))
+    models = crackscout.list_models(find_workspace(workspace))
     if as_json:
         print_json(*models)
         return

@@ -3,20 +3,21 @@ from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, Folder
-from crackscout.cli.output import say, stop_on_signals
+import crackscout
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder
+from crackscout.cli.output import print_result, stop_on_signals
 from crackscout.phrases import count
 
 
 def run(
     config: Annotated[Path, typer.Argument(help="The service's TOML file.")] = Path("/etc/crackscout/onboard.toml"),
     workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
 ) -> None:
     """Capture, score and sync as one headless service, until it is told to stop."""
     stop = stop_on_signals()
-    from crackscout.services.onboard.config import OnboardConfig
-    from crackscout.services.onboard.service import run_onboard
 
-    settings = OnboardConfig.load(config)
-    report = run_onboard(settings.open_workspace(workspace), settings, stop)
-    say(f"Stopped after storing {count(report.scored, 'frame')}; {count(report.thinned, 'picture')} thinned out.")
+    settings = crackscout.OnboardConfig.load(config)
+    report = crackscout.run_onboard(settings.open_workspace(workspace), settings, stop)
+    words = f"Stopped after storing {count(report.scored, 'frame')}; {count(report.thinned, 'picture')} thinned out."
+    print_result({"scored": report.scored, "thinned": report.thinned}, words, as_json)

@@ -2,16 +2,14 @@
 
 import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import platformdirs
 import typer
 
+import crackscout
 from crackscout.phrases import parse_date
 from crackscout_edge.system.errors import CrackscoutError
-
-if TYPE_CHECKING:
-    from crackscout_edge.workspace.workspace import Workspace
 
 DEFAULT_WORKSPACE = platformdirs.user_data_path("crackscout", appauthor=False) / "workspace"
 
@@ -56,14 +54,10 @@ def parse_numbers(text: str, pattern: str) -> list[float]:
         raise CrackscoutError(f"write {text!r} as {pattern}, in pixels") from None
 
 
-def open_workspace(folder: Path, *, create: bool = False) -> "Workspace":
-    from crackscout_edge.workspace.workspace import Workspace
-
-    return Workspace(folder, create=create)
+def open_workspace(folder: Path, *, create: bool = False) -> "crackscout.Workspace":
+    return crackscout.Workspace(folder, create=create)
 
 
-def find_workspace(folder: Path) -> "Workspace | None":
-    """For commands that can do without one."""
-    from crackscout_edge.system.files import DATABASE_NAME
-
-    return open_workspace(folder) if (folder.expanduser() / DATABASE_NAME).exists() else None
+def find_workspace(folder: Path) -> "crackscout.Workspace | None":
+    """Opens the workspace if there is one, for commands that can do without."""
+    return open_workspace(folder) if crackscout.is_workspace(folder) else None

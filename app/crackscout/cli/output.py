@@ -30,8 +30,16 @@ def print_json(*objects: object) -> None:
         print(json.dumps(item, default=str))
 
 
+def print_result(result: object, words: str, as_json: bool) -> None:
+    """Prints what a command did, as JSON for a program or in words for a person."""
+    if as_json:
+        print_json(result)
+    else:
+        say(words)
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Plain columns, which stay quick and greppable at 100,000 rows."""
+    """Prints plain columns, which stay quick and greppable at 100,000 rows."""
     lines = [list(headings), *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
@@ -67,7 +75,7 @@ def set_up_terminal() -> None:
 
 @contextmanager
 def progress_display() -> Iterator[Progress]:
-    """A bar on a terminal; elsewhere a line at the start of each stage and then now and then."""
+    """Shows progress: a bar on a terminal, and elsewhere a line at each stage's start and then now and then."""
     if not sys.stderr.isatty():
         logged: dict[str, float] = {}
 
@@ -90,7 +98,7 @@ def progress_display() -> Iterator[Progress]:
 
 
 def stop_on_signals() -> threading.Event:
-    """The first Ctrl-C or SIGTERM asks a service to finish; a second one interrupts it."""
+    """Returns an event that the first Ctrl-C or SIGTERM sets, to let a service finish. A second one interrupts."""
     stop = threading.Event()
 
     def ask(*_: object) -> None:

@@ -2,20 +2,18 @@ from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, Folder, open_workspace
-from crackscout.cli.output import say
+import crackscout
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
+from crackscout.cli.output import print_result
 
 
 def run(
     device: Annotated[str, typer.Argument(help="The device's name.")],
     bundle: Annotated[str | None, typer.Argument(help="A bundle's id. Leave it out to unpin.")] = None,
     workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
 ) -> None:
     """Hold one device on one bundle."""
-    from crackscout_edge.workspace.bundles import resolve_bundle_id
-    from crackscout_sync.fleet import pin
-
-    store = open_workspace(workspace)
-    bundle_id = resolve_bundle_id(store, bundle) if bundle else None
-    pin(store, device, bundle_id)
-    say(f"{device} stays on {bundle_id:.12}." if bundle_id else f"{device} follows the fleet again.")
+    bundle_id = crackscout.pin(open_workspace(workspace), device, bundle)
+    words = f"{device} stays on {bundle_id:.12}." if bundle_id else f"{device} follows the fleet again."
+    print_result({"device": device, "bundle": bundle_id}, words, as_json)

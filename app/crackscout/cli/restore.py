@@ -3,17 +3,20 @@ from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, Folder
-from crackscout.cli.output import progress_display, say
+import crackscout
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder
+from crackscout.cli.output import print_result, progress_display
 from crackscout.phrases import count
 
 
 def run(
-    file: Annotated[Path, typer.Argument(help="A file from `backup`.")], workspace: Folder = DEFAULT_WORKSPACE
+    file: Annotated[Path, typer.Argument(help="A file from `backup`.")],
+    workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
 ) -> None:
     """Check a backup and unpack it into a new workspace."""
-    from crackscout_edge.workspace.backup import restore
-
     with progress_display() as progress:
-        restored = restore(file, workspace, progress)
-    say(f"Restored {count(restored.value('select count(*) from frames'), 'frame')} to {restored.root}.")
+        restored = crackscout.restore(file, workspace, progress)
+    frames = crackscout.status(restored)["frames"]
+    words = f"Restored {count(frames, 'frame')} to {restored.root}."
+    print_result({"workspace": restored.root, "frames": frames}, words, as_json)

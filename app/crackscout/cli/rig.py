@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace, parse_tags
 from crackscout.cli.output import print_json, print_table
 
@@ -15,10 +16,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Save or show what all frames of one camera mount share, such as the part of the picture to ignore."""
-    from crackscout_edge.workspace.rigs import save_rig, tags_of_rig
-
     store = open_workspace(workspace, create=bool(tags))
-    saved = save_rig(store, name, parse_tags(tags)) if tags else tags_of_rig(store, name)
+    saved = crackscout.save_rig(store, name, parse_tags(tags)) if tags else crackscout.tags_of_rig(store, name)
     if as_json:
         print_json(saved)
     else:

@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, Family, Folder, open_workspace
-from crackscout.cli.output import say
+import crackscout
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
+from crackscout.cli.output import print_result
 
 
 def run(
@@ -12,8 +13,8 @@ def run(
     ] = None,
     model: Family = "bridge",
     workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
 ) -> None:
     """Put the fleet back on an earlier bundle."""
-    from crackscout.api.families import roll_back
-
-    say(f"The current bundle is now {roll_back(open_workspace(workspace), model, bundle):.12}.")
+    bundle_id = crackscout.roll_back(open_workspace(workspace), model, bundle)
+    print_result({"bundle": bundle_id}, f"The current bundle is now {bundle_id:.12}.", as_json)

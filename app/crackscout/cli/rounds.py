@@ -1,7 +1,8 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import print_json, print_table, say
 from crackscout.phrases import describe_round
@@ -14,12 +15,10 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List the rounds: what each cost, what it gained, and whether more labels still pay."""
-    from crackscout.api.labels import cancel_training, list_rounds
-
     store = open_workspace(workspace)
     if cancel:
-        cancel_training(store, model)
-    rounds = list_rounds(store, model)
+        crackscout.cancel_training(store, model)
+    rounds = crackscout.list_rounds(store, model)
     if as_json:
         print_json(*rounds)
         return
@@ -28,7 +27,7 @@ def run(
         say(f"Consider stopping: {rounds[-1]['advice']}.")
 
 
-def _row(item: dict[str, Any]) -> list[object]:
+def _row(item: "crackscout.RoundRow") -> list[object]:
     gain = item["report"] and f"{item['report']['gain']:+.3f}"
     return [
         item["number"],

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, open_workspace, parse_tags
 from crackscout.cli.output import complain, print_json, progress_display, say, stop_on_signals
 from crackscout.phrases import count, describe_coarseness, parse_offset
@@ -43,10 +44,9 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Copy frames into the workspace, find their defects and rank them for labelling."""
-    from crackscout.api.scans import ScanChoices, scan
     from crackscout_edge.ingest.live.names import is_camera, shown_source
 
-    choices: ScanChoices = {"model": model, "site": site, "date": date, "tags": parse_tags(tag), "rig": rig}
+    choices: crackscout.ScanChoices = {"model": model, "site": site, "date": date, "tags": parse_tags(tag), "rig": rig}
     cameras = [source for source in sources if is_camera(source) and not (source.isdigit() and Path(source).exists())]
     if absent := [source for source in sources if source not in cameras and not Path(source).exists()]:
         raise CrackscoutError(f"{shown_source(absent[0])} does not exist")
@@ -57,12 +57,10 @@ def run(
     with progress_display() as progress:
         store = open_workspace(workspace, create=True)
         if watch or cameras:
-            from crackscout.api import live
-
-            capture = live.record if cameras else live.watch
+            capture = crackscout.record if cameras else crackscout.watch
             report = capture(store, sources[0], stop=stop_on_signals(), position=position, progress=progress, **choices)
         else:
-            report = scan(
+            report = crackscout.scan(
                 store,
                 sources,
                 in_place=in_place,

@@ -1,11 +1,13 @@
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, Folder, open_workspace
-from crackscout.cli.output import progress_display, say
+import crackscout
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
+from crackscout.cli.output import print_json, print_result, progress_display
 from crackscout.phrases import describe_items
 from crackscout_edge.system.errors import CrackscoutError
 
@@ -21,19 +23,22 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="Answer the devices' letters on a USB drive, and end.")
     ] = None,
     workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
 ) -> None:
     """Receive frames from devices, rank them, train each labelled batch, and hand out the current models."""
-    from crackscout.services.station import Station, receive_through_folder
-
     if sum(option is not None for option in (listen, broker, folder)) > 1:
         raise CrackscoutError("give only one of --listen, --broker and --folder")
     if folder:
         with progress_display() as progress:
-            say(f"Received {describe_items(receive_through_folder(open_workspace(workspace), folder, progress))}.")
+            received = crackscout.receive_through_folder(open_workspace(workspace), folder, progress)
+        print_result({"received": received}, f"Received {describe_items(received)}.", as_json)
         return
     with (
         suppress(KeyboardInterrupt),
-        Station(open_workspace(workspace, create=True), listen=listen, broker=broker) as station,
+        crackscout.Station(open_workspace(workspace, create=True), listen=listen, broker=broker) as station,
     ):
+        if as_json:
+            print_json({"address": str(station.address)})
+            sys.stdout.flush()  # its reader must not wait for the service to end
         station.wait()
         raise CrackscoutError("the station has stopped on the error above")

@@ -1,9 +1,10 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.filesize import decimal
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import print_json, say
 from crackscout.phrases import count, describe_items, duration
@@ -22,9 +23,8 @@ def run(
     if card:
         _show_card(workspace, card, as_json)
         return
-    from crackscout.api.overview import status
 
-    state = status(open_workspace(workspace))
+    state = crackscout.status(open_workspace(workspace))
     if as_json:
         print_json(state)
         return
@@ -40,12 +40,12 @@ def run(
     for family, bundle_id in state["models"].items():
         say(f"Model       {family} {bundle_id:.12}")
     if state["sync"]:
-        _show_sync(state["sync"], state["delivered"])
+        _show_sync(state["sync"], state["delivered"]["card"], state["delivered"]["original"])
 
 
-def _show_sync(sync: dict[str, Any], delivered: dict[str, int]) -> None:
+def _show_sync(sync: "crackscout.SyncStatus", cards: int, originals: int) -> None:
     say(f"Station     joined as {sync['device']}; last contact {sync['last_contact'] or 'never'}")
-    arrived = {"card": delivered["original"] + delivered["card"], "original": delivered["original"]}
+    arrived = {"card": originals + cards, "original": originals}
     say(f"Arrived     {describe_items(arrived)}")
     size = f" ({decimal(sync['waiting_bytes'])})" if sync["waiting"] else ""
     time_left = f", about {duration(sync['seconds_left'])} at the last speed" if sync["seconds_left"] else ""
@@ -56,9 +56,7 @@ def _show_sync(sync: dict[str, Any], delivered: dict[str, int]) -> None:
 
 
 def _show_card(workspace: Path, card: Path, as_json: bool) -> None:
-    from crackscout_edge.pipeline.memory_card import check_card
-
-    report = check_card(open_workspace(workspace), card)
+    report = crackscout.check_card(open_workspace(workspace), card)
     if as_json:
         print_json(vars(report) | {"safe_to_format": report.safe_to_format})
         return

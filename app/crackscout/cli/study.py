@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, ModelName, find_workspace
 from crackscout.cli.output import print_json, print_table, progress_display, say
 
@@ -31,10 +32,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Compare selection policies by replaying a labelled set, with its truth as the annotator."""
-    from crackscout.api.training import study
-
     with progress_display() as progress:
-        summaries = study(
+        summaries = crackscout.study(
             *(find_workspace(workspace), dataset, out),
             model=model,
             arms=arm or (),
@@ -53,15 +52,14 @@ def run(
     if as_json:
         print_json(*map(asdict, summaries))
         return
-    from crackscout_models.studies.report import in_words
 
     print_table(
         ["arm", "score", "difference", "over rounds", "cost to match", "clicks saved"],
         (
             [
-                *(item.arm, in_words(item.final["merit"]), in_words(item.difference, "+.3f")),
-                *(in_words(item.mean_difference, "+.3f"), item.cost_to_match and round(item.cost_to_match)),
-                in_words(item.clicks_saved, "+.1%"),
+                *(item.arm, item.score.in_words(), item.difference.in_words("+.3f")),
+                *(item.mean_difference.in_words("+.3f"), item.cost_to_match and round(item.cost_to_match)),
+                item.clicks_saved.in_words("+.1%"),
             ]
             for item in summaries
         ),

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import print_json, progress_display, say
 from crackscout.phrases import count, describe_items
@@ -20,14 +21,12 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Send cards, labels and originals to the station, and install its models."""
-    from crackscout.services.sync import sync, sync_through_folder
-
     store = open_workspace(workspace)
     with progress_display() as progress:
         if folder:
-            report = sync_through_folder(store, folder, everything=everything, progress=progress)
+            report = crackscout.sync_through_folder(store, folder, everything=everything, progress=progress)
         else:
-            report = sync(store, once=once or everything, everything=everything, progress=progress)
+            report = crackscout.sync(store, once=once or everything, everything=everything, progress=progress)
     if as_json:
         print_json(vars(report))
         return

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import print_comparison, print_json, progress_display, say
 from crackscout.phrases import count
@@ -16,16 +17,10 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Fine-tune on the labels, and publish the model if it passes the gate."""
-    from crackscout.api.training import require_trainer, train
-
-    require_trainer()
-    from crackscout_models.training import fine_tuning, processes
-
-    with processes.joined(), progress_display() as progress:
-        if processes.number():
-            fine_tuning.assist()
+    with crackscout.training_group() as leads, progress_display() as progress:
+        if not leads:
             return
-        report = train(open_workspace(workspace), family=model, steps=steps, progress=progress)
+        report = crackscout.train(open_workspace(workspace), family=model, steps=steps, progress=progress)
     if as_json:
         print_json(vars(report))
         return

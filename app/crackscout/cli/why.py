@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import print_json, print_table, say
 
@@ -13,9 +14,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Explain a frame's score, status and route."""
-    from crackscout.api.explanations import explain_frame
-
-    why = explain_frame(open_workspace(workspace), frame)
+    why = crackscout.explain_frame(open_workspace(workspace), frame)
     if as_json:
         print_json(asdict(why) | {"terms": dict(why.terms)})
         return

@@ -9,10 +9,10 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
+from crackscout import Box
 from crackscout.gui import theme
 from crackscout.gui.pictures import Picture, as_qimage
 from crackscout.gui.widgets import shortcut
-from crackscout_edge.geometry.arrays import Box
 
 Point: TypeAlias = tuple[float, float]  # in upright frame pixels
 Layer: TypeAlias = Callable[[QPainter, "Canvas"], None]

@@ -12,9 +12,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from crackscout import Progress, Workspace
 from crackscout_edge.system.errors import describe_failure
-from crackscout_edge.system.progress import Progress
-from crackscout_edge.workspace.workspace import Workspace
 
 _PROGRESS_EVERY_S = 0.1
 

@@ -21,6 +21,7 @@ _KEYS = {
         "F": "flag as urgent",
         "X": "the chosen detection is wrong",
         "L": "label this frame",
+        "E": "edit the chosen frames",
     },
     "Findings": {"C": "confirm", "X": "reject", "Ctrl+click": "choose a second one to merge"},
     "Label": {

@@ -10,16 +10,14 @@ import platformdirs
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
+from crackscout import CrackscoutError, Workspace, is_workspace
 from crackscout.gui import theme
 from crackscout.gui.child import words_for
 from crackscout.gui.window import Window
-from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.files import DATABASE_NAME
-from crackscout_edge.workspace.workspace import Workspace
 
 
 class App:
-    """One window at a time. The simulated flight has a workspace of its own, so it never mixes with real data."""
+    """Shows one window at a time. The simulated flight has a workspace of its own, apart from real data."""
 
     def __init__(self, workspace: Workspace, preferences: QSettings, simulation: Path) -> None:
         self._own, self._preferences, self._simulation = workspace, preferences, simulation
@@ -29,7 +27,7 @@ class App:
         self.window.show()
 
     def report(self, _: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
-        """Errors on the UI thread reach the user as all others do."""
+        """Shows an error of the UI thread as all others are shown."""
         if isinstance(error, Exception):
             self.window.session.problem.emit(words_for(error))
         else:
@@ -41,7 +39,7 @@ class App:
         return window
 
     def _change(self, root: Path | None, is_simulated: bool) -> None:
-        if root and not (root / DATABASE_NAME).exists() and any(root.iterdir()):
+        if root and not is_workspace(root) and any(root.iterdir()):
             raise CrackscoutError(f"{root} is neither a workspace nor empty")
         self._own = Workspace(root) if root else self._own
         old, self.window = (

@@ -7,14 +7,13 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 
+from crackscout import Annotation, Box, UncertaintyMap
 from crackscout.gui import theme
 from crackscout.gui.canvas import Canvas, Layer
 from crackscout.gui.pictures import as_qimage
 from crackscout.gui.state.sketch import points_of
-from crackscout.gui.state.uncertainty_map import UncertaintyMap
 from crackscout_edge.geometry import boxes
-from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.arrays import Box, Floats, Ints
+from crackscout_edge.geometry.arrays import Floats, Ints
 
 _MOST_CAPTIONS = 40
 _CAPTION_FROM_PX = 28
@@ -46,8 +45,8 @@ def shapes(items: Sequence[Shape]) -> Layer:
 
 
 def uncertainty(known: UncertaintyMap) -> Layer:
-    colours = _argb(theme.DOUBT, 0) + ((np.sqrt(known.bits.clip(0, 1)) * 230).astype(np.uint32) << 24)
-    order = np.argsort(known.bits)  # where cells share a screen pixel, the most doubtful is drawn last
+    colours = _argb(theme.UNCERTAIN, 0) + ((np.sqrt(known.bits.clip(0, 1)) * 230).astype(np.uint32) << 24)
+    order = np.argsort(known.bits)  # where cells share a screen pixel, the most uncertain is drawn last
     cells = [(known.cells[order], colours[order])]
     return lambda painter, canvas: _paint_cells(painter, canvas, cells, known.cell_px)
 

@@ -1,9 +1,9 @@
-"""A screen reads the workspace only while it is on show."""
+"""The base of all screens, each of which reads the workspace only while it is on show."""
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from crackscout.api.families import DEFAULT_FAMILY
+from crackscout import DEFAULT_FAMILY
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import choice, offer
 
@@ -27,7 +27,7 @@ class Page(QWidget):
 
 
 class FamilyPage(Page):
-    """For one family at a time. The choice is hidden while the workspace has only one."""
+    """A screen for one family at a time. The choice is hidden while the workspace has only one."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -40,7 +40,9 @@ class FamilyPage(Page):
         return self.families.currentData() or DEFAULT_FAMILY
 
     def _offer_families(self) -> None:
-        before, overview = self.family, self.session.overview or {}
+        if not (overview := self.session.overview):
+            return
+        before = self.family
         names = sorted({item["family"] for item in overview["inspections"]} or overview["models"])
         offer(self.families, [(name.capitalize(), name) for name in names])
         self.families.setVisible(len(names) > 1)

@@ -8,12 +8,11 @@ from functools import partial
 import cv2
 from PySide6.QtGui import QImage
 
+from crackscout import Workspace, preview_of, read_original, resolve_frame
 from crackscout.gui.threads import Threads
 from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.system.errors import BadContentError
-from crackscout_edge.workspace.frames import preview_of, read_original, resolve_frame
-from crackscout_edge.workspace.workspace import Workspace
 
 _SMALLEST_LEVEL_PX = 1024
 _KEPT_PICTURES = 4

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from crackscout.api.overview import status
+from crackscout import Workspace, WorkspaceStatus, status
 from crackscout.gui import jobs
 from crackscout.gui.pictures import Pictures
 from crackscout.gui.threads import Threads
 from crackscout.gui.worker import Worker
-from crackscout_edge.workspace.workspace import Workspace
 
 _POLL_MS = 700
 
@@ -25,8 +23,9 @@ class Session(QObject):
 
     def __init__(self, parent: QObject, workspace: Workspace) -> None:
         super().__init__(parent)
-        self.workspace, self._version = workspace, None
-        self.overview: dict[str, Any] | None = None
+        self.workspace = workspace
+        self._version: int | None = None
+        self.overview: WorkspaceStatus | None = None
         self.reads, self.writes, self._decoding, self._polls = (
             Threads(self, 2),
             Threads(self),
@@ -50,7 +49,7 @@ class Session(QObject):
         return not any(pool.pending for pool in self._threads) and not any(worker.is_busy for worker in workers)
 
     def write(self, work: Callable[[], object], notice: str | None = None) -> None:
-        """In order, and with every screen brought up to date afterwards."""
+        """Runs `work` after all earlier writes, and then brings every screen up to date."""
         self.writes.run(work, lambda _: self.report(notice))
 
     def report(self, notice: str | None) -> None:
@@ -59,10 +58,10 @@ class Session(QObject):
         self.poll()
 
     def poll(self) -> None:
-        self._polls.run(partial(self.workspace.value, "pragma data_version"), self._compare, "version")
+        self._polls.run(self.workspace.data_version, self._compare, "version")
 
     def start_syncing(self) -> None:
-        """Anew, since the enrolment may have changed."""
+        """Starts the sync service anew, since the enrolment may have changed."""
         self.syncing.stop()
         self.syncing.run("Connecting", jobs.call("sync", once=False, with_progress=True, until_stopped=True))
 
@@ -75,13 +74,13 @@ class Session(QObject):
         for worker in self._workers:
             worker.wait_until_gone()
 
-    def _compare(self, version: Any) -> None:
+    def _compare(self, version: int) -> None:
         if version != self._version:
             self._version = version
             self.changed.emit()
             self._polls.run(partial(status, self.workspace), self._take_overview, "overview")
 
-    def _take_overview(self, overview: dict[str, Any]) -> None:
+    def _take_overview(self, overview: WorkspaceStatus) -> None:
         if self.overview is None and overview["sync"]:
             self.start_syncing()
         self.overview = overview

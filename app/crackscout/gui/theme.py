@@ -6,7 +6,14 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 # Over photographs, so the same in both themes.
-DETECTION, LABEL, CORRECTED, CHOSEN, REJECTED, DOUBT = "#ff3b30", "#00e5ff", "#ff9f0a", "#ffee00", "#b8bec7", "#d000ff"
+DETECTION, LABEL, CORRECTED, CHOSEN, REJECTED, UNCERTAIN = (
+    "#ff3b30",
+    "#00e5ff",
+    "#ff9f0a",
+    "#ffee00",
+    "#b8bec7",
+    "#d000ff",
+)
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")  # apart for the colour-blind too
 
 

@@ -7,10 +7,9 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
+from crackscout import Box, Mask
 from crackscout.gui import theme
 from crackscout.gui.canvas import Canvas, Point, Tool
-from crackscout_edge.geometry.arrays import Box
-from crackscout_edge.geometry.masks import Mask
 
 _LEAST_DRAG_PX = 3  # on the screen
 _HANDLE_PX = 12

@@ -8,6 +8,7 @@ from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from crackscout import Route, Workspace
 from crackscout.gui import theme
 from crackscout.gui.field.frames_page import FramesPage
 from crackscout.gui.field.pack_up import PackUpPage
@@ -21,8 +22,6 @@ from crackscout.gui.session import Session
 from crackscout.gui.status_bar import StatusBar
 from crackscout.gui.widgets import STRETCH, button, column, framed, one_of, row, say, shortcut, text
 from crackscout.phrases import as_sentence
-from crackscout_edge.labels.label import Route
-from crackscout_edge.workspace.workspace import Workspace
 
 _NOTICE_MS = 10_000
 # Errors are worded for the command line, and name its commands.

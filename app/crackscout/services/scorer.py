@@ -6,14 +6,16 @@ import logging
 import threading
 import time
 
-from crackscout.api.families import current_bundle_id
 from crackscout_edge.inference.model import Model
 from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.pipeline.rescore import rescore
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.frame_list import families_in_use
 from crackscout_edge.workspace.frames import unscored_frames
+from crackscout_edge.workspace.rankings import inspection_states
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.cluster import analyser_for
+from crackscout_models.families import current_bundle_id
 
 _POLL_S, _RETRY_S = 0.2, 10.0
 _RANK_EVERY_S = 15.0
@@ -59,8 +61,8 @@ class Scorer:
             self._wait_for_quiet()
             started, pause = time.monotonic(), _POLL_S
             try:
-                if (version := self._workspace.value("pragma data_version")) != seen:
-                    families = self._workspace.column("select distinct family from sites")
+                if (version := self._workspace.data_version()) != seen:
+                    families = families_in_use(self._workspace)
                     if [family for family in families if not self._catch_up(family)]:
                         continue
                     seen = version
@@ -102,9 +104,7 @@ class Scorer:
         """Under a top-N budget, a crack that the model is sure of would otherwise never be sent."""
         from crackscout_edge.pipeline.findings import survey_inspection
 
-        query = """select inspections.id, ranked_as, (select count(*) from revisions) from inspections
-            join sites on sites.name = site where family = ? and id in (select inspection_id from frames)"""
-        for number, *state in self._workspace.sql(query, family).fetchall():
+        for number, state in inspection_states(self._workspace, family).items():
             if self._surveyed.get(number) != state:
                 survey_inspection(self._workspace, number)
                 self._surveyed[number] = state

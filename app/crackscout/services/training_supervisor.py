@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import importlib.util
 import logging
 import subprocess
 import sys
 import threading
 
-from crackscout.api.labels import is_ready_to_train
-from crackscout.api.training import has_trainer
+from crackscout_edge.pipeline.rounds import is_ready_to_train
 from crackscout_edge.system.parallel import lower_priority
 from crackscout_edge.workspace import bundles, queue
 from crackscout_edge.workspace.training_lock import is_training
@@ -17,6 +17,10 @@ from crackscout_sync.store import obeyed_assignments
 
 _POLL_S = 2.0
 _log = logging.getLogger(__name__)
+
+
+def has_trainer() -> bool:
+    return all(importlib.util.find_spec(name) for name in ("torch", "torchvision", "timm", "onnx", "safetensors"))
 
 
 class TrainingSupervisor:

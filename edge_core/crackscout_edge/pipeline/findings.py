@@ -27,6 +27,7 @@ def survey_inspection(workspace: Workspace, inspection_id: int, progress: Progre
     views = views_of(gathered)
     defects = merge(gathered, views)
     duplicates = set(workspace.column("select frame_id from rankings where status = 'duplicate'"))
+    duplicates -= gathered.labels.keys()
     findings = [
         describe(finding_id, defect, choose_best_view(defect, duplicates), inspection.family, tables)
         for finding_id, defect in zip(

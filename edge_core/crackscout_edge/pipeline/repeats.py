@@ -15,10 +15,10 @@ from crackscout_edge.system.progress import Progress
 from crackscout_edge.system.settings import DuplicateSettings
 from crackscout_edge.workspace.frames import StoredFrame, preview_of
 from crackscout_edge.workspace.matches import Matches, load_matches, save_matches
+from crackscout_edge.workspace.repeats import REPEAT, load_repeats, save_repeats
 from crackscout_edge.workspace.workspace import Workspace
 
 _PAIRS_PER_BATCH = 4000  # bounds the keypoints held at once, and the work that an interruption loses
-_REPEAT = np.dtype([("pair", "<i4", 2), ("transform", "<f8", (3, 3))])  # a pair is two places in its group
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,14 @@ def find_repeats(
     embeddings: Floats,
     progress: Progress,
 ) -> dict[Pair, Floats]:
-    """In one inspection. `passes` holds places in `frames`. A transform is from the lower place to the higher."""
+    """Finds one inspection's repeats. `passes` holds places in `frames`; transforms go from lower to higher."""
     if workspace.settings.duplicates.rule == "off":
         return {}
     groups, number = list(_groups(frames, passes, embeddings, workspace.settings.duplicates)), frames[0].inspection_id
-    stored = workspace.sql("select fingerprint, pairs from repeats where inspection_id = ?", number)
-    found = {fingerprint: np.frombuffer(pairs, _REPEAT) for fingerprint, pairs in stored}
+    found = load_repeats(workspace, number)
     if changed := [group for group in groups if group.fingerprint not in found]:
         found |= _look_through(workspace, frames, changed, progress)
-        rows = [(group.fingerprint, found[group.fingerprint].tobytes(), number) for group in groups]
-        with workspace.writing():
-            workspace.sql("delete from repeats where inspection_id = ?", number)
-            workspace.sql_many("insert or replace into repeats select id, ?, ? from inspections where id = ?", rows)
+        save_repeats(workspace, number, {group.fingerprint: found[group.fingerprint] for group in groups})
     return {
         (group.members[first], group.members[second]): transform
         for group in groups
@@ -93,7 +89,7 @@ def _look_through(
     if workspace.settings.duplicates.rule == "geometry":
         known = _matches(workspace, frames[0].inspection_id, pairs, progress)
     return {
-        key: np.array([(pair, known[names]) for pair, names in within.items() if known[names] is not None], _REPEAT)
+        key: np.array([(pair, known[names]) for pair, names in within.items() if known[names] is not None], REPEAT)
         for key, within in nominated.items()
     }
 

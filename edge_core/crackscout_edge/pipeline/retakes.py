@@ -6,7 +6,9 @@ from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.survey.scale import finest_width_mm, stated_number
 from crackscout_edge.system.settings import Settings
 from crackscout_edge.system.severity import material_of
+from crackscout_edge.workspace.frame_list import unreadable_files
 from crackscout_edge.workspace.frames import find_frames
+from crackscout_edge.workspace.rankings import pass_of
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -19,14 +21,14 @@ class Retake(NamedTuple):
 
 
 def coarseness(frame: Frame, family: str, settings: Settings) -> tuple[float, float] | None:
-    """The finest width that it shows and the finest that is wanted, in mm, if the first is too wide."""
+    """Returns the finest width that the frame shows and the finest that is wanted, in mm, if the first is too wide."""
     table, finest = settings.severity.get(material_of(family, frame.tags)), finest_width_mm(frame)
     wanted = stated_number(frame.tags, "target_width_mm") or (table and table.states[0].limit_mm)
     return (finest, wanted) if finest and wanted and finest > wanted and not frame.capture.thermal else None
 
 
 def too_coarse(workspace: Workspace, inspection_id: int) -> dict[str, tuple[float, float]]:
-    """The `coarseness` of each frame that has one, by path."""
+    """Returns the `coarseness` of each frame that has one, by path."""
     return {
         stored.frame.path: widths
         for stored in find_frames(workspace, inspection_id=inspection_id)
@@ -35,11 +37,11 @@ def too_coarse(workspace: Workspace, inspection_id: int) -> dict[str, tuple[floa
 
 
 def list_retakes(workspace: Workspace, inspection_id: int) -> list[Retake]:
-    """In the order taken, and then the unreadable files."""
+    """Lists the flawed frames in the order taken, and then the unreadable files."""
     flawed = find_frames(workspace, inspection_id=inspection_id, has_quality_problems=True)
     retakes = []
     for frame in (stored.frame for stored in sorted(flawed, key=lambda stored: stored.shot)):
-        capture, number = frame.capture, workspace.value("select pass from rankings where frame_id = ?", frame.id)
+        capture, number = frame.capture, pass_of(workspace, frame.id)
         place = (
             frame.tags.get("element"),
             number and f"pass {number}",
@@ -51,5 +53,5 @@ def list_retakes(workspace: Workspace, inspection_id: int) -> list[Retake]:
                 frame.id, frame.path, taken, ", ".join(part for part in place if part), ", ".join(frame.stats.quality)
             )
         )
-    unreadable = workspace.sql("select path, reason from unreadable where inspection_id = ? order by 1", inspection_id)
+    unreadable = unreadable_files(workspace, inspection_id).items()
     return retakes + [Retake(None, path, "", "", reason) for path, reason in unreadable]

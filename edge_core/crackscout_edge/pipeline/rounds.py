@@ -2,7 +2,6 @@
 
 import math
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -15,10 +14,11 @@ from crackscout_edge.selection.batches import Batch, Offer, choose_batch
 from crackscout_edge.selection.validation_groups import Candidate, set_aside
 from crackscout_edge.system.errors import CrackscoutError, NothingToLabelError
 from crackscout_edge.system.progress import Progress, no_progress
-from crackscout_edge.workspace import bundles, queue
+from crackscout_edge.workspace import bundles, queue, rankings
 from crackscout_edge.workspace.queue import Round, Task
+from crackscout_edge.workspace.rankings import RankedFrame
 from crackscout_edge.workspace.revisions import current_labels
-from crackscout_edge.workspace.validation import LabelSets, held_out_frames
+from crackscout_edge.workspace.validation import LabelSets, held_out_frames, hold_out
 from crackscout_edge.workspace.workspace import Workspace
 
 _RAREST_DEFECTS = 0.05
@@ -26,22 +26,10 @@ _MOST_FOR_A_VERDICT = 0.5  # of a batch's budget
 _AMPLE_VERDICTS = 10  # times the labels that a verdict needs: beyond this, validation takes no more of a batch
 
 
-class _Ranked(NamedTuple):
-    frame_id: str
-    inspection_id: int
-    pass_number: int
-    site: str
-    status: str
-    score: float
-    uncertainty: float
-    route: Route
-    shows_defect: bool
-
-
 def open_round(
     workspace: Workspace, bundle: Bundle, budget: float | None = None, progress: Progress = no_progress
 ) -> Round:
-    """From the frames that `bundle` has scored, whichever device they came from."""
+    """Opens a round, and chooses its batch from the frames that `bundle` has scored, from any device."""
     settings, family = workspace.settings.rounds, bundle.family
     rank(workspace, bundle, progress)
     costs = queue.minutes_per_label(workspace) if settings.costs == "minutes" else queue.fixed_costs(workspace)
@@ -50,13 +38,9 @@ def open_round(
         if earlier and earlier[-1].state == "training":
             raise CrackscoutError(f"round {earlier[-1].number} of {family} is training; the next batch follows it")
         hold_out_groups(workspace, bundle)
-        held_out, skipped = (
-            held_out_frames(workspace),
-            set(workspace.column("select frame_id from queue where skipped")),
-        )
-        free = sorted(
-            item for item in _ranked(workspace, bundle) if item.status == "candidate" and item.frame_id not in skipped
-        )
+        held_out, skipped = held_out_frames(workspace), queue.skipped_frames(workspace)
+        ranked = rankings.ranked_frames(workspace, family, bundle.id)
+        free = sorted(item for item in ranked if item.status == "candidate" and item.frame_id not in skipped)
         rng = np.random.default_rng([settings.seed, len(earlier)])
         checks = _validation_tasks(
             workspace, family, [item for item in free if item.frame_id in held_out], costs, budget, rng
@@ -70,20 +54,8 @@ def open_round(
         return queue.add_round(workspace, family, bundle.id, settings.policy_of(family), tasks)
 
 
-def _ranked(workspace: Workspace, bundle: Bundle) -> list[_Ranked]:
-    """Pass by pass, in the order taken."""
-    rows = workspace.sql(
-        """select frame_id, inspection_id, pass, site, status, score, uncertainty, route, shows_defect from rankings
-        join frames on frames.id = frame_id join inspections on inspections.id = inspection_id
-        join sites on sites.name = site where bundle_id = ? and family = ? and storage != 'none'
-        order by inspection_id, pass, place""",
-        *(bundle.id, bundle.family),
-    )
-    return list(map(_Ranked._make, rows))
-
-
 def hold_out_groups(workspace: Workspace, bundle: Bundle) -> None:
-    """Among the frames that `bundle` has ranked. Nothing is set aside while the user's own validation labels do."""
+    """Sets groups of the ranked frames aside for validation, unless the user's own validation labels are enough."""
     settings, held, labels = (
         workspace.settings.rounds,
         held_out_frames(workspace),
@@ -95,36 +67,43 @@ def hold_out_groups(workspace: Workspace, bundle: Bundle) -> None:
     trained = {key for manifest in bundles.manifests(workspace).values() for key in manifest.labelled_frames}
     known = labels.training | labels.validation
 
-    def candidate(item: _Ranked) -> Candidate:
-        """A verdict rests on defects, and sooner on those already labelled."""
+    def candidate(item: RankedFrame) -> Candidate:
+        """Weighs a frame: a verdict rests on defects, and sooner on those already labelled."""
         label = known.get(item.frame_id)
         weight = 10 if label and label.annotations else 1 if item.shows_defect and not label else 0.1
         return Candidate(item.frame_id, item.site, weight, item.frame_id in trained)
 
-    runs = groupby(_ranked(workspace, bundle), lambda item: (item.inspection_id, item.pass_number))
+    ranked = rankings.ranked_frames(workspace, bundle.family, bundle.id)
+    runs = groupby(ranked, lambda item: (item.inspection_id, item.pass_number))
     if passes := [list(map(candidate, run)) for _, run in runs]:
-        added = set_aside(passes, held, settings.validation_share)
-        workspace.sql_many("insert into held_out select id, ?2 from frames where id = ?1", list(added.items()))
+        hold_out(workspace, set_aside(passes, held, settings.validation_share))
 
 
 def labels_to_verdict(workspace: Workspace, family: str) -> int:
-    """About how many more validation labels the gate needs, going by how many frames show a defect. 0: it can judge."""
+    """Estimates how many more validation labels the gate needs, from how many frames show a defect. 0: it can judge."""
     missing = workspace.settings.rounds.verdict_labels - LabelSets.of(workspace, family).validating_defects
     if missing <= 0:
         return 0
-    rate = workspace.value(
-        """select coalesce(avg(shows_defect) filter (where frame_id in (select frame_id from held_out)),
-            avg(shows_defect), 1)
-        from rankings where bundle_id = (select bundle_id from families where name = ?) and status = 'candidate'""",
-        family,
-    )
-    return math.ceil(missing / max(rate, _RAREST_DEFECTS))
+    return math.ceil(missing / max(rankings.share_with_defect(workspace, family), _RAREST_DEFECTS))
+
+
+def is_ready_to_train(workspace: Workspace, current: Round) -> bool:
+    """Whether the round's batch is labelled, and the gate could judge the result."""
+    statuses = {task.status for task in queue.tasks_of(workspace, current.id)}
+    if "waiting" in statuses or "labelled" not in statuses:
+        return False
+    return bool(LabelSets.of(workspace, current.family).training) and not labels_to_verdict(workspace, current.family)
 
 
 def _validation_tasks(
-    workspace: Workspace, family: str, members: list[_Ranked], costs: dict[Route, float], budget: float, rng: Generator
+    workspace: Workspace,
+    family: str,
+    members: list[RankedFrame],
+    costs: dict[Route, float],
+    budget: float,
+    rng: Generator,
 ) -> list[Task]:
-    """At random, so that the model being judged has no say in them."""
+    """Chooses held-out frames at random, so that the model being judged has no say in them."""
     settings = workspace.settings.rounds
     if not members or LabelSets.of(workspace, family).validating_defects >= _AMPLE_VERDICTS * settings.verdict_labels:
         return []
@@ -137,13 +116,15 @@ def _validation_tasks(
 
 
 def _training_tasks(
-    workspace: Workspace, bundle: Bundle, free: list[_Ranked], costs: dict[Route, float], budget: float, rng: Generator
+    workspace: Workspace,
+    bundle: Bundle,
+    free: list[RankedFrame],
+    costs: dict[Route, float],
+    budget: float,
+    rng: Generator,
 ) -> list[Task]:
     def embeddings_of(places: Ints) -> Floats:
-        query = "select embedding from predictions where frame_id = ? and bundle_id = ?"
-        return np.array(
-            [np.frombuffer(workspace.value(query, free[place].frame_id, bundle.id), "<f4") for place in places]
-        )
+        return rankings.load_embeddings(workspace, (free[place].frame_id for place in places), bundle.id)
 
     offer = Offer(
         score=np.array([item.score for item in free]),

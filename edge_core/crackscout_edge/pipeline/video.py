@@ -13,12 +13,13 @@ from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress
+from crackscout_edge.workspace.frame_list import count_copies_under
 
 
 def scan_videos(
     scanner: Scanner, paths: Sequence[Path], track: Track | None, clock_offset_s: float | None, progress: Progress
 ) -> None:
-    """A frame's name is its video's, as if that were a folder, and its millisecond."""
+    """Samples, stores and scores the videos' frames. Each is named VIDEO/STEM_MILLISECOND.jpg."""
     clips = []
     for path in sorted(paths, key=recording_order):
         try:
@@ -57,8 +58,7 @@ def _recordings(clips: Sequence[Clip]) -> list[list[Clip]]:
 
 
 def _stored_frames(scanner: Scanner, recording: Sequence[Clip]) -> int:
-    query = "select count(*) from frames where storage = 'copy' and substr(path, 1, length(?1)) = ?1"
-    return sum(scanner.workspace.value(query, shown_path(clip.path)) for clip in recording)
+    return sum(count_copies_under(scanner.workspace, shown_path(clip.path)) for clip in recording)
 
 
 def _sample(scanner: Scanner, recording: Sequence[Clip], progress: Progress) -> Iterator[tuple[Clip, Moment]]:
@@ -66,7 +66,7 @@ def _sample(scanner: Scanner, recording: Sequence[Clip], progress: Progress) -> 
     starts = [sum(clip.duration for clip in recording[:index]) for index in range(len(recording))]
 
     def located(moment: Moment) -> tuple[Clip, Moment]:
-        """A frame may be decided only once the next clip has begun."""
+        """Finds the moment's own clip, since a frame may be decided only once the next clip has begun."""
         start, clip = next(pair for pair in zip(starts[::-1], recording[::-1], strict=True) if pair[0] <= moment.second)
         return clip, replace(moment, second=moment.second - start)
 

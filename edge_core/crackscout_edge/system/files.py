@@ -17,6 +17,7 @@ from crackscout_edge.system.errors import BadContentError
 
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 DATABASE_NAME = "workspace.sqlite"  # a folder that holds one is a workspace
+PathLike = Path | str
 _NETWORK_SYSTEMS = re.compile("^nfs|cifs|smb|sshfs|afpfs|davfs|webdav|gvfs|rclone")
 
 

@@ -72,3 +72,16 @@ def resolve_bundle_id(workspace: Workspace, prefix: str) -> str:
     if len(found) != 1:
         raise CrackscoutError(f"{prefix!r} is not the start of exactly one bundle's id; `crackscout models` lists them")
     return str(found[0])
+
+
+def current_releases(workspace: Workspace) -> dict[str, int]:
+    """Returns the release number of each family's current bundle. A seed's is 0."""
+    query = "select name, json_extract(manifest, '$.release') from families join bundles on id = bundle_id"
+    return dict(workspace.sql(query))
+
+
+def remove_bundle(workspace: Workspace, bundle_id: str) -> None:
+    """Removes a bundle that nothing uses, with all that it has predicted."""
+    with workspace.writing():
+        workspace.sql("delete from predictions where bundle_id = ?", bundle_id)
+        workspace.sql("delete from bundles where id = ?", bundle_id)

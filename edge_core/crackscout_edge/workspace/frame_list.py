@@ -1,40 +1,84 @@
-"""What a workspace holds, as plain dictionaries for people and programs."""
+"""What a workspace holds, frame by frame and in counts."""
 
 import json
-from collections import Counter
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Literal, cast
 
-from crackscout_edge.workspace.deliveries import DELIVERY_SQL, count_deliveries
+from typing_extensions import TypedDict
+
+from crackscout_edge.workspace.deliveries import DELIVERY_SQL, Delivery, count_deliveries
+from crackscout_edge.workspace.frame_status import DUPLICATE_OF, STATUS, Status, count_statuses
 from crackscout_edge.workspace.workspace import Workspace
 
 _CAPTURE_FIELDS = ("captured_at", "lat", "lon", "alt_m", "relative_alt_m", "yaw_deg", "pitch_deg", "range_m", "press")
 _RANKING_FIELDS = ("pass", "status", "duplicate_of", "score", "uncertainty", "coverage", "redundancy", "route")
 
-_STATUS = """case when exists (select 1 from revisions where frame_id = frames.id and kind = 'label') then 'labelled'
-    else coalesce(rankings.status, json_extract(claim, '$.status'), 'manual') end"""
 _FROM = """from frames join inspections on inspections.id = inspection_id join sites on sites.name = site
     left join rankings on rankings.frame_id = frames.id left join claims on claims.frame_id = frames.id"""
 
 
-def list_frames(workspace: Workspace, inspection_ids: Collection[int] | None = None) -> Iterator[dict[str, Any]]:
-    """Candidates first, best first. Scores from an older bundle or a card follow the current bundle's."""
+FrameRow = TypedDict(
+    "FrameRow",
+    {
+        "id": str,
+        "path": str,
+        "width": int,
+        "height": int,
+        "captured_at": str | None,
+        "lat": float | None,
+        "lon": float | None,
+        "alt_m": float | None,
+        "relative_alt_m": float | None,
+        "yaw_deg": float | None,
+        "pitch_deg": float | None,
+        "range_m": float | None,
+        "press": str | None,
+        "pass": int | None,
+        "status": Status,
+        "duplicate_of": str | None,
+        "score": float | None,
+        "uncertainty": float | None,
+        "coverage": float | None,
+        "redundancy": float | None,
+        "route": Literal["box", "mask", "dual"] | None,
+        "detections": int | None,
+        "delivered": Delivery,
+        "model": str | None,
+        "site": str,
+        "date": str,
+        "thermal": bool,
+        "terms": dict[str, float | None] | None,  # under CRAAC's policy
+        "quality": list[str],
+        "tags": dict[str, str],
+        "device": str | None,
+    },
+)
+
+
+class FrameCounts(TypedDict):
+    frames: int
+    status: dict[Status, int]
+    delivered: dict[Delivery, int]
+
+
+def list_frames(workspace: Workspace, inspection_ids: Collection[int] | None = None) -> Iterator[FrameRow]:
+    """Yields a row for each frame: candidates first, best first, and the current bundle's scores before others."""
     rows = workspace.db.query(
-        f"""select record, site, date, origin, pass, {_STATUS} as status, duplicate_of, uncertainty, coverage,
-            redundancy, route, terms, {DELIVERY_SQL} as delivered,
+        f"""select record, site, date, origin, pass, {STATUS} as status, {DUPLICATE_OF} as duplicate_of,
+            uncertainty, coverage, redundancy, route, terms, {DELIVERY_SQL} as delivered,
             coalesce(score, json_extract(claim, '$.score')) as score,
             coalesce(rankings.bundle_id, json_extract(claim, '$.bundle_id')) as model,
             coalesce(detection_count, json_array_length(claim, '$.detections')) as detections
         {_FROM} left join families on families.name = family
         left join predictions on (predictions.frame_id, predictions.bundle_id) = (frames.id, rankings.bundle_id)
         where :all or inspection_id in (select value from json_each(:inspections))
-        order by {_STATUS} != 'candidate', family, rankings.bundle_id is not families.bundle_id,
+        order by {STATUS} != 'candidate', family, rankings.bundle_id is not families.bundle_id,
             model, score desc, frames.id""",
         {"all": inspection_ids is None, "inspections": json.dumps(list(inspection_ids or ()))},
     )
     for row in rows:
         record = json.loads(row["record"])
-        yield {
+        fields = {
             "id": record["id"],
             "path": record["path"],
             "width": record["looks"]["width"],
@@ -47,20 +91,68 @@ def list_frames(workspace: Workspace, inspection_ids: Collection[int] | None = N
             "tags": record.get("tags", {}),
             "device": row["origin"] or None,
         }
+        yield cast(FrameRow, fields)
 
 
-def count_frames(workspace: Workspace) -> dict[str, Any]:
-    """By the rules of `list_frames`, but from each table alone, as a join is ten times slower."""
-    total, labelled = (
-        workspace.value("select count(*) from frames"),
-        "(select frame_id from revisions where kind = 'label')",
+def count_frames(workspace: Workspace) -> FrameCounts:
+    """Counts all frames, and those of each status and of each degree of delivery."""
+    statuses = count_statuses(workspace)
+    return {"frames": sum(statuses.values()), "status": statuses, "delivered": count_deliveries(workspace)}
+
+
+def count_by_inspection(workspace: Workspace) -> dict[int, int]:
+    return dict(workspace.sql("select inspection_id, count(*) from frames group by 1"))
+
+
+def count_unscored(workspace: Workspace) -> int:
+    """Counts the stored frames that await their family's current model."""
+    return workspace.value(
+        """select (select count(*) from frames)
+            - (select count(*) from rankings where bundle_id in (select bundle_id from families))
+            - (select count(*) from frames where storage = 'none' and not exists (
+                select 1 from rankings where frame_id = frames.id and bundle_id in (select bundle_id from families)
+            ))"""
     )
-    statuses = Counter({"candidate": 0, "duplicate": 0, "manual": 0, "labelled": 0})
-    statuses.update(
-        dict(workspace.sql(f"select status, count(*) from rankings where frame_id not in {labelled} group by 1"))
+
+
+def count_scanned_in_place(workspace: Workspace) -> int:
+    """Counts the frames whose originals the workspace has not copied, and which a backup therefore lacks."""
+    return workspace.value("select count(*) from frames where storage = 'source'")
+
+
+def count_copies_under(workspace: Workspace, path: str) -> int:
+    """Counts the copied frames whose names start with `path`, as those of one video do."""
+    return workspace.value(
+        "select count(*) from frames where storage = 'copy' and substr(path, 1, length(?1)) = ?1", path
     )
-    statuses["labelled"] += workspace.value(f"select count(distinct frame_id) from {labelled}")
-    if statuses.total() < total:
-        unranked = f"rankings.frame_id is null and frames.id not in {labelled}"
-        statuses.update(dict(workspace.sql(f"select {_STATUS}, count(*) {_FROM} where {unranked} group by 1")))
-    return {"frames": total, "status": dict(statuses), "delivered": count_deliveries(workspace)}
+
+
+def copied_frame_ids(workspace: Workspace) -> list[str]:
+    return workspace.column("select id from frames where storage = 'copy'")
+
+
+def last_arrival(workspace: Workspace) -> int:
+    """Returns a number that is higher for every frame added from now on."""
+    return workspace.value("select coalesce(max(rowid), 0) from frames")
+
+
+def count_with_detections(workspace: Workspace, *, after_arrival: int) -> int:
+    return workspace.value(
+        """select count(distinct id) from frames join predictions on frame_id = id
+        where frames.rowid > ? and detection_count""",
+        after_arrival,
+    )
+
+
+def latest_inspection_id(workspace: Workspace) -> int | None:
+    """Returns the inspection that a frame was last added to."""
+    return workspace.value("select inspection_id from frames order by rowid desc limit 1")
+
+
+def families_in_use(workspace: Workspace) -> list[str]:
+    return workspace.column("select distinct family from sites")
+
+
+def unreadable_files(workspace: Workspace, inspection_id: int) -> dict[str, str]:
+    """Returns why each of an inspection's files could not be read, by path."""
+    return dict(workspace.sql("select path, reason from unreadable where inspection_id = ? order by 1", inspection_id))

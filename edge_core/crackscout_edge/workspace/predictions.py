@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, TypeAdapter
@@ -13,9 +11,9 @@ from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.selection import morphology
 from crackscout_edge.selection.craac import Instances
 from crackscout_edge.system.files import Digest
+from crackscout_edge.workspace.frame_status import Status, status_sql
 from crackscout_edge.workspace.workspace import Workspace
 
-Status = Literal["candidate", "duplicate", "manual", "labelled"]
 _DETECTIONS = TypeAdapter(tuple[Detection, ...])
 
 
@@ -94,8 +92,8 @@ def is_scored(workspace: Workspace, frame_id: str, bundle_id: str) -> bool:
 def current_detections(workspace: Workspace, frame_id: str) -> Claim | None:
     """From the bundle that last ranked the frame here, or else from its card."""
     row = workspace.sql(
-        """select bundle_id, status, score, detections from rankings join predictions using (frame_id, bundle_id)
-        where frame_id = ?""",
+        f"""select bundle_id, {status_sql("rankings.frame_id")}, score, detections
+        from rankings join predictions using (frame_id, bundle_id) where frame_id = ?""",
         frame_id,
     ).fetchone()
     if row:

@@ -98,6 +98,19 @@ def skip(workspace: Workspace, frame_id: str) -> bool:
     return workspace.sql("update queue set skipped = 1 where frame_id = ?", frame_id).rowcount > 0
 
 
+def skipped_frames(workspace: Workspace) -> set[str]:
+    return set(workspace.column("select frame_id from queue where skipped"))
+
+
+def certain_frames(workspace: Workspace, family: str, count: int) -> list[tuple[str, str]]:
+    """Returns the latest frames queued because the model was sure of them, each with its round's bundle id."""
+    return workspace.sql(
+        """select frame_id, bundle_id from queue join rounds on rounds.id = round_id
+        where family = ? and reason in ('certain', 'template') order by round_id desc, place limit ?""",
+        *(family, count),
+    ).fetchall()
+
+
 def record_effort(workspace: Workspace, frame_id: str, route: Route, seconds: float, clicks: int) -> None:
     workspace.sql(
         """insert into efforts values (?, ?, ?, ?) on conflict do update

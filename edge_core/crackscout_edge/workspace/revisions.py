@@ -148,5 +148,4 @@ def save_label(workspace: Workspace, frame_id: str, labelling: Labelling, author
         if current and current.revision.body == labelling:
             return False
         write(workspace, frame_id, labelling, current.id if current else None, author)
-        workspace.sql("update rankings set status = 'labelled', duplicate_of = null where frame_id = ?", frame_id)
     return True

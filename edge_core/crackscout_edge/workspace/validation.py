@@ -1,5 +1,6 @@
 """Which labels train and which validate."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from crackscout_edge.labels.label import Label, Split
@@ -12,15 +13,20 @@ def held_out_frames(workspace: Workspace) -> dict[str, Scope]:
     return dict(workspace.sql("select frame_id, scope from held_out"))
 
 
+def hold_out(workspace: Workspace, scopes: Mapping[str, Scope]) -> None:
+    """Sets frames aside for validation, for good. `scopes` is by frame id."""
+    workspace.sql_many("insert into held_out select id, ?2 from frames where id = ?1", list(scopes.items()))
+
+
 def untrainable_frames(workspace: Workspace) -> set[str]:
-    """Held out, or reviewed only for correction templates."""
+    """Returns the frames that are held out, or reviewed only for correction templates."""
     return set(
         workspace.column("select frame_id from held_out union select frame_id from queue where reason = 'template'")
     )
 
 
 def split_for(workspace: Workspace, frame_id: str) -> Split:
-    """Of a new label."""
+    """Returns the split that a frame's first label gets."""
     return "val" if workspace.value("select 1 from held_out where frame_id = ?", frame_id) else "train"
 
 

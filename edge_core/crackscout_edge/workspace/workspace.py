@@ -23,7 +23,7 @@ class Workspace:
     """Any number of threads and processes on one machine may use a workspace at once."""
 
     def __init__(self, root: Path | str, *, create: bool = True, disposable: bool = False) -> None:
-        """A `disposable` one, such as a study's, may lie on a network share."""
+        """Opens the folder, and upgrades an older format. A `disposable` one, such as a study's, may be on a share."""
         self.root = Path(root).expanduser().resolve()
         if not create and not (self.root / DATABASE_NAME).exists():
             raise CrackscoutError(f"there is no workspace at {self.root} yet; `crackscout scan` starts one")
@@ -38,7 +38,7 @@ class Workspace:
         if not (self.root / DATABASE_NAME).exists():
             (self.root / DATABASE_NAME).touch(0o600)  # it holds the devices' secrets
         self.settings = Settings.read(self.root / "settings.toml")
-        self._per_thread = threading.local()
+        self._per_thread, self._disposable = threading.local(), disposable
         self._migrate()
 
     @property
@@ -46,7 +46,8 @@ class Workspace:
         """This thread's connection."""
         if not hasattr(self._per_thread, "db"):
             connection = sqlite3.connect(self.root / DATABASE_NAME, timeout=_LOCK_WAIT_S, isolation_level=None)
-            connection.execute("pragma synchronous = full")
+            # A power cut may cost a disposable one its last moments, but not its soundness.
+            connection.execute(f"pragma synchronous = {'normal' if self._disposable else 'full'}")
             connection.execute("pragma foreign_keys = on")
             self._per_thread.db = Database(connection, execute_plugins=False)
         db: Database = self._per_thread.db
@@ -87,6 +88,18 @@ class Workspace:
 
     def set_fact(self, name: str, value: object) -> None:
         self.sql("insert or replace into facts values (?, ?)", name, str(value))
+
+    def data_version(self) -> int:
+        """Returns a number that changes whenever another thread or process commits. Compare it within one thread."""
+        return int(self.value("pragma data_version"))
+
+    def checkpoint(self) -> None:
+        """Moves the write-ahead log into the database's own file, so that the folder can be copied."""
+        self.sql("pragma wal_checkpoint(truncate)")
+
+    def damage(self) -> str | None:
+        """Returns the first fault that SQLite's quick check finds."""
+        return None if (verdict := self.value("pragma quick_check(1)")) == "ok" else str(verdict)
 
     def _migrate(self) -> None:
         if migrations.pending(self.db):

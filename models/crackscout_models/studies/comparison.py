@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from crackscout_edge.geometry.arrays import Floats
-from crackscout_models.studies.results import Curve
+from crackscout_models.studies.results import SCORE_KEY, Curve
 
 _GAIN_SHARE = 0.95
 
@@ -21,6 +21,10 @@ class Estimate(NamedTuple):
     def of(cls, values: Sequence[float] | Floats) -> "Estimate":
         margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values) if len(values) > 1 else None
         return cls(float(np.mean(values)), None if margin is None else float(margin))
+
+    def in_words(self, pattern: str = ".3f") -> str:
+        margin = "" if self.margin is None else f" ± {self.margin:{pattern.lstrip('+')}}"
+        return f"{self.mean:{pattern}}{margin}"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,11 @@ class ArmSummary:
     with_defect: float
     gates_passed: tuple[int, int]
 
+    @property
+    def score(self) -> Estimate:
+        """The validation score at the matched cost."""
+        return self.final[SCORE_KEY]
+
 
 def value_at(curve: Curve, measure: str, costs: Floats) -> Floats:
     return np.interp(
@@ -48,7 +57,7 @@ def value_at(curve: Curve, measure: str, costs: Floats) -> Floats:
 
 
 def cost_to_reach(costs: Floats, gains: Floats, target: float) -> float | None:
-    """Where the curve first crosses `target`. None if it never does, or if there is no gain to reach."""
+    """Returns the cost at which the curve first crosses `target`; None if it never does, or has nothing to gain."""
     if target <= 0 or not (reached := np.flatnonzero(gains >= target)).size:
         return None
     step = slice(reached[0] - 1, reached[0] + 1)
@@ -56,7 +65,7 @@ def cost_to_reach(costs: Floats, gains: Floats, target: float) -> float | None:
 
 
 def summarise_arms(curves: Mapping[str, Sequence[Curve]]) -> list[ArmSummary]:
-    """Each arm has one curve for each seed, in the same order."""
+    """Compares each arm with the first. Each has one curve for each seed, in the same order."""
     everything = [curve for own in curves.values() for curve in own]
     rounds = min(len(curve.points) for curve in everything)
     costs = np.linspace(0, min(curve.points[-1].cost for curve in everything), rounds)
@@ -68,9 +77,9 @@ def summarise_arms(curves: Mapping[str, Sequence[Curve]]) -> list[ArmSummary]:
         return np.array([sum(point.scores["clicks"] for point in curve.points[:rounds]) for curve in own])
 
     baseline = next(iter(curves.values()))
-    baseline_score, summaries = table(baseline, "merit"), []
+    baseline_score, summaries = table(baseline, SCORE_KEY), []
     for arm, own in curves.items():
-        score, last = table(own, "merit"), [curve.points[-1] for curve in own]
+        score, last = table(own, SCORE_KEY), [curve.points[-1] for curve in own]
         target = _GAIN_SHARE * (baseline_score[:, -1] - baseline_score[:, 0]).mean()
         gates = [point.passed_gate for curve in own for point in curve.points[1:]]
         summaries.append(

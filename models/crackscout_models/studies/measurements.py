@@ -18,7 +18,7 @@ from crackscout_edge.workspace.revisions import current_labels
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.evaluation import Outcome, judge_all, summarise
 from crackscout_models.gate import validation_score
-from crackscout_models.studies.results import Point
+from crackscout_models.studies.results import SCORE_KEY, Point
 from crackscout_models.studies.truth import Truth
 
 
@@ -27,7 +27,7 @@ def measure(workspace: Workspace, bundle: Bundle, rounds: Sequence[Round], truth
     model = Model(bundle, settings.inference)
     outcomes = list(judge_all(model, map(truth.load, files)))
     scores = summarise(outcomes, truth.classes)
-    scores["merit"] = validation_score(scores)
+    scores[SCORE_KEY] = validation_score(scores)
     for outcome in outcomes:
         prelabels: dict[str, Sequence[Annotation]] = {
             "clicks": [item.annotation for item in prelabels_of(outcome.prediction, bundle, settings)],

@@ -18,6 +18,7 @@ from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.progress import Progress
 from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.rankings import unscore
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import release
@@ -36,7 +37,6 @@ def open_workspace(folder: Path, settings: Settings, copy_of: Path | None = None
         Path(staging).rename(folder)
     workspace = Workspace(folder, disposable=True)
     workspace.settings = settings
-    workspace.sql("pragma synchronous = normal")  # a power cut may cost a study its last moments, but not its soundness
     return workspace
 
 
@@ -47,7 +47,7 @@ def frame_id_of(workspace: Workspace, file: LabelledFile) -> str:
 
 
 def prepare(folder: Path, plan: Plan, bundle: Bundle, checkpoint: bytes, progress: Progress) -> None:
-    """The test frames never enter it."""
+    """Scans the pool and the validation frames into a new workspace. The test frames never enter it."""
     workspace = open_workspace(folder, plan.settings)
     if workspace.fact("prepared"):
         return
@@ -65,15 +65,13 @@ def prepare(folder: Path, plan: Plan, bundle: Bundle, checkpoint: bytes, progres
         save_label(
             workspace, frame_id_of(workspace, file), Labelling(split="val", label=truth.load(file).label), ANNOTATOR
         )
-    workspace.sql(
-        "delete from predictions where frame_id in (select frame_id from revisions)"
-    )  # only the pool is ranked
+    unscore(workspace, (frame_id_of(workspace, file) for file in truth.validation))  # only the pool is ranked
     if plan.start == "imagenet":
         _forget_the_model(workspace, plan, bundle)
     else:
         rank(workspace, bundle, progress)
     workspace.set_fact("prepared", True)
-    workspace.sql("pragma wal_checkpoint(truncate)")
+    workspace.checkpoint()
 
 
 def _forget_the_model(workspace: Workspace, plan: Plan, bundle: Bundle) -> None:
@@ -87,5 +85,4 @@ def _forget_the_model(workspace: Workspace, plan: Plan, bundle: Bundle) -> None:
     )
     bundles.add_bundle(workspace, blank, dump_checkpoint(network))
     bundles.activate(workspace, blank.id)
-    workspace.sql("delete from predictions")
-    workspace.sql("delete from bundles where id = ?", bundle.id)
+    bundles.remove_bundle(workspace, bundle.id)

@@ -113,5 +113,5 @@ def _first_model(run: Run, base: Workspace, truth: Truth, settings: Settings) ->
             longer = settings.training.model_copy(update={"steps": _FIRST_TRAINING_FACTOR * settings.training.steps})
             run_round(workspace, _current(workspace), longer, gated=False)
         _score_pool(workspace, _current(workspace))
-        workspace.sql("pragma wal_checkpoint(truncate)")
+        workspace.checkpoint()
     return folder

@@ -14,11 +14,6 @@ from crackscout_models.studies.plan import Plan
 from crackscout_models.studies.results import Curve
 
 
-def in_words(estimate: Estimate, pattern: str = ".3f") -> str:
-    margin = "" if estimate.margin is None else f" ± {estimate.margin:{pattern.lstrip('+')}}"
-    return f"{estimate.mean:{pattern}}{margin}"
-
-
 def write_table(file: Path, curves: Mapping[str, Sequence[Curve]]) -> None:
     """One row for each arm, seed and round."""
     rows = [
@@ -43,7 +38,7 @@ def write_table(file: Path, curves: Mapping[str, Sequence[Curve]]) -> None:
 def write_report(file: Path, plan: Plan, summaries: Sequence[ArmSummary]) -> None:
     ends = [value.mean + sign * (value.margin or 0) for arm in summaries for _, value in arm.curve for sign in (-1, 1)]
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters["words"] = in_words
+    environment.filters["words"] = Estimate.in_words
     page = environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8")).render(
         plan=plan, arms=summaries, low=min(ends) - 0.005, high=max(ends) + 0.005, budget=summaries[0].curve[-1][0] or 1
     )

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from crackscout_edge.system.files import read_text, write_atomically
 
+SCORE_KEY = "merit"  # the validation score's name in results, which a study resumes from
+
 
 class Point(BaseModel):
     cost: float  # of all labels so far, beyond the initial ones

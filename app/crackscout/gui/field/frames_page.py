@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 from crackscout.gui.field.flight_map import FlightMap
 from crackscout.gui.field.grid import CELL, FrameGrid
 from crackscout.gui.field.intake import Intake
-from crackscout.gui.field.placement import PlacingBar
+from crackscout.gui.field.placement import ImportBar, edit_frames
 from crackscout.gui.field.viewer import Viewer
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
@@ -25,34 +25,35 @@ class FramesPage(Page):
         super().__init__(session)
         self.catalogue: Catalogue | None = None
         self._opened: set[str] = set()  # keepers whose duplicates are on show
-        self.placing, self.grid, self.map, self.viewer = (
-            PlacingBar(session),
+        self.import_bar, self.grid, self.map, self.viewer = (
+            ImportBar(session),
             FrameGrid(session),
             FlightMap(),
             Viewer(session),
         )
-        self.intake = Intake(session, self.placing, self)
+        self.intake = Intake(session, self.import_bar, self)
         self.inspection, self.passes = choice([], self._arrange, "Inspection"), choice([], self._arrange, "Pass")
         self.shown = choice(FILTERS, self._arrange, "Show")
         self.sort = choice([f"By {name.lower()}" for name in SORTS], self._arrange, "Sort")
         self.summary = text(role="muted", wrap=False)
-        self._apply = button("Apply to chosen", lambda: self.placing.apply_to(self.grid.chosen))
+        edit = button("Edit chosen frames… (E)", lambda: edit_frames(session, self, self.grid.chosen))
         self.grid.current_changed.connect(self._show_current)
         self.grid.doubleClicked.connect(self._toggle_stack)
         self.map.picked.connect(self.go_to)
         shortcut(self, "D", self._toggle_stack)
+        shortcut(edit, "E", edit.click)
         for keys, step in ("N", 1), ("P", -1):
             shortcut(self, keys, partial(self.grid.step, step), repeats=True)
         self._side = framed(column(self.grid, self.map, grow=self.grid))
         middle = row(self._side, self.viewer, grow=self.viewer)
-        filters = row(self.inspection, self.passes, self.shown, self.sort, self.summary, STRETCH)
+        filters = row(self.inspection, self.passes, self.shown, self.sort, self.summary, STRETCH, edit)
         self.inspection.setSizeAdjustPolicy(self.inspection.SizeAdjustPolicy.AdjustToContents)
         self.inspection.setMaximumWidth(340)
         self.empty, self._full = self._empty_state(), framed(column(filters, middle, grow=middle))
         self._stack = QStackedLayout()
         for widget in (QWidget(), self.empty, self._full):
             self._stack.addWidget(widget)
-        top = row(self.intake.menu_button(), self.placing, self._apply, grow=self.placing)
+        top = row(self.intake.menu_button(), self.import_bar, grow=self.import_bar)
         self.setLayout(column(top, self._stack, margin=10, grow=self._stack))
 
     def _empty_state(self) -> QWidget:
@@ -80,7 +81,7 @@ class FramesPage(Page):
         self.session.reads.run(partial(Catalogue.read, self.workspace), self._take, "catalogue")
 
     def go_to(self, frame_id: str) -> None:
-        """Even if a filter or a stack hides it."""
+        """Chooses a frame, even if a filter or a stack hides it."""
         if self.catalogue and frame_id in self.catalogue.places and not self.grid.go_to(frame_id):
             if (keeper := self.catalogue.keeper[self.catalogue.places[frame_id]]) >= 0:
                 self._opened.add(self.catalogue.ids[keeper])
@@ -94,7 +95,6 @@ class FramesPage(Page):
         visits = [(f"{item.site}, {item.date}", number) for number, item in reversed(catalogue.inspections.items())]
         offer(self.inspection, [("All inspections", None), *visits])
         self._stack.setCurrentWidget(self._full if catalogue.ids else self.empty)
-        self._apply.setVisible(bool(catalogue.ids))
         self._arrange()
         if is_first and catalogue.ids:
             self.grid.setFocus()

@@ -9,13 +9,13 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, QSt
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QAbstractItemView, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from crackscout import preview_of
 from crackscout.gui import theme
 from crackscout.gui.pictures import as_qimage
 from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import CANDIDATE, DUPLICATE, LABELLED, RETAKE, THERMAL, Catalogue
 from crackscout_edge.geometry.arrays import Image, Ints
 from crackscout_edge.ingest.pixels import decode, shrink
-from crackscout_edge.workspace.frames import preview_of
 
 CELL = QSize(132, 118)
 _KEPT_THUMBNAILS = 600

@@ -7,21 +7,20 @@ from typing import Any
 
 from PySide6.QtWidgets import QPushButton, QWidget
 
+from crackscout import ScanReport, join
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.child import Job
-from crackscout.gui.field.placement import PlacingBar
+from crackscout.gui.field.placement import ImportBar
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import menu_button
 from crackscout.phrases import count, parse_offset
-from crackscout_edge.pipeline.scan import ScanReport
-from crackscout_sync.enrolment import join
 
 _ENROLMENT_SUFFIXES = (".enrolment", ".json")
 
 
 class Intake:
-    def __init__(self, session: Session, placing: PlacingBar, parent: QWidget) -> None:
-        self._session, self._placing, self._parent = session, placing, parent
+    def __init__(self, session: Session, bar: ImportBar, parent: QWidget) -> None:
+        self._session, self._bar, self._parent = session, bar, parent
         self.last_card: Path | None = None
         self.last_report: ScanReport | None = None
 
@@ -36,7 +35,7 @@ class Intake:
         return menu_button("Add frames", sources, "primary")
 
     def take(self, paths: Sequence[Path]) -> None:
-        """Whatever was dropped on the window."""
+        """Scans what was dropped on the window, or joins with it if it is an enrolment file."""
         if len(paths) == 1 and paths[0].suffix.lower() in _ENROLMENT_SUFFIXES:
             self.join(paths[0])
         elif paths:
@@ -48,7 +47,7 @@ class Intake:
 
     def watch_folder(self) -> None:
         if folder := dialogs.folder(self._parent, "Choose the folder to watch"):
-            job = jobs.call("watch", folder, with_progress=True, until_stopped=True, **self._placing.scan_options())
+            job = jobs.call("watch", folder, with_progress=True, until_stopped=True, **self._bar.scan_options())
             self._start(f"Watching {folder.name}", job)
 
     def choose_video(self) -> None:
@@ -70,7 +69,7 @@ class Intake:
         if source := dialogs.words(
             self._parent, "Live camera", "A USB camera's number (the first is 0), or an rtsp:// address"
         ):
-            job = jobs.call("record", source, with_progress=True, until_stopped=True, **self._placing.scan_options())
+            job = jobs.call("record", source, with_progress=True, until_stopped=True, **self._bar.scan_options())
             self._start("Recording", job)
 
     def join(self, file: Path | None = None) -> None:
@@ -82,7 +81,8 @@ class Intake:
             )
 
     def simulate(self) -> None:
-        self._start("Simulating a flight", jobs.scan_simulated_flight)
+        card = self._session.workspace.root.with_name("memory-card")
+        self._start("Simulating a flight", jobs.call("scan_simulated_flight", card, with_progress=True))
 
     def _start(self, title: str, job: Job) -> None:
         if self._session.capturing.is_busy:
@@ -91,7 +91,7 @@ class Intake:
 
     def _scan(self, sources: Sequence[Path], **options: Any) -> None:
         self.last_card = next((source for source in sources if source.is_dir()), self.last_card)
-        job = jobs.call("scan", list(sources), with_progress=True, **options, **self._placing.scan_options())
+        job = jobs.call("scan", list(sources), with_progress=True, **options, **self._bar.scan_options())
         self._start("Scanning", job)
 
     def _joined(self, device: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from crackscout import CardReport, Retake, Workspace, latest_inspection_id, list_retakes, too_coarse
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.canvas import Canvas
 from crackscout.gui.field.flight_map import FlightMap
@@ -14,10 +15,7 @@ from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import Catalogue
 from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, offer, row, say, text
 from crackscout.phrases import count, describe_coarseness, describe_items
-from crackscout_edge.pipeline.memory_card import CardReport
-from crackscout_edge.pipeline.retakes import Retake, list_retakes, too_coarse
 from crackscout_edge.reports.rows import file_name
-from crackscout_edge.workspace.workspace import Workspace
 
 
 class PackUpPage(Page):
@@ -126,8 +124,7 @@ class PackUpPage(Page):
             say(self.card_verdict, f"Do not format {folder}.", "danger")
 
     def _show_delivery(self) -> None:
-        overview = self.session.overview or {}
-        if sync := overview["sync"]:
+        if (overview := self.session.overview) and (sync := overview["sync"]):
             arrived = count(overview["delivered"]["original"], "original")
             self._office.setText(f"It has {arrived}. Waiting here: {describe_items(sync['waiting'])}.")
         else:
@@ -147,7 +144,7 @@ class PackUpPage(Page):
 def _read(workspace: Workspace, number: int | None) -> tuple[Catalogue, int | None, list[Retake], str]:
     catalogue = Catalogue.read(workspace)
     if number not in catalogue.inspections:  # then the one that frames were last added to
-        number = workspace.value("select inspection_id from frames order by rowid desc limit 1")
+        number = latest_inspection_id(workspace)
     if number is None:
         return catalogue, None, [], ""
     coarse = {file_name(path): widths for path, widths in too_coarse(workspace, number).items()}

@@ -1,116 +1,144 @@
-"""Where new frames belong. The same fields correct frames that are already in."""
+"""Where frames belong: the bar that describes the next import, and the dialog that corrects frames already in."""
 
-import json
 from collections.abc import Sequence
 from datetime import date
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QSizePolicy, QWidget
 
+from crackscout import SEED_FAMILIES, CrackscoutError, recent_tags, remember_tags
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import choice, offer, row
-from crackscout.phrases import count, parse_date
-from crackscout_edge.workspace.frames import find_frames
-from crackscout_edge.workspace.tags import move_frames, tag_frames
-from crackscout_edge.workspace.workspace import Workspace
-from crackscout_models.seeds import FAMILIES
+from crackscout.gui.state.placement import Placement, PlacementEdit
+from crackscout.gui.widgets import STRETCH, button, choice, column, offer, row, say, text
+from crackscout.phrases import as_sentence, count
 
 _USUAL = {
     "element": ("deck", "soffit", "girder", "pier", "abutment", "parapet", "bearing", "carriageway"),
     "surface": ("cast concrete", "grooved concrete", "painted", "masonry", "asphalt"),
 }
-_RECENT = 8
+_RECENT_DAYS = 8
 
 
-class Placing(NamedTuple):
-    site: str | None
-    date: date | None
-    tags: dict[str, str]
+def _field(name: str, hint: str) -> QComboBox:
+    box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+    box.setAccessibleName(name.capitalize())
+    box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    if editor := box.lineEdit():
+        editor.setPlaceholderText(hint)
+    return box
 
 
-class PlacingBar(QWidget):
+def _offer_known(session: Session, fields: dict[str, QComboBox], recent: dict[str, list[str]]) -> None:
+    latest_first = session.overview["inspections"][::-1] if session.overview else []
+    known = {
+        "site": [item["site"] for item in latest_first],
+        "date": [str(date.today()), *(item["date"] for item in latest_first[:_RECENT_DAYS])],
+        **{key: [*recent.get(key, ()), *usual] for key, usual in _USUAL.items()},
+    }
+    for name, box in fields.items():
+        offer(box, [(value, value) for value in dict.fromkeys(known[name])])
+
+
+def _typed(fields: dict[str, QComboBox]) -> dict[str, str]:
+    return {name: box.currentText().strip() for name, box in fields.items()}
+
+
+class ImportBar(QWidget):
+    """Describes the frames that are added next. Nothing in it can reach a frame that is already in."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        hints = "Site", "Date: as taken", "Element", "Surface"
-        self.site, self.date, self.element, self.surface = fields = [self._field(hint) for hint in hints]
+        hints = {"site": "Site", "date": "Date: as taken", "element": "Element", "surface": "Surface"}
+        self.fields = {name: _field(name, hint) for name, hint in hints.items()}
         self.family = choice([], lambda: None, "Family")
-        self.site.currentTextChanged.connect(self._follow_site)
+        self.fields["site"].currentTextChanged.connect(self._follow_site)
         self.rig = choice(["No rig", *session.workspace.settings.rigs], lambda: None, "Rig")
-        self.setLayout(row(*fields, self.family, self.rig))
+        self.setLayout(row(text("New frames:", "muted", wrap=False), *self.fields.values(), self.family, self.rig))
         self.rig.setVisible(self.rig.count() > 1)
         self._family_of: dict[str, str] = {}
-        session.overview_changed.connect(self._offer_known)
-
-    @staticmethod
-    def _field(hint: str) -> QComboBox:
-        box = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
-        box.setAccessibleName(hint)
-        box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        if editor := box.lineEdit():
-            editor.setPlaceholderText(hint)
-        return box
-
-    def read(self) -> Placing:
-        """An empty field says nothing."""
-        tags = {"element": self.element.currentText().strip(), "surface": self.surface.currentText().strip()}
-        day = parse_date(typed) if (typed := self.date.currentText().strip()) else None
-        return Placing(
-            self.site.currentText().strip() or None, day, {key: value for key, value in tags.items() if value}
-        )
+        session.overview_changed.connect(self._follow_overview)
 
     def scan_options(self) -> dict[str, Any]:
-        placing, workspace = self.read(), self._session.workspace
-        self._session.write(partial(_remember, workspace, placing.tags))
+        placement = Placement.parse({name: value for name, value in _typed(self.fields).items() if value})
+        self._session.write(partial(remember_tags, self._session.workspace, placement.tags))
         # Naming the usual family would move frames of another one that are on the same card.
         family = self.family.currentData() if self.family.currentIndex() > 0 else None
-        return placing._asdict() | {"model": family, "rig": self.rig.currentText() if self.rig.currentIndex() else None}
+        rig = self.rig.currentText() if self.rig.currentIndex() else None
+        return placement._asdict() | {"model": family, "rig": rig}
 
-    def apply_to(self, frame_ids: Sequence[str]) -> None:
-        placing = self.read()
-        if frame_ids and any(placing):
-            self._session.write(
-                partial(_apply, self._session.workspace, frame_ids, placing),
-                f"Updated {count(len(frame_ids), 'frame')}.",
-            )
-        else:
-            self._session.problem.emit("choose some frames, and fill in a site, date, element or surface for them")
-
-    def _offer_known(self) -> None:
-        overview = self._session.overview or {}
-        latest_first = overview["inspections"][::-1]
-        self._family_of = {item["site"].casefold(): item["family"] for item in latest_first}
-        days = [str(date.today()), *(item["date"] for item in latest_first[:_RECENT])]
-        for box, values in (self.site, [item["site"] for item in latest_first]), (self.date, days):
-            offer(box, [(value, value) for value in dict.fromkeys(values)])
-        offer(self.family, [(name.capitalize(), name) for name in dict.fromkeys([*FAMILIES, *overview["models"]])])
-        self._session.reads.run(partial(_recent, self._session.workspace), self._offer_tags, "recent tags")
-
-    def _offer_tags(self, recent: dict[str, list[str]]) -> None:
-        for key, box in ("element", self.element), ("surface", self.surface):
-            offer(box, [(value, value) for value in dict.fromkeys([*recent.get(key, ()), *_USUAL[key]])])
+    def _follow_overview(self) -> None:
+        if not (overview := (session := self._session).overview):
+            return
+        self._family_of = {item["site"].casefold(): item["family"] for item in overview["inspections"]}
+        families = dict.fromkeys([*SEED_FAMILIES, *overview["models"]])
+        offer(self.family, [(name.capitalize(), name) for name in families])
+        session.reads.run(
+            partial(recent_tags, session.workspace), partial(_offer_known, session, self.fields), "recent tags"
+        )
 
     def _follow_site(self, site: str) -> None:
-        """A known site keeps its family."""
+        """Chooses a known site's family, and locks it."""
         if family := self._family_of.get(site.strip().casefold()):
             self.family.setCurrentIndex(self.family.findData(family))
         self.family.setEnabled(family is None)
 
 
-def _recent(workspace: Workspace) -> dict[str, list[str]]:
-    return json.loads(workspace.fact("recent tags") or "{}")
+def edit_frames(session: Session, parent: QWidget, frame_ids: Sequence[str]) -> None:
+    """Reads where the frames are now, and then opens the dialog that corrects them."""
+    if not frame_ids:
+        raise CrackscoutError("choose some frames first")
+    session.writes.run(  # behind the writes, so that it starts from every edit made so far
+        partial(PlacementEdit.read, session.workspace, frame_ids), lambda edit: EditDialog(session, parent, edit).open()
+    )
 
 
-def _remember(workspace: Workspace, tags: dict[str, str]) -> None:
-    recent = _recent(workspace)
-    recent |= {key: list(dict.fromkeys([value, *recent.get(key, ())]))[:_RECENT] for key, value in tags.items()}
-    workspace.set_fact("recent tags", json.dumps(recent))
+class EditDialog(QDialog):
+    """Made anew for each edit, it starts from the frames' own values and saves only the fields that were changed."""
 
+    def __init__(self, session: Session, parent: QWidget, edit: PlacementEdit) -> None:
+        super().__init__(parent)
+        self._session, self._edit, self._frames = session, edit, count(len(edit.frame_ids), "frame")
+        self.setWindowTitle(f"Edit {self._frames}")
+        self.fields = {
+            name: _field(name, "Several: each keeps its own" if value is None else "")
+            for name, value in edit.shared.items()
+        }
+        _offer_known(session, self.fields, edit.recent_tags)
+        self.summary, self._save_button = text(), button("Save", self._save, "primary")
+        form = QFormLayout()
+        for name, box in self.fields.items():
+            box.setEditText(edit.shared[name] or "")
+            box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+            box.editTextChanged.connect(self._show_changes)
+            form.addRow(box.accessibleName(), box)
+        actions = row(STRETCH, button("Cancel", self.reject), self._save_button)
+        self.summary.setMinimumHeight(2 * self.summary.fontMetrics().lineSpacing())
+        self.setLayout(column(text(self.windowTitle(), "heading"), form, self.summary, actions, margin=16))
+        self._save_button.setDefault(True)
+        self.setMinimumWidth(460)
+        self.finished.connect(self.deleteLater)
+        self._show_changes()
 
-def _apply(workspace: Workspace, frame_ids: Sequence[str], placing: Placing) -> None:
-    chosen = partial(find_frames, workspace, frame_ids=frame_ids)
-    with workspace.writing():
-        move_frames(workspace, chosen(), placing.site, placing.date)
-        tag_frames(workspace, chosen(), placing.tags)
-        _remember(workspace, placing.tags)
+    def _show_changes(self) -> None:
+        changes = self._edit.changes(_typed(self.fields))
+        words = ", ".join(
+            f"{name} becomes {value}" if value else f"{name} is removed" for name, value in changes.items()
+        )
+        say(
+            self.summary,
+            f"Only this changes: {words}." if changes else "Nothing is changed yet.",
+            "" if changes else "muted",
+        )
+        self._save_button.setEnabled(bool(changes))
+
+    def _save(self) -> None:
+        try:
+            placement = Placement.parse(self._edit.changes(_typed(self.fields)))
+        except CrackscoutError as error:  # the window's banner is behind this dialog
+            words = as_sentence(str(error))
+            say(self.summary, words[0].upper() + words[1:], "danger")
+            return
+        self._session.write(partial(self._edit.save, self._session.workspace, placement), f"Updated {self._frames}.")
+        self.accept()

@@ -6,17 +6,13 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from crackscout import FrameDetails, UncertaintyMap, frame_details, reject_detection, resolve_frame, tag_frames
 from crackscout.gui import jobs, layers, theme
 from crackscout.gui.canvas import Canvas, Layer, Point
 from crackscout.gui.field.why_panel import WhyPanel
 from crackscout.gui.session import Session
-from crackscout.gui.state.details import Details
 from crackscout.gui.state.sketch import index_at
-from crackscout.gui.state.uncertainty_map import UncertaintyMap
 from crackscout.gui.widgets import button, column, framed, row, shortcut
-from crackscout_edge.pipeline.review import reject_detection
-from crackscout_edge.workspace.frames import resolve_frame
-from crackscout_edge.workspace.tags import tag_frames
 
 
 class Viewer(QWidget):
@@ -26,7 +22,7 @@ class Viewer(QWidget):
         super().__init__()
         self._session, self.canvas, self.why = session, Canvas(), WhyPanel()
         self.frame_id: str | None = None
-        self.details: Details | None = None
+        self.details: FrameDetails | None = None
         self._chosen: int | None = None
         self._uncertainty: dict[str, Layer] = {}  # of one frame at most
         self.hide_button = button(
@@ -61,10 +57,12 @@ class Viewer(QWidget):
             self.canvas.show_picture(None)
             self.why.show_details(None)
             return
-        self._session.reads.run(partial(Details.read, self._session.workspace, frame_id), self._take_details, "details")
+        self._session.reads.run(
+            partial(frame_details, self._session.workspace, frame_id), self._take_details, "details"
+        )
         self._session.pictures.show(frame_id, self.canvas.show_picture, following)
 
-    def _take_details(self, details: Details) -> None:
+    def _take_details(self, details: FrameDetails) -> None:
         if details.stored.frame.id == self.frame_id:
             if not self.details or self.details.detections != details.detections:
                 self._chosen = 0 if len(details.detections) == 1 else None
@@ -96,7 +94,7 @@ class Viewer(QWidget):
         ):
             self._session.surveying.run(
                 "Mapping uncertainty",
-                partial(jobs.map_uncertainty, frame_id),
+                jobs.call("map_uncertainty", frame_id),
                 partial(self._take_uncertainty, frame_id),
             )
 

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QScrollArea
 
-from crackscout.gui.state.details import Details
+from crackscout import FrameDetails
 from crackscout.gui.widgets import STRETCH, bar, column, framed, row, say, text
 from crackscout.phrases import ROUTE_NAMES
 
@@ -30,11 +30,11 @@ class WhyPanel(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.show_details(None)
 
-    def show_details(self, details: Details | None) -> None:
+    def show_details(self, details: FrameDetails | None) -> None:
         why = details.why if details else None
         terms = why.terms if why else []
         say(self.status, why.status if why else "", "danger" if details and details.stored.frame.stats.quality else "")
-        self.score.setText(f"Score {why.score:.2f}" if why and why.score is not None else "")
+        self.score.setText(f"Labelling priority {why.score:.2f}" if why and why.score is not None else "")
         self.route.setText(f"Label with {ROUTE_NAMES[why.route].lower()}" if why and why.route else "")
         self._reason.setText((why and why.route_reason) or "")
         for number, parts in enumerate(self._terms):
@@ -42,12 +42,16 @@ class WhyPanel(QScrollArea):
                 part.setVisible(number < len(terms))
         for (name, value, meter), term in zip(self._terms, terms, strict=False):
             name.setText(term.name)
-            value.setText(f"{term.value:.2f}" if isinstance(term.value, float) else str(term.value))
-            meter.setValue(round(100 * min(term.value if isinstance(term.value, float) else term.value / 10, 1)))
+            is_count = isinstance(term.value, int)
+            share = min(term.value / 10 if is_count else term.value, 1)
+            value.setText(
+                str(term.value) if is_count else "low" if share < 1 / 3 else "medium" if share < 2 / 3 else "high"
+            )
+            meter.setValue(round(100 * share))
         self._facts.setText(_facts(details) if details else "")
 
 
-def _facts(details: Details) -> str:
+def _facts(details: FrameDetails) -> str:
     frame, inspection = details.stored.frame, details.stored.inspection
     lines = [
         f"{inspection.site}, {inspection.date}",

@@ -3,7 +3,6 @@
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
@@ -16,7 +15,12 @@ from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column,
 from crackscout.phrases import count, parse_date
 
 _FORMATS = {"COCO": "coco", "YOLO": "yolo", "Pascal VOC": "voc", "labelme": "labelme", "Mask PNGs": "masks"}
-_SPLITS = {"For what its folders say": None, "For training": "train", "For validation": "val", "For testing": "test"}
+_SPLITS = {
+    "Keep the dataset's own split": None,
+    "Use for training": "train",
+    "Use for validation": "val",
+    "Use for testing": "test",
+}
 
 
 class DataPage(FamilyPage):
@@ -60,7 +64,7 @@ class DataPage(FamilyPage):
     def refresh(self) -> None:
         self.session.reads.run(lambda: crackscout.list_reports(self.workspace), self._take, "reports")
 
-    def _take(self, reports: list[dict[str, Any]]) -> None:
+    def _take(self, reports: list[crackscout.IssuedReport]) -> None:
         self.reports.fill(
             {
                 item["file"]: (item["number"], item["site"], item["date"], item["issued_at"][:10])
@@ -73,7 +77,8 @@ class DataPage(FamilyPage):
             QDesktopServices.openUrl(QUrl.fromLocalFile(file))
 
     def _offer_frames(self) -> None:
-        visits = (f"{item['site']}, {item['date']}" for item in (self.session.overview or {})["inspections"][::-1])
+        inspections = self.session.overview["inspections"] if self.session.overview else []
+        visits = (f"{item['site']}, {item['date']}" for item in inspections[::-1])
         offer(self.frames, [("The frames that await a label", None), *((visit, visit) for visit in visits)])
 
     def _import_folder(self) -> None:

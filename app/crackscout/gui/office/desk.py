@@ -6,21 +6,17 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedLayout
 
+from crackscout import Box, RoundStatus, Route, Task, round_status, skip_frame
 from crackscout.gui import jobs
 from crackscout.gui.office.editor import Editor
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.pictures import Picture
 from crackscout.gui.session import Session
 from crackscout.gui.state import draft as drafts
-from crackscout.gui.state.batch import RoundView
 from crackscout.gui.state.draft import Draft
 from crackscout.gui.widgets import STRETCH, button, column, framed, one_of, row, shortcut, text
 from crackscout.phrases import ROUTE_NAMES, count, duration
-from crackscout_edge.geometry.arrays import Box
-from crackscout_edge.labels.label import Route
 from crackscout_edge.reports.rows import file_name
-from crackscout_edge.workspace import queue
-from crackscout_edge.workspace.queue import Task
 
 _QUEUES: dict[Route | None, str] = {None: "All", "box": "Boxes", "mask": "Masks", "dual": "Both"}
 
@@ -31,7 +27,7 @@ class DeskPage(FamilyPage):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.editor = Editor(session)
-        self.batch: RoundView | None = None
+        self.batch: RoundStatus | None = None
         self._queue: Route | None = None
         self._open: tuple[str, Route] | None = None
         self._previous: tuple[str, Route] | None = None
@@ -88,7 +84,7 @@ class DeskPage(FamilyPage):
     def refresh(self) -> None:
         # Behind the writes, so that it sees every label given so far.
         self.session.writes.run(
-            partial(RoundView.read, self.workspace, self.family), partial(self._take, set(self._leaving)), "batch"
+            partial(round_status, self.workspace, self.family), partial(self._take, set(self._leaving)), "batch"
         )
         if self._open:
             self._show_picture(self._open[0])
@@ -99,7 +95,7 @@ class DeskPage(FamilyPage):
             self.families.setCurrentIndex(max(0, self.families.findData(family)))
         self._go_on()
 
-    def _take(self, left_before: set[str], batch: RoundView) -> None:
+    def _take(self, left_before: set[str], batch: RoundStatus) -> None:
         self.batch = batch
         self._leaving -= left_before  # so a label that could not be saved comes back
         self.editor.offer_classes(batch.classes)
@@ -136,7 +132,7 @@ class DeskPage(FamilyPage):
                 self.session.writes.run(partial(Draft.read, self.workspace, *wanted), self._take_draft, "draft")
                 self._show_picture(wanted[0])
 
-    def _show_message(self, batch: RoundView) -> None:
+    def _show_message(self, batch: RoundStatus) -> None:
         is_training, elsewhere = batch.round is not None and batch.round.state == "training", bool(self._waiting(None))
         if elsewhere:
             words = "This queue is done", "The other queues still hold frames."
@@ -191,7 +187,7 @@ class DeskPage(FamilyPage):
                 self.editor.canvas.fit(draft.region)
 
     def _act(self, action: Callable[[Draft], None]) -> None:
-        """Only on a frame that can be seen, so that a hasty key accepts nothing unseen."""
+        """Acts only on a frame that can be seen, so that a hasty key accepts nothing unseen."""
         draft, picture = self.editor.draft, self.editor.canvas.picture
         if (
             draft
@@ -226,7 +222,9 @@ class DeskPage(FamilyPage):
         )
 
     def _skip(self, draft: Draft) -> None:
-        self._leave(draft, partial(queue.skip, self.workspace, draft.stored.frame.id))
+        frame_id = draft.stored.frame.id
+        is_queued = self.batch and any(task.frame_id == frame_id for task in self.batch.tasks)
+        self._leave(draft, partial(skip_frame, self.workspace, frame_id) if is_queued else lambda: None)
 
     def _leave(self, draft: Draft, record: Callable[[], object]) -> None:
         self.session.write(record)

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QListWidget, QSpinBox, QWidget
 
+from crackscout import Box, Mask, trace_crack
 from crackscout.gui import layers, theme
 from crackscout.gui.canvas import Canvas, Point, Tool
 from crackscout.gui.session import Session
@@ -16,8 +17,6 @@ from crackscout.gui.state.draft import Draft
 from crackscout.gui.state.sketch import Sketch, SketchShape, index_at
 from crackscout.gui.tools import BrushTool, ClicksTool, CornerTool, DragTool
 from crackscout.gui.widgets import STRETCH, button, choice, column, offer, one_of, row, shortcut, text
-from crackscout_edge.geometry.arrays import Box, Image
-from crackscout_edge.geometry.masks import Mask
 
 
 class Editor(QWidget):
@@ -165,7 +164,7 @@ class Editor(QWidget):
             self.items.setCurrentRow(-1 if index is None else index)
 
     def _chosen_box(self) -> Box | None:
-        """A mask's box follows its pixels, so it has no corners to drag."""
+        """Returns the chosen mark's box, unless it is a mask's, which follows its pixels and cannot be dragged."""
         if not self.draft or (index := self.items.currentRow()) < 0:
             return None
         annotation = self.draft.sketch.items[index].annotation
@@ -208,13 +207,7 @@ class Editor(QWidget):
                 self._add_mask(mask)
 
         self.tracing += 1
-        self._session.reads.run(partial(_trace, picture.levels[0], start, end), add)
-
-
-def _trace(image: Image, start: Point, end: Point) -> Mask | None:
-    from crackscout_edge.labels.tracer import trace_crack  # scikit-image would slow the app's start
-
-    return trace_crack(image, start, end)
+        self._session.reads.run(partial(trace_crack, picture.levels[0], start, end), add)
 
 
 def _caption(item: SketchShape) -> str:

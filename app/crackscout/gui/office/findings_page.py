@@ -6,6 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit
 
+from crackscout import InspectionRow
 from crackscout.gui import dialogs, jobs, layers, theme
 from crackscout.gui.canvas import Canvas, Point, Tool
 from crackscout.gui.page import Page
@@ -49,7 +50,7 @@ class FindingsPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.rows: dict[str, FindingRow] = {}
-        self._inspections: dict[str, dict[str, Any]] = {}
+        self._inspections: dict[str, InspectionRow] = {}
         self._surveyed: object = None
         self._shown: FindingRow | None = None
         self._mm_per_unit, unit = (MM_PER_INCH, "in") if self.workspace.settings.units == "us" else (1.0, "mm")
@@ -95,7 +96,8 @@ class FindingsPage(Page):
         session.overview_changed.connect(self._offer_inspections)
 
     def _offer_inspections(self) -> None:
-        self._inspections = {str(item["id"]): item for item in (self.session.overview or {})["inspections"][::-1]}
+        inspections = self.session.overview["inspections"] if self.session.overview else []
+        self._inspections = {str(item["id"]): item for item in inspections[::-1]}
         offer(self.inspection, [(f"{item['site']}, {item['date']}", item["id"]) for item in self._inspections.values()])
         self.inspection.setVisible(bool(self._inspections))
         if self.isVisible() and self._surveyed is None:

@@ -3,19 +3,16 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from PySide6.QtWidgets import QLineEdit
 from rich.filesize import decimal
 
+from crackscout import CrackscoutError, DeviceRow, enrol, fleet, mosquitto_passwords, revoke
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, Table, button, card, column, row, say, text
 from crackscout.phrases import count, describe_health, describe_items
-from crackscout_edge.system.errors import CrackscoutError
-from crackscout_sync.enrolment import enrol, revoke
-from crackscout_sync.fleet import list_devices
 
 
 class FleetPage(Page):
@@ -39,9 +36,9 @@ class FleetPage(Page):
         self._show_state()
 
     def refresh(self) -> None:
-        self.session.reads.run(partial(list_devices, self.workspace), self._take, "devices")
+        self.session.reads.run(partial(fleet, self.workspace), self._take, "devices")
 
-    def _take(self, devices: list[dict[str, Any]]) -> None:
+    def _take(self, devices: list[DeviceRow]) -> None:
         self.devices.fill({device["name"]: _row(device) for device in devices})
         self._none.setVisible(not devices)
 
@@ -81,10 +78,8 @@ class FleetPage(Page):
 
     def _change(self, change: Callable[[], object], notice: str) -> None:
         def work() -> str:
-            from crackscout_sync.mosquitto import refresh_passwords
-
             change()
-            passwords = refresh_passwords(self.workspace)
+            passwords = mosquitto_passwords(self.workspace)
             return f"{notice} Mosquitto needs the new {passwords}, and then a reload." if passwords else notice
 
         self.session.writes.run(work, self.session.report)
@@ -97,15 +92,15 @@ class FleetPage(Page):
             )
 
 
-def _row(device: dict[str, Any]) -> tuple[object, ...]:
+def _row(device: DeviceRow) -> tuple[object, ...]:
     name = device["name"] + (" (revoked)" if device["revoked"] else "")
     if device["last_contact"] is None:
         return name, "never", "", "", "", ""
     return (
         name,
         f"{datetime.fromisoformat(device['last_contact']).astimezone():%Y-%m-%d %H:%M}",
-        f"{count(device['waiting_items'], 'item')}, {decimal(device['waiting_bytes'])}",
-        decimal(device["free_bytes"]),
-        ", ".join(f"{family} {bundle_id:.12}" for family, bundle_id in device["models"].items()),
+        f"{count(device['waiting_items'] or 0, 'item')}, {decimal(device['waiting_bytes'] or 0)}",
+        decimal(device["free_bytes"] or 0),
+        ", ".join(f"{family} {bundle_id:.12}" for family, bundle_id in (device["models"] or {}).items()),
         describe_health(device["health"]),
     )

@@ -1,22 +1,28 @@
 """Training, the gate's verdicts, releases and classes."""
 
 from functools import partial
-from typing import Any
 
-from crackscout.api import labels
-from crackscout.api.families import roll_back
-from crackscout.api.overview import list_models
+from crackscout import (
+    CrackscoutError,
+    ModelRow,
+    RoundRow,
+    Workspace,
+    add_class,
+    cancel_training,
+    list_classes,
+    list_models,
+    list_rounds,
+    roll_back,
+    validation_score,
+)
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.office.learning_curve import LearningCurve
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, Table, bar, button, card, column, row, say, text
 from crackscout.phrases import as_sentence, describe_round
-from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.workspace.workspace import Workspace
-from crackscout_models.gate import validation_score
 
-Rows = list[dict[str, Any]]
+Found = tuple[list[RoundRow], list[ModelRow], list[str]]
 
 
 class ModelsPage(FamilyPage):
@@ -55,7 +61,7 @@ class ModelsPage(FamilyPage):
     def refresh(self) -> None:
         self.session.reads.run(partial(_read, self.workspace, self.family), self._take, "models")
 
-    def _take(self, found: tuple[Rows, Rows, list[str]]) -> None:
+    def _take(self, found: Found) -> None:
         rounds, models, classes = found
         self._classes.setText(", ".join(classes))
         self.releases.fill(
@@ -72,7 +78,7 @@ class ModelsPage(FamilyPage):
         self.rounds.fill({str(item["number"]): _round_row(item) for item in reversed(rounds)})
         reports = [item["report"] for item in rounds if item["report"]]
         points = [
-            (report["labels"]["train"], validation_score(report["after" if report["published"] else "before"]))
+            (report["labels"]["train"], validation_score(report["after"] if report["published"] else report["before"]))
             for report in reports
         ]
         self.curve.show_points([(0, validation_score(reports[0]["before"])), *points] if reports else [])
@@ -109,7 +115,7 @@ class ModelsPage(FamilyPage):
         )
 
     def _cancel(self) -> None:
-        self.session.write(partial(labels.cancel_training, self.workspace, self.family))
+        self.session.write(partial(cancel_training, self.workspace, self.family))
 
     def _roll_back(self) -> None:
         if not self.releases.chosen:
@@ -120,13 +126,13 @@ class ModelsPage(FamilyPage):
     def _add_class(self) -> None:
         if name := dialogs.words(self, "New class", "Its name, such as spalling"):
             notice = f"Labels may now use {name}, and the next training teaches it."
-            self.session.write(partial(labels.add_class, self.workspace, name, self.family), notice)
+            self.session.write(partial(add_class, self.workspace, name, self.family), notice)
 
 
-def _read(workspace: Workspace, family: str) -> tuple[Rows, Rows, list[str]]:
-    classes = [kind.name for kind in labels.list_classes(workspace, family).defects]
+def _read(workspace: Workspace, family: str) -> Found:
+    classes = [kind.name for kind in list_classes(workspace, family).defects]
     return (
-        labels.list_rounds(workspace, family),
+        list_rounds(workspace, family),
         [item for item in list_models(workspace) if item["family"] == family],
         classes,
     )
@@ -136,7 +142,7 @@ def _score(scores: dict[str, float]) -> str:
     return f"{validation_score(scores):.3f}" if scores else "-"
 
 
-def _round_row(item: dict[str, Any]) -> tuple[object, ...]:
+def _round_row(item: RoundRow) -> tuple[object, ...]:
     gain = f"{item['report']['gain']:+.3f}" if item["report"] else "-"
     batch = (item["labelled"], f"{item['cost']:g}") if item["cost"] else ("-", "-")  # imported labels have no batch
     return item["number"], *batch, gain, describe_round(item)

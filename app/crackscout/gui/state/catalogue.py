@@ -2,46 +2,28 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from crackscout import Inspection, Workspace, frame_columns, list_inspections
 from crackscout_edge.geometry.arrays import Bools, Floats, Ints
 from crackscout_edge.geometry.geodesy import east_north_m
-from crackscout_edge.survey.inspection import Inspection
-from crackscout_edge.workspace.inspections import list_inspections
-from crackscout_edge.workspace.workspace import Workspace
 
 SORTS = ("Priority", "Findings", "Pass", "Status")
 FILTERS = ("All frames", "With findings", "Candidates", "To retake", "Labelled", "Urgent")
 CANDIDATE, UNRANKED, RETAKE, THERMAL, LABELLED, DUPLICATE = range(6)
 
-_COLUMNS = {
-    "ids": "frames.id",
-    "paths": "path",
-    "inspection": "inspection_id",
-    "status": f"""case when frames.id in (select frame_id from revisions where kind = 'label') then {LABELLED}
-        when json_array_length(record, '$.looks.quality') then {RETAKE} when status = 'duplicate' then {DUPLICATE}
-        when json_extract(record, '$.capture.thermal') then {THERMAL}
-        when status is null then {UNRANKED} else {CANDIDATE} end""",
-    "keeper": "duplicate_of",
-    "score": "round(coalesce(score, json_extract(claim, '$.score'), -1), 6)",
-    "passes": "coalesce(pass, 0)",
-    "detections": "coalesce(detection_count, json_array_length(claim, '$.detections'), 0)",
-    "urgent": "json_extract(record, '$.tags.urgent') is not null",
-    "taken": "coalesce(julianday(json_extract(record, '$.capture.captured_at')), 0)",
-    "lat": "json_extract(record, '$.capture.lat')",
-    "lon": "json_extract(record, '$.capture.lon')",
-    "height": "coalesce(json_extract(record, '$.capture.relative_alt_m'), json_extract(record, '$.capture.alt_m'))",
+_CODES = {
+    "candidate": CANDIDATE,
+    "unranked": UNRANKED,
+    "retake": RETAKE,
+    "thermal": THERMAL,
+    "labelled": LABELLED,
+    "duplicate": DUPLICATE,
 }
-_QUERY = f"""select {", ".join(f"json_group_array({column})" for column in _COLUMNS.values())}
-    from frames join inspections on inspections.id = inspection_id join sites on sites.name = site
-    left join families on families.name = family left join rankings on rankings.frame_id = frames.id
-    left join claims on claims.frame_id = frames.id left join predictions indexed by detection_counts
-    on (predictions.frame_id, predictions.bundle_id) = (frames.id, coalesce(rankings.bundle_id, families.bundle_id))"""
 
 
 @dataclass(frozen=True)
@@ -64,15 +46,22 @@ class Catalogue:
 
     @classmethod
     def read(cls, workspace: Workspace) -> Catalogue:
-        columns = {
-            name: json.loads(text) for name, text in zip(_COLUMNS, workspace.sql(_QUERY).fetchone(), strict=True)
+        columns = frame_columns(workspace)
+        places = {frame_id: place for place, frame_id in enumerate(columns.ids)}
+        whole = {
+            name: np.array(getattr(columns, name), int) for name in ("inspection", "passes", "detections", "urgent")
         }
-        ids, paths = columns.pop("ids"), columns.pop("paths")
-        places = {frame_id: place for place, frame_id in enumerate(ids)}
-        columns["keeper"] = [places.get(frame_id, -1) for frame_id in columns["keeper"]]
-        kinds = {name: float if name in ("score", "taken", "lat", "lon", "height") else int for name in columns}
-        arrays = {name: np.array(values, kinds[name]) for name, values in columns.items()}
-        return cls(list_inspections(workspace), places, ids, paths, **arrays)
+        real = {name: np.array(getattr(columns, name), float) for name in ("score", "taken", "lat", "lon", "height")}
+        return cls(
+            inspections=list_inspections(workspace),
+            places=places,
+            ids=columns.ids,
+            paths=columns.paths,
+            status=np.array([_CODES[name] for name in columns.status], int),
+            keeper=np.array([places.get(frame_id or "", -1) for frame_id in columns.duplicate_of], int),
+            **whole,
+            **real,
+        )
 
     def name(self, place: int) -> str:
         return self.paths[place].replace("\\", "/").rpartition("/")[2]
@@ -84,7 +73,7 @@ class Catalogue:
     def arrange(
         self, inspection: int | None, pass_number: int | None, shown: str, sort: str, opened: Collection[str]
     ) -> Ints:
-        """Places, in order. A duplicate lies under its keeper, and follows it once that stack is `opened`."""
+        """Returns the places to show, in order. A duplicate follows its keeper once that stack is `opened`."""
         wanted = self._filter(shown) & ((self.inspection == inspection) | (inspection is None))
         wanted &= (self.passes == pass_number) | (pass_number is None)
         is_open = np.zeros(len(self.ids), bool)
@@ -118,7 +107,7 @@ class Catalogue:
         )
 
     def flight(self, inspection: int, *, from_side: bool) -> tuple[Ints, Floats]:
-        """The frames with a position, and their metres across and up. The side view faces the long side."""
+        """Returns the frames with a position, and their metres across and up. The side view faces the long side."""
         known = ~np.isnan(self.lat + self.lon + (self.height if from_side else 0))
         if not len(places := np.flatnonzero(known & (self.inspection == inspection))):
             return places, np.zeros((0, 2))

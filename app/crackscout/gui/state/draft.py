@@ -5,20 +5,23 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, field
 
-import numpy as np
 from pydantic import BaseModel
 
-from crackscout.api import labels
+from crackscout import (
+    Box,
+    Label,
+    Route,
+    StoredFrame,
+    Workspace,
+    accept_draft,
+    label_of,
+    load_draft,
+    prelabels_for,
+    regions_to_label,
+    resolve_frame,
+    save_draft,
+)
 from crackscout.gui.state.sketch import Sketch, SketchShape
-from crackscout_edge.geometry.arrays import Box
-from crackscout_edge.labels.label import Label, Route
-from crackscout_edge.selection.label_regions import informative_regions
-from crackscout_edge.workspace import queue
-from crackscout_edge.workspace.frames import StoredFrame, resolve_frame
-from crackscout_edge.workspace.predictions import current_detections
-from crackscout_edge.workspace.revisions import current_label
-from crackscout_edge.workspace.validation import split_for
-from crackscout_edge.workspace.workspace import Workspace
 
 _LONGEST_THOUGHT_S = 30.0  # a longer pause is a break, not labelling time
 
@@ -42,22 +45,15 @@ class Draft:
 
     @classmethod
     def read(cls, workspace: Workspace, frame_id: str, route: Route) -> Draft:
-        """It starts from its label, or else from its pre-labels, whose automatic corrections are the first edit."""
-        stored, word = resolve_frame(workspace, frame_id), current_detections(workspace, frame_id)
-        # What validates a model must not be where that model chose to look.
-        detections = word.detections if word and split_for(workspace, frame_id) == "train" else ()
-        stats, rng = stored.frame.stats, np.random.default_rng(int(frame_id[:8], 16))
-        draft = cls(stored, route, informative_regions(stats.width, stats.height, detections, rng), [])
-        if earlier := current_label(workspace, frame_id):
-            items = tuple(SketchShape(annotation=annotation, by_hand=True) for annotation in earlier.label.annotations)
-            draft.route, draft.regions, draft.history = (
-                earlier.label.route,
-                list(earlier.label.checked or ()),
-                [Sketch(items=items)],
-            )
+        """Starts from the frame's label, or else from its pre-labels, whose corrections are the first edit."""
+        stored = resolve_frame(workspace, frame_id)
+        if earlier := label_of(workspace, frame_id):
+            items = tuple(SketchShape(annotation=annotation, by_hand=True) for annotation in earlier.annotations)
+            draft = cls(stored, earlier.route, list(earlier.checked or ()), [Sketch(items=items)])
         else:
+            draft = cls(stored, route, regions_to_label(workspace, stored), [])
             for corrected in (False, True):
-                prelabels = labels.prelabels_for(workspace, stored, corrected=corrected)
+                prelabels = prelabels_for(workspace, stored, corrected=corrected)
                 shapes = (
                     Label(route="dual", annotations=[item.annotation for item in prelabels]).only(route).annotations
                 )
@@ -66,7 +62,7 @@ class Draft:
                     for shape, item in zip(shapes, prelabels, strict=True)
                 )
                 draft.edit(Sketch(items=items))
-        if text := workspace.value("select content from drafts where frame_id = ?", frame_id):
+        if text := load_draft(workspace, frame_id):
             saved = Saved.model_validate_json(text)
             draft.edit(saved.sketch)
             draft.seconds, draft.clicks = saved.seconds, saved.clicks
@@ -78,7 +74,7 @@ class Draft:
 
     @property
     def region(self) -> Box | None:
-        """The one being looked at: the first that is not done."""
+        """The region being looked at: the first that is not done."""
         return next((region for region in self.regions if region not in self.sketch.checked), None)
 
     def edit(self, sketch: Sketch) -> None:
@@ -104,12 +100,9 @@ class Draft:
 
 
 def keep(workspace: Workspace, frame_id: str, saved: Saved) -> None:
-    """A draft is not yet a label: it trains nothing and goes nowhere."""
-    workspace.sql("insert or replace into drafts values (?, ?)", frame_id, saved.model_dump_json())
+    save_draft(workspace, frame_id, saved.model_dump_json())
 
 
 def accept(workspace: Workspace, stored: StoredFrame, saved: Saved, route: Route, *, whole_frame: bool) -> None:
-    with workspace.writing():
-        labels.save_label(workspace, stored, saved.sketch.as_label(route, whole_frame=whole_frame))
-        queue.record_effort(workspace, stored.frame.id, route, saved.seconds, saved.clicks)
-        workspace.sql("delete from drafts where frame_id = ?", stored.frame.id)
+    label = saved.sketch.as_label(route, whole_frame=whole_frame)
+    accept_draft(workspace, stored, label, route=route, seconds=saved.seconds, clicks=saved.clicks)

@@ -8,11 +8,9 @@ from functools import lru_cache
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from crackscout import Annotation, Box, Label, Mask, Route
 from crackscout_edge.geometry import boxes
-from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.arrays import Bools, Box, Ints
-from crackscout_edge.geometry.masks import Mask
-from crackscout_edge.labels.label import Label, Route
+from crackscout_edge.geometry.arrays import Bools, Ints
 
 _KEY = np.array([1 << 20, 1])  # one number for each pixel, in the order that run-length codes take them
 _PICK_PX = 6

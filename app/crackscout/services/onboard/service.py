@@ -10,11 +10,10 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-from crackscout.api.overview import count_unscored
-from crackscout.api.scans import open_scanner
 from crackscout.phrases import describe_health
 from crackscout.services.onboard.config import OnboardConfig
 from crackscout.services.onboard.systemd import notify
+from crackscout.services.scanner import open_scanner
 from crackscout.services.scorer import Scorer
 from crackscout.services.sync import sync
 from crackscout_edge.ingest.live.names import is_camera, shown_source
@@ -24,6 +23,7 @@ from crackscout_edge.pipeline.scan import ScanReport
 from crackscout_edge.system.errors import CrackscoutError, describe_failure
 from crackscout_edge.workspace import quota
 from crackscout_edge.workspace.deliveries import station_of
+from crackscout_edge.workspace.frame_list import count_unscored
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync import store
 from crackscout_sync.enrolment import join
@@ -37,7 +37,7 @@ _log = logging.getLogger(__name__)
 
 
 def run_onboard(workspace: Workspace, config: OnboardConfig, stop: threading.Event) -> ScanReport:
-    """Until `stop` is set."""
+    """Captures, scores and syncs as `config` says, until `stop` is set."""
     with ExitStack() as parts:
         try:
             parts.enter_context(FileLock(workspace.root / "onboard.lock", timeout=2))
@@ -90,7 +90,7 @@ class _Service:
         self._counted = 0
 
     def _may_capture(self) -> bool:
-        """The capture loop calls this, so the watchdog hears nothing if that loop hangs."""
+        """Whether there is room. It also feeds the watchdog, which thus hears nothing if the capture loop hangs."""
         now, config = time.monotonic(), self._config
         if now >= self._room_due or self.report.scored > self._counted:
             had_room, self._room_due, self._counted = self._has_room, now + _ROOM_EVERY_S, self.report.scored

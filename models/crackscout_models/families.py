@@ -1,4 +1,4 @@
-"""Finding the bundle that a command should use."""
+"""Finding the bundle that a name stands for: the workspace's own, a seed or a file."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ DEFAULT_FAMILY = "bridge"
 
 
 def current_bundle_id(workspace: Workspace, family: str) -> str | None:
-    """A family that ships with crackscout starts from its seed on first use."""
+    """Returns the family's current bundle. One that ships with crackscout starts from its seed on first use."""
     if family in seeds.FAMILIES and family not in bundles.current_bundle_ids(workspace):
         with workspace.writing():  # so that a release arriving this moment is not replaced by the seed
             if family not in bundles.current_bundle_ids(workspace):
@@ -25,7 +25,7 @@ def current_bundle_id(workspace: Workspace, family: str) -> str | None:
 
 
 def find_bundle(workspace: Workspace | None, name: str) -> Bundle:
-    """From a family's name, a bundle file, or the start of a stored bundle's id."""
+    """Loads a bundle from a family's name, a bundle file, or the start of a stored bundle's id."""
     family = name.strip().casefold()
     if workspace is None and family in seeds.FAMILIES:
         return Bundle.parse(seeds.bundle_path(family).read_bytes())
@@ -43,7 +43,7 @@ def find_bundle(workspace: Workspace | None, name: str) -> Bundle:
 
 
 def _load_or_mend(workspace: Workspace, family: str, bundle_id: str) -> Bundle:
-    """A seed has nothing to roll back to, but the package holds another copy."""
+    """Loads a stored bundle. A damaged seed has nothing to roll back to, so it is copied from the package again."""
     try:
         return bundles.load_bundle(workspace, bundle_id)
     except BadContentError:
@@ -54,16 +54,6 @@ def _load_or_mend(workspace: Workspace, family: str, bundle_id: str) -> Bundle:
 
 
 def current_manifest(workspace: Workspace, family: str) -> Manifest:
-    """From the database, so it is quick, and there even if the bundle's file is not."""
+    """Reads the current bundle's manifest from the database, which is quick and works even if its file is lost."""
     bundle_id = current_bundle_id(workspace, family.strip().casefold())
     return bundles.manifest_of(workspace, bundle_id) if bundle_id else find_bundle(workspace, family).manifest
-
-
-def roll_back(workspace: Workspace, family: str, bundle: str | None = None) -> str:
-    """Make an earlier bundle current; by default the current one's parent. Devices follow at their next contact."""
-    current = current_manifest(workspace, family)
-    target = bundles.resolve_bundle_id(workspace, bundle) if bundle else current.parent
-    if target is None or not bundles.has_bundle(workspace, target):
-        raise CrackscoutError(f"this workspace holds no earlier {family} bundle")
-    bundles.activate(workspace, target)
-    return target

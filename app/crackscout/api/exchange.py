@@ -1,23 +1,26 @@
-"""The calls behind the commands that import labels and export frames."""
+"""Exchanging labels with other tools: importing datasets, and exporting frames."""
 
 import dataclasses
 import datetime
 from pathlib import Path
 
-from crackscout.api.families import DEFAULT_FAMILY, find_bundle
-from crackscout.api.labels import list_classes, next_batch, prelabels_for
-from crackscout.api.scans import PathLike, catch_up
+from crackscout.api.labels import list_classes, prelabels_for
+from crackscout.api.rounds import next_batch
+from crackscout.api.scans import catch_up
 from crackscout_edge.inference.model import Model
 from crackscout_edge.labels.label import Label, Route, Split
 from crackscout_edge.pipeline import label_export, label_import
+from crackscout_edge.pipeline.label_import import ImportReport as ImportReport
 from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.added_classes import with_added_classes
 from crackscout_edge.workspace.frame_list import list_frames
 from crackscout_edge.workspace.frames import resolve_frame
 from crackscout_edge.workspace.inspections import select_inspections
 from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models.families import DEFAULT_FAMILY, find_bundle
 
 
 def import_labels(
@@ -28,8 +31,8 @@ def import_labels(
     split: Split | None = None,
     replace: bool = False,
     progress: Progress = no_progress,
-) -> label_import.ImportReport:
-    """With `replace`, the files are taken at their word, and nothing that their format lacks is restored."""
+) -> ImportReport:
+    """Reads a dataset's labels in, all or none. With `replace`, nothing that their format lacks is restored."""
     manifest = with_added_classes(workspace, find_bundle(workspace, model).manifest)
     report = label_import.import_labels(workspace, Path(dataset), manifest, split, progress, replace=replace)
     current = find_bundle(workspace, manifest.design.family)
@@ -48,7 +51,7 @@ def export_frames(
     top: int | None = None,
     replace: bool = False,
 ) -> int:
-    """Each frame with its label or, where it has none, its detections. `top` takes only the best candidates."""
+    """Writes each frame with its label or else its detections, and returns how many. `top`: the best candidates."""
     inspections = select_inspections(workspace, site, date)
     families = {inspection.family for inspection in inspections.values()}
     if len(families) != 1:
@@ -73,7 +76,7 @@ def export_queue(
     route: Route | None = None,
     replace: bool = False,
 ) -> int:
-    """The frames that await a label in this round, or in one of its queues, with their pre-labels."""
+    """Writes the frames that await a label in this round, or in one of its queues, with their pre-labels."""
     tasks = [
         task for task in next_batch(workspace, family)[1] if task.status == "waiting" and route in (None, task.route)
     ]

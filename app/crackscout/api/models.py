@@ -1,0 +1,63 @@
+"""The bundles that a workspace holds, and which one each family uses."""
+
+from pathlib import Path
+
+from typing_extensions import TypedDict
+
+from crackscout_edge.inference.bundle import Bundle
+from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models import seeds
+from crackscout_models.families import DEFAULT_FAMILY as DEFAULT_FAMILY
+from crackscout_models.families import current_manifest
+from crackscout_models.gate import validation_score as validation_score
+
+SEED_FAMILIES = seeds.FAMILIES
+
+
+class ModelRow(TypedDict):
+    id: str
+    family: str
+    release: int  # 0 for a seed
+    current: bool
+    parent: str | None
+    labels: int
+    scores: dict[str, float]
+    file: str
+
+
+def list_models(workspace: Workspace | None) -> list[ModelRow]:
+    """Lists the workspace's bundles, and the seed of each family that it has not used yet."""
+    current, models = bundles.current_bundle_ids(workspace) if workspace else {}, []
+    for family in (family for family in seeds.FAMILIES if family not in current):
+        seed = Bundle.parse(seeds.bundle_path(family).read_bytes())
+        models.append(_describe(seed.id, seed.manifest, seeds.bundle_path(family), is_current=True))
+    if workspace:
+        for key, manifest in bundles.manifests(workspace).items():
+            models.append(_describe(key, manifest, bundles.bundle_path(workspace, key), key in current.values()))
+    return sorted(models, key=lambda model: (model["family"], model["release"]))
+
+
+def _describe(bundle_id: str, manifest: Manifest, file: Path, is_current: bool) -> ModelRow:
+    return {
+        "id": bundle_id,
+        "family": manifest.design.family,
+        "release": manifest.release,
+        "current": is_current,
+        "parent": manifest.parent,
+        "labels": len(manifest.labelled_frames),
+        "scores": manifest.scores,
+        "file": str(file),
+    }
+
+
+def roll_back(workspace: Workspace, family: str, bundle: str | None = None) -> str:
+    """Makes an earlier bundle current, by default the parent, and returns its id. Devices follow at next contact."""
+    current = current_manifest(workspace, family)
+    target = bundles.resolve_bundle_id(workspace, bundle) if bundle else current.parent
+    if target is None or not bundles.has_bundle(workspace, target):
+        raise CrackscoutError(f"this workspace holds no earlier {family} bundle")
+    bundles.activate(workspace, target)
+    return target

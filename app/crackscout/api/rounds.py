@@ -1,0 +1,134 @@
+"""Rounds: choosing the frames to label, and following each round to its training."""
+
+from dataclasses import asdict, dataclass
+from typing import Literal, cast
+
+from typing_extensions import TypedDict
+
+from crackscout.api.labels import list_classes
+from crackscout.api.scans import catch_up
+from crackscout_edge.inference.model import Model
+from crackscout_edge.labels.label import Route
+from crackscout_edge.pipeline.rounds import is_ready_to_train, labels_to_verdict, open_round
+from crackscout_edge.selection.stopping_rule import reason_to_stop
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.workspace import queue
+from crackscout_edge.workspace.frames import resolve_frame
+from crackscout_edge.workspace.queue import Round as Round
+from crackscout_edge.workspace.queue import Task as Task
+from crackscout_edge.workspace.training_lock import is_training
+from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models.families import DEFAULT_FAMILY, current_manifest, find_bundle
+
+
+class RoundOutcome(TypedDict):
+    """A `RoundReport` as it is kept."""
+
+    family: str
+    published: bool
+    passed: bool
+    reason: str
+    bundle_id: str | None
+    labels: dict[str, int]
+    before: dict[str, float]
+    after: dict[str, float]
+    gain: float
+
+
+class RoundRow(TypedDict):
+    id: int
+    family: str
+    number: int
+    bundle_id: str
+    policy: str
+    state: queue.State | Literal["interrupted"]
+    note: str | None
+    progress: tuple[str, int, int] | None  # stage, done and total
+    report: RoundOutcome | None
+    waiting: int
+    labelled: int
+    skipped: int
+    cost: float
+    advice: str | None  # the stopping rule's, as it stood after this round
+
+
+@dataclass(frozen=True)
+class RoundStatus:
+    round: Round | None
+    tasks: list[Task]
+    minutes: dict[Route, float]  # that one label takes
+    classes: list[str]
+    needed_for_verdict: int  # about how many more validation labels the gate needs
+    ready_to_train: bool
+    advice: str | None  # why more labels may no longer pay
+
+
+def next_batch(
+    workspace: Workspace,
+    family: str = DEFAULT_FAMILY,
+    *,
+    new: bool = False,
+    budget: float | None = None,
+    progress: Progress = no_progress,
+) -> tuple[Round, list[Task]]:
+    """Returns the current round and its frames. It opens one if there is none, if that is spent, or if `new`."""
+    bundle = find_bundle(workspace, family)
+    current = queue.current_round(workspace, bundle.family)
+    if current is None or new or budget or _is_spent(workspace, current, bundle.id):
+        catch_up(workspace, Model(bundle, workspace.settings.inference), progress)
+        current = open_round(workspace, bundle, budget, progress)
+    return current, queue.tasks_of(workspace, current.id)
+
+
+def _is_spent(workspace: Workspace, current: Round, bundle_id: str) -> bool:
+    if current.state == "training" or any(task.status == "waiting" for task in queue.tasks_of(workspace, current.id)):
+        return False
+    return current.bundle_id != bundle_id or not is_ready_to_train(workspace, current)
+
+
+def round_status(workspace: Workspace, family: str = DEFAULT_FAMILY) -> RoundStatus:
+    """Says where the family's current round stands, without opening one."""
+    family = current_manifest(workspace, family).design.family
+    current, rounds = queue.current_round(workspace, family), list_rounds(workspace, family)
+    return RoundStatus(
+        round=current,
+        tasks=queue.tasks_of(workspace, current.id) if current else [],
+        minutes=queue.minutes_per_label(workspace),
+        classes=[kind.name for kind in list_classes(workspace, family).defects],
+        needed_for_verdict=labels_to_verdict(workspace, family),
+        ready_to_train=current is not None and is_ready_to_train(workspace, current),
+        advice=rounds[-1]["advice"] if rounds else None,
+    )
+
+
+def skip_frame(workspace: Workspace, frame: str) -> None:
+    """Leaves a queued frame out of this batch and of later ones."""
+    if not queue.skip(workspace, resolve_frame(workspace, frame).frame.id):
+        raise CrackscoutError(f"the frame {frame} is in no batch")
+
+
+def cancel_training(workspace: Workspace, family: str = DEFAULT_FAMILY) -> None:
+    """Stops the training, whichever process runs it. What it has learnt is kept for the next on the same labels."""
+    with workspace.writing():
+        current = queue.current_round(workspace, current_manifest(workspace, family).design.family)
+        if current is None or current.state != "training":
+            raise CrackscoutError(f"{family} is not training")
+        queue.set_state(workspace, current.id, "stopped", "the training was cancelled")
+
+
+def list_rounds(workspace: Workspace, family: str = DEFAULT_FAMILY) -> list[RoundRow]:
+    """Lists the family's rounds, oldest first, with what each cost and gained."""
+    family = current_manifest(workspace, family).design.family
+    rows, gains, spent = [], [], 0.0
+    for item in queue.list_rounds(workspace, family):
+        tasks = queue.tasks_of(workspace, item.id)
+        cost = sum(task.cost for task in tasks if task.status == "labelled")
+        spent += cost
+        gains += [item.report["gain"]] if item.report else []
+        interrupted = item.state == "training" and not is_training(workspace, family)
+        counts = {status: sum(task.status == status for task in tasks) for status in ("waiting", "labelled", "skipped")}
+        advice = reason_to_stop(gains, spent, workspace.settings.rounds)
+        state = "interrupted" if interrupted else item.state
+        rows.append(cast(RoundRow, asdict(item) | counts | {"state": state, "cost": cost, "advice": advice}))
+    return rows
