@@ -5,7 +5,10 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from io import StringIO
+
+from crackscout.cli import run_command
 
 COMMAND = [sys.executable, "-m", "crackscout"]
 
@@ -20,6 +23,18 @@ def run(*arguments, check=True):
 
 def run_json(*arguments):
     return [json.loads(line) for line in run(*arguments, "--json").stdout.splitlines()]
+
+
+def invoke(*arguments, check=True):
+    """Like `run`, but in this process, which saves a second of imports."""
+    with redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as err:
+        status = run_command(list(map(str, arguments)))
+    assert status == 0 or not check, err.getvalue()
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
+
+
+def invoke_json(*arguments):
+    return [json.loads(line) for line in invoke(*arguments, "--json").stdout.splitlines()]
 
 
 def start(*arguments, log=subprocess.DEVNULL):

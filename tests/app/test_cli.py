@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.commands import run, run_json
+from tests.commands import invoke, run, run_json
 
 FRAME_FIELDS = """id path width height captured_at lat lon alt_m relative_alt_m yaw_deg pitch_deg range_m pass status
     duplicate_of quality score uncertainty coverage redundancy route detections delivered model"""
@@ -42,11 +42,15 @@ def test_an_unreadable_file_is_named_and_the_rest_are_scanned(flight, tmp_path):
         ("join {card}", "Is a directory"),
         ("enrol a/b -o x", "letters, digits"),
         ("station --broker mqtt://localhost", "always uses TLS"),
+        ("pin nobody", "no device is named 'nobody'"),
+        ("request zz", "not the start of exactly one frame's id"),
+        ("rollback", "holds no earlier bridge bundle"),
+        ("forget Nowhere --yes", "no inspection matches"),
         ("review 12345678 --state confirmed", "no finding has the id"),
     ],
 )
 def test_a_mistake_gives_one_clear_line(scanned, card, arguments, cause):
-    done = run(*arguments.format(card=card).split(), "-w", scanned.root, check=False)
+    done = invoke(*arguments.format(card=card).split(), "-w", scanned.root, check=False)
     [line] = done.stderr.splitlines()
     assert done.returncode != 0
     assert cause in line
@@ -60,16 +64,7 @@ def test_every_listing_prints_for_people_too(scanned, card):
         (["models"], "seed"),
         (["findings"], "unreviewed"),
     ]:
-        assert words in run(*command, "-w", scanned.root).stdout
-
-
-def test_forget_shows_what_would_go_and_needs_a_yes(scanned, card):
-    refused = run("forget", "mill bridge", "-w", scanned.root, check=False)
-    assert "14 frames" in refused.stdout
-    assert len(run_json("frames", "-w", scanned.root)) == 14
-    run("forget", "mill bridge", "--yes", "-w", scanned.root)
-    assert run_json("frames", "-w", scanned.root) == []
-    assert (list(scanned.root.glob("frames/*/*")), len(list(card.iterdir()))) == ([], 14)
+        assert words in invoke(*command, "-w", scanned.root).stdout
 
 
 def test_a_device_needs_no_trainer_and_says_how_to_get_one(card, tmp_path):
@@ -84,9 +79,3 @@ crackscout.train(workspace)
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False, env={})
     assert done.stdout == "14 1\n"
     assert 'pip install "crackscout[trainer]"' in done.stderr
-
-
-def test_every_public_name_can_be_imported():
-    import crackscout
-
-    assert all(callable(getattr(crackscout, name)) for name in crackscout.__all__)

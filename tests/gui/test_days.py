@@ -50,7 +50,7 @@ def test_a_crews_day(drive, workspace, flight, card, tmp_path):
     crew.click_row(page.grid, 0)
     crew.settle()
     canvas, best = page.viewer.canvas, page.grid.current
-    assert page.viewer.why.score.text() == f"Labelling priority {rows[best]['score']:.2f}"
+    assert page.viewer.why.score.text() == f"Priority {rows[best]['score']:.2f}"
     pictures = [canvas.grab().toImage()]
     for key in "UH":
         crew.key(key)

@@ -13,7 +13,7 @@ from crackscout_edge.workspace.workspace import Workspace
 _TERM_NAMES = {
     "uncertainty": "Model is unsure",
     "coverage": "New kind of scene",
-    "redundancy": "Like ones labelled",
+    "redundancy": "Like training data",
     "B": "Expected box error",
     "M": "Expected mask error",
     "A": "Detections",

@@ -1,4 +1,4 @@
-"""Opening a workspace, and what it holds at a glance. Nothing here imports numpy, so these calls start at once."""
+"""Opening a workspace, and what it holds at a glance. It imports no image or model library, and so starts at once."""
 
 import datetime
 from collections.abc import Collection, Iterator

@@ -40,19 +40,22 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take the cores from inference
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     set_up_terminal()
+    sys.exit(run_command(sys.argv[1:] or ["--help"]))
+
+
+def run_command(arguments: list[str]) -> int:
+    """Runs one command and returns its exit status. A failure that a user can mend is one line on standard error."""
     try:
-        status = build_app()(sys.argv[1:] or ["--help"], prog_name="crackscout", standalone_mode=False)
-        if status == _INTERRUPTED:
-            _fail("interrupted. What was stored is safe", status)
-        sys.exit(status)
+        status = build_app()(arguments, prog_name="crackscout", standalone_mode=False)
     except typer.TyperException as error:
-        _fail(getattr(error, "format_message", error.__str__)(), 2)
+        return _fail(getattr(error, "format_message", error.__str__)(), 2)
     except Exception as error:
         if (message := describe_failure(error)) is None:
             raise
-        _fail(message)
+        return _fail(message, 1)
+    return _fail("interrupted. What was stored is safe", status) if status == _INTERRUPTED else status or 0
 
 
-def _fail(message: str, status: int = 1) -> NoReturn:
+def _fail(message: str, status: int) -> int:
     complain(f"crackscout: {as_sentence(message)}")
-    sys.exit(status)
+    return status

@@ -55,7 +55,9 @@ class ImportBar(QWidget):
         self.family = choice([], lambda: None, "Family")
         self.fields["site"].currentTextChanged.connect(self._follow_site)
         self.rig = choice(["No rig", *session.workspace.settings.rigs], lambda: None, "Rig")
-        self.setLayout(row(text("New frames:", "muted", wrap=False), *self.fields.values(), self.family, self.rig))
+        caption = text("New frames:", "muted", wrap=False)
+        caption.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
+        self.setLayout(row(caption, *self.fields.values(), self.family, self.rig))
         self.rig.setVisible(self.rig.count() > 1)
         self._family_of: dict[str, str] = {}
         session.overview_changed.connect(self._follow_overview)

@@ -34,7 +34,7 @@ class WhyPanel(QScrollArea):
         why = details.why if details else None
         terms = why.terms if why else []
         say(self.status, why.status if why else "", "danger" if details and details.stored.frame.stats.quality else "")
-        self.score.setText(f"Labelling priority {why.score:.2f}" if why and why.score is not None else "")
+        self.score.setText(f"Priority {why.score:.2f}" if why and why.score is not None else "")
         self.route.setText(f"Label with {ROUTE_NAMES[why.route].lower()}" if why and why.route else "")
         self._reason.setText((why and why.route_reason) or "")
         for number, parts in enumerate(self._terms):

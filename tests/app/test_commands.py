@@ -1,0 +1,106 @@
+"""Each command, in this process. With --json, standard output must hold nothing else."""
+
+import io
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+
+import crackscout
+from tests.commands import invoke, invoke_json, running, wait_until
+
+
+def test_why_explains_the_score_that_frames_lists(scanned):
+    [best] = invoke_json("frames", "--top", 1, "--site", "mill bridge", "-w", scanned.root)
+    [why] = invoke_json("why", best["id"][:8], "-w", scanned.root)
+    assert (why["score"], why["route"]) == (best["score"], best["route"])
+    assert why["terms"]["Model is unsure"] == best["uncertainty"]
+    assert "candidate for labelling" in invoke("why", best["id"], "-w", scanned.root).stdout
+
+
+def test_a_backup_restores_into_a_new_folder(scanned, tmp_path):
+    [saved] = invoke_json("backup", tmp_path / "all.zip", "-w", scanned.root)
+    assert (saved["files"], saved["scanned_in_place"]) == (17, 0)  # 14 frames, the database, a bundle and its weights
+    assert invoke_json("restore", saved["file"], "-w", tmp_path / "new") == [
+        {"workspace": str(tmp_path / "new"), "frames": 14}
+    ]
+    assert invoke_json("frames", "-w", tmp_path / "new") == invoke_json("frames", "-w", scanned.root)
+    assert "Restored 14 frames" in invoke("restore", saved["file"], "-w", tmp_path / "another").stdout
+
+
+def test_an_exported_report_is_numbered_and_listed(scanned, tmp_path):
+    out = tmp_path / "report.html"
+    assert invoke_json("export", "html", out, "-w", scanned.root) == [{"report": 1, "out": str(out)}]
+    [issued] = invoke_json("reports", "-w", scanned.root)
+    assert (issued["number"], issued["site"]) == (1, "Mill Bridge")
+    assert Path(issued["file"]).read_bytes() == out.read_bytes()
+
+
+def test_a_station_pins_asks_of_and_revokes_a_device(scanned, seed, tmp_path):
+    here = "-w", scanned.root
+    invoke_json("enrol", "laptop", "-o", tmp_path / "file", "--address", "127.0.0.1:8883", *here)
+    assert invoke_json("pin", "laptop", seed.id[:8], *here) == [{"device": "laptop", "bundle": seed.id}]
+    assert invoke_json("fleet", *here)[0]["pins"] == {"bridge": seed.id}
+    assert "follows the fleet again" in invoke("pin", "laptop", *here).stdout
+    frame = invoke_json("frames", *here)[0]["id"]
+    assert invoke_json("request", frame[:8], frame, *here) == [{"frames": [frame]}]
+    assert invoke_json("revoke", "laptop", *here) == [{"device": "laptop", "revoked": True}]
+    [device] = invoke_json("fleet", *here)
+    assert (device["pins"], device["revoked"]) == ({}, True)
+
+
+def test_a_drive_carries_frames_from_sync_to_station(scanned, workspace, tmp_path):
+    (drive := tmp_path / "drive").mkdir()
+    crackscout.enrol(workspace, "laptop", tmp_path / "file", ["127.0.0.1:8883"])
+    invoke_json("join", tmp_path / "file", "-w", scanned.root)
+    scanned.root.joinpath("settings.toml").write_text("[sync]\noriginals_per_inspection = 0\n")
+    invoke_json("sync", "--folder", drive, "-w", scanned.root)
+    [answer] = invoke_json("station", "--folder", drive, "-w", workspace.root)
+    assert answer["received"]["card"] == 14
+
+
+def test_rollback_makes_the_named_bundle_current(scanned, seed):
+    assert invoke_json("rollback", seed.id[:8], "-w", scanned.root) == [{"bundle": seed.id}]
+    current = {model["family"]: model["id"] for model in invoke_json("models", "-w", scanned.root) if model["current"]}
+    assert current["bridge"] == seed.id
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize("stdin", [io.StringIO("yes\n"), Terminal("no\n"), Terminal("")])
+def test_forget_shows_what_would_go_and_needs_a_persons_yes(scanned, monkeypatch, stdin):
+    monkeypatch.setattr("sys.stdin", stdin)
+    refused = invoke("forget", "mill bridge", "-w", scanned.root, check=False)
+    assert (refused.returncode, "14 frames" in refused.stdout) == (1, True)
+    assert len(invoke_json("frames", "-w", scanned.root)) == 14
+
+
+@pytest.mark.parametrize("options", [["--yes"], []])
+def test_forget_removes_the_copies_and_leaves_the_card(scanned, card, monkeypatch, options):
+    monkeypatch.setattr("sys.stdin", Terminal("" if options else " Yes\r\n"))
+    [removed] = invoke_json("forget", "mill bridge", *options, "-w", scanned.root)
+    assert (removed["site"], removed["frames"], removed["originals"]) == ("Mill Bridge", 14, 14)
+    assert invoke_json("frames", "-w", scanned.root) == []
+    assert (list(scanned.root.glob("frames/*/*")), len(list(card.iterdir()))) == ([], 14)
+
+
+def test_the_app_opens_makes_contact_and_closes_on_a_signal(workspace, tmp_path, monkeypatch):
+    pytest.importorskip("PySide6")
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    with crackscout.Station(workspace, listen="127.0.0.1:0"):
+        crackscout.enrol(workspace, "laptop", tmp_path / "file")
+        crackscout.join(laptop := crackscout.Workspace(tmp_path / "laptop"), tmp_path / "file")
+        with running("gui", "-w", laptop.root) as app:
+            wait_until(lambda: crackscout.fleet(workspace)[0]["last_contact"])
+            workers = [
+                child for child in psutil.Process(app.pid).children() if "--multiprocessing-fork" in child.cmdline()
+            ]
+            app.send_signal(signal.SIGTERM)
+            assert app.wait(60) == 0
+    assert workers
+    assert not any(worker.is_running() for worker in workers)
