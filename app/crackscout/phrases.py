@@ -27,7 +27,7 @@ def duration(seconds: float) -> str:
 
 
 def describe_round(item: Mapping[str, Any]) -> str:
-    """Where one of `list_rounds` stands."""
+    """Says where one of `list_rounds` stands."""
     if report := item["report"]:
         return f"{'published' if report['published'] else 'not published'}: {report['reason']}"
     if item["state"] == "training" and item["progress"]:
@@ -41,7 +41,7 @@ def describe_round(item: Mapping[str, Any]) -> str:
 
 
 def parse_date(text: str) -> date:
-    """Year first only, since 03/04/2026 is two different days to different crews."""
+    """Reads a date, year first only, since 03/04/2026 is two different days to different crews."""
     try:
         return datetime.strptime(text.strip().replace("/", "-").replace(".", "-"), "%Y-%m-%d").date()
     except ValueError:
@@ -72,7 +72,7 @@ def describe_coarseness(too_coarse: Mapping[str, tuple[float, float]]) -> str:
 
 
 def parse_offset(text: str) -> float:
-    """Seconds, from those or from [+-]HH:MM[:SS]."""
+    """Reads seconds, from those or from [+-]HH:MM[:SS]."""
     found = re.fullmatch(
         r"([+-]?)(?:(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?|(\d{1,10}(?:\.\d+)?)s?)",
         text.strip().replace(",", "."),

@@ -32,7 +32,7 @@ _TEMPLATE_FRAMES = 200  # the latest ones
 
 @dataclass(frozen=True)
 class LabelledFrames:
-    """Frames are decoded each time they are needed, since a few hundred would not fit in memory."""
+    """Yields labelled images, decoded each time they are needed, since a few hundred would not fit in memory."""
 
     workspace: Workspace
     labels: Mapping[str, Label]
@@ -85,7 +85,7 @@ def prepare_job(
 
 
 def _unlabelled_scenes(workspace: Workspace, design: Design, *, with_detection: bool = False) -> Iterator[Scene]:
-    """They pass as clean, so that any part may be cropped. Only their pixels may be used."""
+    """Yields unlabelled frames as clean scenes, so that any part may be cropped. Only their pixels may be used."""
     for image in unlabelled_images(workspace, design.family, _UNLABELLED_FRAMES, with_detection=with_detection):
         yield scene_of(image, Label(route="box"), design)
 
@@ -102,7 +102,7 @@ def unlabelled_images(
 
 
 def reviewed_frames(workspace: Workspace, family: str) -> Iterator[tuple[Image, list[Template]]]:
-    """What reviewers changed on the most certain frames, against the pre-labels of each one's own round."""
+    """Yields what reviewers changed on the most certain frames, against the pre-labels of each one's own round."""
     manifests = bundles.manifests(workspace)
     for frame_id, bundle_id in queue.certain_frames(workspace, family, _TEMPLATE_FRAMES):
         stored, labelling = (

@@ -40,7 +40,7 @@ def test_calibration_error():
     assert metrics.calibration_error(probability, correct) == pytest.approx((0.05 + 0.25) / 2)
 
 
-def test_merit_uses_what_the_labels_can_give():
+def test_the_validation_score_uses_what_the_labels_can_give():
     assert (
         validation_score({"box_ap50": 0.8, "iou": 0.4}),
         validation_score({"box_ap50": 0.8}),

@@ -21,9 +21,9 @@ def test_every_arm_is_a_valid_setting_and_swept_weights_still_sum_to_one():
         arms.expand(["best"])
 
 
-def curve(merits, clicks, step=10):
+def curve(scores, clicks, step=10):
     rest = {"labels": 0, "with_defect": 0, "by_site": {}, "passed_gate": True, "would_stop": False}
-    points = [Point(cost=step * n, scores={"merit": score, "clicks": clicks}, **rest) for n, score in enumerate(merits)]
+    points = [Point(cost=step * n, scores={"merit": score, "clicks": clicks}, **rest) for n, score in enumerate(scores)]
     return Curve(arm="", seed=0, points=points)
 
 

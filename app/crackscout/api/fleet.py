@@ -25,7 +25,7 @@ class DeviceHealth(TypedDict):
 
 
 class DeviceRow(TypedDict):
-    """All but the name, `revoked` and `pins` is None until the device's first contact."""
+    """One device. All but its name, `revoked` and `pins` is None until its first contact."""
 
     name: str
     revoked: bool

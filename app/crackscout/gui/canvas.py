@@ -37,7 +37,7 @@ class Tool:
     def hover(self, point: Point) -> None: ...
 
     def finish(self) -> bool:
-        """On a double click or Enter. Whether there was anything to finish."""
+        """Ends the shape, on a double click or Enter. Returns whether there was one."""
         return False
 
     def cancel(self) -> None: ...
@@ -67,7 +67,7 @@ class Canvas(QWidget):
         shortcut(self, "Z", lambda: self.zoom(1 / self.scale))
 
     def show_picture(self, picture: Picture | None) -> None:
-        """The view stays as it is when the whole frame replaces its preview."""
+        """Shows a picture. The view stays as it is when the whole frame replaces its preview."""
         same = picture and self.picture and picture.frame_id == self.picture.frame_id
         self.picture = picture
         if not same:

@@ -29,7 +29,7 @@ Job: TypeAlias = Callable[[Context], Any]
 
 
 class _Cancelled(BaseException):
-    """Like Ctrl-C, which all long work survives."""
+    """Ends a job as Ctrl-C would, which all long work survives."""
 
 
 def words_for(error: Exception) -> str:
@@ -60,7 +60,7 @@ class _Parent(logging.Handler):
             self.send("progress", (stage, done, total))
 
     def listen(self) -> None:
-        """The pipe also closes if the app is killed, so no service outlives it."""
+        """Takes the app's requests until the pipe closes, as it also does if the app is killed."""
         with suppress(EOFError, OSError):
             while (request := self._connection.recv()) != "quit":
                 if request == "stop":

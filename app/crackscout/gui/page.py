@@ -15,7 +15,7 @@ class Page(QWidget):
         session.changed.connect(self._refresh_if_shown)
 
     def refresh(self) -> None:
-        """Start reading what it shows."""
+        """Starts reading what the screen shows."""
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():

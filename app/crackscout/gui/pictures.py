@@ -19,7 +19,7 @@ _KEPT_PICTURES = 4
 
 
 def as_qimage(bgra: Image, kind: QImage.Format = QImage.Format.Format_RGB32) -> QImage:
-    """It shares the array's memory."""
+    """Wraps an array as a Qt image that shares its memory."""
     return QImage(bgra.data, bgra.shape[1], bgra.shape[0], bgra.strides[0], kind)
 
 
@@ -45,7 +45,7 @@ class Picture:
 
 
 class Pictures:
-    """One frame is on show at a time."""
+    """Decodes the one frame on show and those that follow it, and keeps the last few."""
 
     def __init__(self, workspace: Workspace, quick: Threads, slow: Threads) -> None:
         self._read, self._quick, self._slow = partial(Picture.read, workspace), quick, slow

@@ -17,7 +17,7 @@ class Threads(QObject):
     _finished = Signal(object)
 
     def __init__(self, parent: QObject, count: int = 1) -> None:
-        """With one thread, work is done in the order given."""
+        """Starts a pool. With one thread, work is done in the order given."""
         super().__init__(parent)
         self._pool, self._closed = ThreadPoolExecutor(count, thread_name_prefix="gui"), False
         self._latest: dict[object, tuple[Callable[[], Any], Callable[[Any], None]] | None] = {}
@@ -27,7 +27,7 @@ class Threads(QObject):
     def run(
         self, work: Callable[[], Result], then: Callable[[Result], None] = lambda _: None, key: object = None
     ) -> None:
-        """`then` runs on the UI thread. Of requests with one `key`, only the newest waits behind the one under way."""
+        """Runs `work`, and then `then` on the UI thread. Of waiting requests with one `key`, only the newest runs."""
         if self._closed:
             return
         if key is not None:

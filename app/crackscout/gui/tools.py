@@ -28,7 +28,7 @@ def _paint_line(painter: QPainter, canvas: Canvas, points: Sequence[Point], pen:
 
 
 class DragTool(Tool):
-    """A box, or a straight line, from press to release."""
+    """Draws a box, or a straight line, from press to release."""
 
     def __init__(self, canvas: Canvas, hint: str, done: Callable[[Box], None], *, is_line: bool = False) -> None:
         self._canvas, self.hint, self._done, self._is_line = canvas, hint, done, is_line

@@ -28,7 +28,7 @@ _ROOT = QModelIndex()
 
 
 def text(words: str = "", role: str = "", *, wrap: bool = True) -> QLabel:
-    """Never rich text: it often holds a name that a user or a device chose."""
+    """Makes a label. It is never rich text, as it often holds a name that a user or a device chose."""
     label = QLabel(words, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     label.setProperty("role", role)
     return label
@@ -60,7 +60,7 @@ def menu_button(words: str, actions: Mapping[str, Callable[[], object]], role: s
 
 
 def one_of(parent: QWidget, buttons: Sequence[QPushButton]) -> None:
-    """Exactly one is down, at first the first."""
+    """Groups buttons so that exactly one is down, at first the first."""
     group = QButtonGroup(parent)
     for member in buttons:
         member.setCheckable(True)
@@ -78,7 +78,7 @@ def choice(options: Iterable[str], action: Callable[[], object], name: str) -> Q
 
 
 def offer(box: QComboBox, options: Sequence[tuple[str, object]]) -> None:
-    """Replace its (words, value) options, keeping what was chosen or typed."""
+    """Replaces its (words, value) options, keeping what was chosen or typed."""
     if [(box.itemText(index), box.itemData(index)) for index in range(box.count())] != list(options):
         chosen, typed = box.currentData(), box.currentText()
         box.clear()
@@ -97,7 +97,7 @@ def bar() -> QProgressBar:
 def shortcut(
     parent: QWidget, keys: str | QKeySequence.StandardKey, action: Callable[[], object], *, repeats: bool = False
 ) -> None:
-    """While `parent` is on show."""
+    """Binds keys to an action while `parent` is on show."""
     made = QShortcut(QKeySequence(keys), parent)
     made.setAutoRepeat(repeats)
     made.activated.connect(action)

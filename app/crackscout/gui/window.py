@@ -121,7 +121,7 @@ class Window(QWidget):
         self._fade.start()
 
     def _complain(self, message: str) -> None:
-        """It stays until it is closed, or replaced."""
+        """Shows a problem in the banner until it is closed or replaced."""
         words = re.sub(
             r"`crackscout (\w+)[^`]*`",
             lambda found: f"the {_SCREENS.get(found[1], found[1].capitalize())} screen",

@@ -49,7 +49,7 @@ class Worker(QObject):
             self._begin()
 
     def stop(self) -> None:
-        """The job under way, and those that wait."""
+        """Stops the job under way, and drops those that wait."""
         self._orders = deque(order for place, order in enumerate(self._orders) if place == 0 or order.must_run)
         self._send("stop")
 
@@ -61,7 +61,7 @@ class Worker(QObject):
         self._send("quit")
 
     def wait_until_gone(self) -> None:
-        """All that a job stores survives a kill, so one that does not stop in time gets that."""
+        """Waits for the process to end, and kills it if it is late. All that a job has stored survives that."""
         if self._running:
             self._running[0].join(_PATIENCE_S)
             self._running[0].kill()

@@ -46,13 +46,13 @@ class Scorer:
         return self._finished_round_from > moment
 
     def wait(self) -> None:
-        """Until all that is stored now has been scored and ranked."""
+        """Waits until all that is stored now has been scored and ranked."""
         moment = time.monotonic()
         while not self.has_caught_up_with(moment):
             time.sleep(0.05)
 
     def give_way(self, seconds: float) -> None:
-        """Leave the processor to a fast transfer. The crew is waiting for that, and nobody yet for the scores."""
+        """Leaves the processor to a fast transfer. The crew is waiting for that, and nobody yet for the scores."""
         self._paused_until = time.monotonic() + seconds
 
     def _run(self) -> None:

@@ -61,7 +61,7 @@ class Station:
         self._parts.close()
 
     def wait(self) -> None:
-        """Until the service fails."""
+        """Waits until the service fails."""
         while self._thread.is_alive():
             self._thread.join(0.5)  # a plain join would not hear Ctrl-C on Windows
 
@@ -94,7 +94,7 @@ class Station:
 
 
 def receive_through_folder(workspace: Workspace, folder: Path | str, progress: Progress = no_progress) -> Counter[str]:
-    """Store what devices left on a USB drive, answer them on it, and rank. Returns what arrived, by kind."""
+    """Stores what devices left on a USB drive, answers them on it, and ranks. Returns what arrived, by kind."""
     received = answer_letters(Path(folder), workspace, progress)
     with Scorer(workspace) as scorer:
         scorer.wait()

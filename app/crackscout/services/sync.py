@@ -43,7 +43,7 @@ def sync(
     stop: threading.Event | None = None,
     progress: Progress = no_progress,
 ) -> SyncReport:
-    """With `once`, return when nothing is left to do, or raise if the station cannot be reached."""
+    """Sends what is owed and installs new models. With `once` it ends when done, and raises if there is no link."""
     enrolment, stop = enrolment_of(workspace), stop or threading.Event()
     outbox, backoff = _open_outbox(workspace, everything), Backoff(stop)
     with Scorer(workspace) as scorer:
@@ -62,7 +62,7 @@ def sync(
 def sync_through_folder(
     workspace: Workspace, folder: Path | str, *, everything: bool = False, progress: Progress = no_progress
 ) -> SyncReport:
-    """Read the station's answers from a USB drive, then leave on it what is still owed."""
+    """Reads the station's answers from a USB drive, then leaves on it what is still owed."""
     enrolment, outbox = enrolment_of(workspace), _open_outbox(workspace, everything)
     delivered, installed = courier.collect_answers(Path(folder), outbox, enrolment)
     with Scorer(workspace) as scorer:
@@ -71,7 +71,7 @@ def sync_through_folder(
 
 
 def greet_station(workspace: Workspace, enrolment: Enrolment) -> Address:
-    """Where the station itself answers, not only its broker. Nothing is delivered."""
+    """Returns the address where the station itself answers, not only its broker. Nothing is delivered."""
     key, up, down = enrolment.message_key, UP + enrolment.device, DOWN + enrolment.device
     with closing(Link.to_first([Address.parse(text) for text in enrolment.addresses], _login(enrolment))) as link:
         link.send(up, seal(key, up, (hello(Outbox(workspace), secrets.token_hex(8), with_receipts=False), b"")))

@@ -24,7 +24,7 @@ def has_trainer() -> bool:
 
 
 class TrainingSupervisor:
-    """Inside its `with` block, it trains each batch once that is labelled, and resumes an interrupted training."""
+    """Trains each batch once it is labelled, and resumes an interrupted training, inside its `with` block."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -82,6 +82,6 @@ class TrainingSupervisor:
         _log.info("Training %s %s: %s.", family, "failed" if status else "ended", last_words)
 
     def _mark_stopped(self, family: str, note: str) -> None:
-        """So that it is not started over and over."""
+        """Marks a failed training's round as stopped, so that it is not started over and over."""
         if (current := queue.current_round(self._workspace, family)) and not is_training(self._workspace, family):
             queue.set_state(self._workspace, current.id, "stopped", note)

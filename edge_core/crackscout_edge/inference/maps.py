@@ -60,8 +60,8 @@ class Mapper:
         # `excess` is zero where a pixel is surely background. Only the other cells pay for the dropout passes.
         core_cells = 0, tile.rows.core_in_tile(CELL), tile.columns.core_in_tile(CELL)
         flags = (excess[core_cells] != 0).view(np.uint64)  # eight pixels at a time
-        doubtful = np.unique(np.flatnonzero(flags != 0) // flags.shape[2])
-        rows, columns = np.divmod(doubtful, flags.shape[1])
+        uncertain = np.unique(np.flatnonzero(flags != 0) // flags.shape[2])
+        rows, columns = np.divmod(uncertain, flags.shape[1])
         probability = self._mean_of_passes(fine[core_cells][rows, columns] * self._fine_scale)
         return rows + tile.rows.core_start // CELL, columns + tile.columns.core_start // CELL, probability
 

@@ -74,7 +74,7 @@ class Model:
             height=height,
             detections=tuple(instances[index] for index in accepted),
             rejected=tuple(instances[index] for index in rejected),
-            uncertainty=self._measure_doubt(
+            uncertainty=self._measure_uncertainty(
                 consensus, accepted[: self.settings.kept_detections], proposals, maps.cells
             ),
             embedding=standardise(_pool(maps.context), arrays.embedding_mean, arrays.embedding_spread),
@@ -146,7 +146,7 @@ class Model:
         least = self.design.region_threshold if instance.source == "region" else self.design.box_threshold
         return instance.probability >= least
 
-    def _measure_doubt(
+    def _measure_uncertainty(
         self, consensus: Consensus, kept: list[int], proposals: Proposals, cells: CellMap
     ) -> Uncertainty:
         any_defect = cells.probability.max(axis=1)

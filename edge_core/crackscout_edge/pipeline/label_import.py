@@ -55,8 +55,9 @@ def import_labels(
     *,
     replace: bool = False,
 ) -> ImportReport:
-    """`split` picks one part of a dataset that has several, and otherwise says what the labels are for.
+    """Stores a dataset's labels, and any of its images that are new.
 
+    `split` picks one part of a dataset that has several, and otherwise says what the labels are for.
     `replace` takes the files at their word, restoring nothing from the stored labels or the export's record.
     """
     classes, everything = manifest.design.classes, frames.find_frames(workspace)
@@ -99,7 +100,7 @@ def import_labels(
 
 
 def _photos_by_name(workspace: Workspace, everything: Sequence[frames.StoredFrame]) -> dict[str, Path]:
-    """Under every name that an export may have given a frame, except those that fit several."""
+    """Indexes the originals under every name that an export may have given them, except those that fit several."""
     by_name = defaultdict(set)
     by_identity: dict[str, Path] = {}
     for stored in everything:
@@ -113,7 +114,7 @@ def _photos_by_name(workspace: Workspace, everything: Sequence[frames.StoredFram
 
 
 def _find_or_store(workspace: Workspace, file: DatasetFile, shown: Path) -> tuple[Frame, bytes | None]:
-    """By id, then by upright pixels, since labelling tools often save the image again without its metadata."""
+    """Finds a file's frame by id or by upright pixels, or stores it. Tools often save an image without its metadata."""
     content = file.read_image()
     frame_id = sha256(content)
     known = frames.find_frame(workspace, frame_id)

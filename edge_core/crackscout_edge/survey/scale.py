@@ -69,15 +69,15 @@ def scale_of(frame: Frame) -> Scale | None:
     if stated := stated_number(frame.tags, "mm_per_px"):
         return Scale(np.diag([stated, stated, 1]), "stated mm/px", (1, 1))
     standoff, focal = stated_number(frame.tags, "standoff_m"), focal_px(frame)
-    slant, slant_doubt = _slant(frame)
+    slant, slant_error = _slant(frame)
     top_ray_deg = math.degrees(math.atan2(frame.stats.height / 2, focal or 1))
     if not focal or abs(math.degrees(slant)) > _STEEPEST_SLANT_DEG or abs(math.degrees(slant)) + top_ray_deg > 85:
         return None
     if standoff:
-        return Scale(_onto_surface(frame, focal, 1000 * standoff, slant), "stated stand-off", (0.9, 1.1 * slant_doubt))
+        return Scale(_onto_surface(frame, focal, 1000 * standoff, slant), "stated stand-off", (0.9, 1.1 * slant_error))
     if frame.capture.range_m:
         square_on_mm = 1000 * frame.capture.range_m * math.cos(slant)
-        return Scale(_onto_surface(frame, focal, square_on_mm, slant), "range finder", (0.96, 1.04 * slant_doubt))
+        return Scale(_onto_surface(frame, focal, square_on_mm, slant), "range finder", (0.96, 1.04 * slant_error))
     return None
 
 

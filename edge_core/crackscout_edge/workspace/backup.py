@@ -19,7 +19,7 @@ _NAMED_BY_HASH = {("frames", ""), ("bundles", ".bundle")}
 
 
 def back_up(workspace: Workspace, file: Path, progress: Progress = no_progress) -> int:
-    """Safe while the workspace is in use. Returns the number of files, all read back and checked."""
+    """Writes the backup, even while the workspace is in use. Returns the number of files, all read back and checked."""
     if file.exists() or file.resolve().is_relative_to(workspace.root):
         raise CrackscoutError(f"{file} already exists or lies inside the workspace; choose another name")
     with tempfile.TemporaryDirectory(dir=workspace.root) as scratch, atomic_file(file) as output:
@@ -42,7 +42,7 @@ def back_up(workspace: Workspace, file: Path, progress: Progress = no_progress) 
 
 
 def restore(file: Path, root: Path, progress: Progress = no_progress) -> Workspace:
-    """Only into an empty place, and only once every file has been checked."""
+    """Unpacks a backup, only into an empty place, and only once every file has been checked."""
     if root.exists() and any(root.iterdir()):
         raise CrackscoutError(f"{root} is not empty; restore into a new folder with -w")
     root.parent.mkdir(parents=True, exist_ok=True)
@@ -83,7 +83,7 @@ def _files_named_in(database: sqlite3.Connection, workspace: Workspace) -> set[s
 
 
 def _check(archive: zipfile.ZipFile, name: str) -> None:
-    """Reading to the end checks the zip's own checksum. A file named by its hash must match that too."""
+    """Checks a member against the zip's own checksum, and against its name if that is its hash."""
     path = Path(name)
     with archive.open(name) as member:
         if (path.parts[0], path.suffix) not in _NAMED_BY_HASH:

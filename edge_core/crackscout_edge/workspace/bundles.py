@@ -37,7 +37,7 @@ def add_bundle(workspace: Workspace, bundle: Bundle, checkpoint: bytes | None = 
 
 
 def activate(workspace: Workspace, bundle_id: str) -> None:
-    """Make a stored bundle its family's current one."""
+    """Makes a stored bundle its family's current one."""
     workspace.sql(
         "insert or replace into families select family, id from bundles where id = ?",
         bundle_id,
@@ -62,7 +62,7 @@ def manifest_of(workspace: Workspace, bundle_id: str) -> Manifest:
 
 
 def manifests(workspace: Workspace) -> dict[str, Manifest]:
-    """Oldest first."""
+    """Returns every stored bundle's manifest by id, oldest first."""
     rows = workspace.sql("select id, manifest from bundles order by rowid")
     return {bundle_id: Manifest.model_validate_json(manifest) for bundle_id, manifest in rows}
 

@@ -49,14 +49,15 @@ def delivery_of(workspace: Workspace, frame_id: str) -> Delivery:
 def count_deliveries(workspace: Workspace) -> dict[Delivery, int]:
     """Counts the frames by `Delivery`."""
     counts: dict[Delivery, int] = {"none": 0, "card": 0, "original": 0}
-    if not station_of(workspace):
-        return counts | dict(workspace.sql(f"select {DELIVERY_SQL}, count(*) from frames group by 1"))
-    cards, originals = (  # from the deliveries alone, as a look-up for each frame is five times slower
-        f"select item_id from deliveries where (peer, kind) = ({_STATION}, '{kind}') and {_STATE} = 'delivered'"
-        for kind in ("card", "original")
-    )
-    counts["card"] = workspace.value(f"select count(*) from ({cards} except {originals})")
-    counts["original"] = workspace.value(f"select count(*) from ({originals})")
+    if station_of(workspace):
+        cards, originals = (  # from the deliveries alone, as a look-up for each frame is five times slower
+            f"select item_id from deliveries where (peer, kind) = ({_STATION}, '{kind}') and {_STATE} = 'delivered'"
+            for kind in ("card", "original")
+        )
+        counts["card"] = workspace.value(f"select count(*) from ({cards} except {originals})")
+        counts["original"] = workspace.value(f"select count(*) from ({originals})")
+    else:
+        counts |= dict(workspace.sql(f"select {DELIVERY_SQL}, count(*) from frames where origin != '' group by 1"))
     return counts | {"none": workspace.value("select count(*) from frames") - sum(counts.values())}
 
 

@@ -31,15 +31,13 @@ def status_of(workspace: Workspace, frame_id: str) -> Status:
 
 
 def count_statuses(workspace: Workspace) -> dict[Status, int]:
-    """Counts the frames of each status. Ranked ones are counted without `frames`, as that join is ten times slower."""
+    """Counts the frames of each status."""
+    # Most frames are ranked and have no revision, so the ranking has the last word. A join is ten times slower.
     tallies = ", ".join(f"count(*) filter (where status = '{name}')" for name in get_args(Status))
-
-    def tally(rows: str) -> Counter[Status]:
-        # The limit keeps SQLite from working a row's status out again for each tally.
-        counts = workspace.sql(f"select {tallies} from ({rows} limit -1)").fetchone()
-        return Counter(dict(zip(get_args(Status), counts, strict=True)))
-
-    counts = tally(f"select {status_sql('rankings.frame_id')} as status from rankings")
+    plain = workspace.sql(f"select {tallies} from rankings where frame_id not in (select frame_id from revisions)")
+    counts = Counter[Status](dict(zip(get_args(Status), plain.fetchone(), strict=True)))
+    counts.update(workspace.column(f"select {STATUS} {_FROM} where frames.id in (select frame_id from revisions)"))
     if counts.total() < workspace.value("select count(*) from frames"):
-        counts.update(tally(f"select {STATUS} as status {_FROM} where rankings.frame_id is null"))
+        unranked = "rankings.frame_id is null and frames.id not in (select frame_id from revisions)"
+        counts.update(workspace.column(f"select {STATUS} {_FROM} where {unranked}"))
     return dict(counts)

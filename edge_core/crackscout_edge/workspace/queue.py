@@ -40,7 +40,7 @@ class Task:
 
 
 def list_rounds(workspace: Workspace, family: str) -> list[Round]:
-    """Oldest first."""
+    """Lists the family's rounds, oldest first."""
     rows = workspace.db.query("select * from rounds where family = ? order by number", [family])
     return [Round(**row | {name: json.loads(row[name] or "null") for name in ("progress", "report")}) for row in rows]
 
@@ -94,7 +94,7 @@ def tasks_of(workspace: Workspace, round_id: int) -> list[Task]:
 
 
 def skip(workspace: Workspace, frame_id: str) -> bool:
-    """Leave a queued frame out of this batch and of later ones. False if no batch holds it."""
+    """Leaves a queued frame out of this batch and of later ones. False if no batch holds it."""
     return workspace.sql("update queue set skipped = 1 where frame_id = ?", frame_id).rowcount > 0
 
 
@@ -125,7 +125,7 @@ def fixed_costs(workspace: Workspace) -> dict[Route, float]:
 
 
 def minutes_per_label(workspace: Workspace) -> dict[Route, float]:
-    """The median measured time of each route, which is never zero."""
+    """Returns the median measured time of each route, which is never zero."""
     minutes = {route: cost * _TYPICAL_MINUTES_PER_UNIT for route, cost in fixed_costs(workspace).items()}
     for route in get_args(Route):
         if len(seconds := workspace.column("select seconds from efforts where route = ?", route)) >= _TIMED_ENOUGH:

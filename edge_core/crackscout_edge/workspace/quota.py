@@ -26,7 +26,7 @@ def bytes_over(workspace: Workspace, quota_bytes: float | None, least_free_bytes
 
 
 def make_room(workspace: Workspace, quota_bytes: float | None, least_free_bytes: float) -> bool:
-    """False if nothing more may go. A freed frame keeps its record, preview and detections."""
+    """Frees originals, and returns False if too few may go. A freed frame keeps its record, preview and detections."""
     while (over := bytes_over(workspace, quota_bytes, least_free_bytes)) > 0:
         over, freed = over + _SLACK * (quota_bytes or least_free_bytes), []
         with workspace.writing():

@@ -19,7 +19,7 @@ def tags_of_rig(workspace: Workspace, name: str) -> dict[str, str]:
 
 
 def save_rig(workspace: Workspace, name: str, tags: Mapping[str, str]) -> dict[str, str]:
-    """Adds to what it has; an empty value removes a tag. The rest of the file stays as it was written."""
+    """Adds tags to a rig; an empty value removes one. The rest of settings.toml stays as it was written."""
     file, rigs = workspace.root / "settings.toml", workspace.settings.rigs
     name = next((known for known in rigs if known.casefold() == name.strip().casefold()), name.strip())
     document = tomlkit.parse(read_text(file) if file.exists() else "")

@@ -55,5 +55,5 @@ class LabelSets:
 
     @property
     def validating_defects(self) -> int:
-        """The validation labels that show a defect."""
+        """The number of validation labels that show a defect."""
         return sum(bool(label.annotations) for label in self.validation.values())

@@ -20,7 +20,7 @@ _LOCK_WAIT_S = 60
 
 
 class Workspace:
-    """Any number of threads and processes on one machine may use a workspace at once."""
+    """A folder of frames, labels and models. Any number of one machine's threads and processes may use it at once."""
 
     def __init__(self, root: Path | str, *, create: bool = True, disposable: bool = False) -> None:
         """Opens the folder, and upgrades an older format. A `disposable` one, such as a study's, may be on a share."""
@@ -55,7 +55,7 @@ class Workspace:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """One transaction. It takes the write lock first, so what it reads stays true until it commits."""
+        """Runs a block as one transaction. It locks first, so what the block reads stays true until it commits."""
         connection = self.db.conn
         if connection.in_transaction:
             yield
@@ -75,7 +75,7 @@ class Workspace:
             self.db.conn.executemany(statement, rows)
 
     def value(self, query: str, *parameters: object) -> Any:
-        """The first column of the first row, or None."""
+        """Returns the first column of the first row, or None."""
         rows = self.sql(query, *parameters).fetchall()
         return rows[0][0] if rows else None
 

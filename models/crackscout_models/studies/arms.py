@@ -33,7 +33,7 @@ _ARMS: dict[str, Changes] = {
 
 
 def _weight_sweep() -> dict[str, Changes]:
-    """One weight moved, and the other two rescaled so that the three still sum to 1."""
+    """Returns arms that move one weight, and rescale the other two so that the three still sum to 1."""
     base = {name: getattr(ScoreSettings(), f"{name}_weight") for name in ("uncertainty", "coverage", "redundancy")}
     return {
         f"{moved}{delta:+}": {"policy": "protocol"}
@@ -54,7 +54,7 @@ _EVERY_ARM = _ARMS | {name: changes for sweep in _SWEEPS.values() for name, chan
 
 
 def expand(names: Iterable[str]) -> list[str]:
-    """A sweep's name stands for its arms, and "all" for every arm."""
+    """Returns the arms meant: a sweep's name stands for its arms, and "all" for every arm."""
     groups: dict[str, Iterable[str]] = {**_SWEEPS, "all": _EVERY_ARM}
     arms = [arm for name in names for key in [name.strip().casefold()] for arm in groups.get(key, [key])]
     if unknown := [arm for arm in arms if arm not in _EVERY_ARM]:

@@ -56,7 +56,7 @@ def measure(workspace: Workspace, bundle: Bundle, rounds: Sequence[Round], truth
 
 
 def _silhouette(model: Model, truth: Truth, tuning: bool) -> float:
-    """How well the true instances' embeddings fall into their classes."""
+    """Measures how well the true instances' embeddings fall into their classes."""
     embeddings, names = [], []
     for image, label in map(truth.load, truth.validation if tuning else truth.test):
         embeddings.append(model.embed(image, np.array([item.xyxy for item in label.annotations]).reshape(-1, 4)))

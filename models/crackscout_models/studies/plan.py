@@ -23,7 +23,7 @@ class Plan(BaseModel):
     settings: Settings
 
     def fix_in(self, folder: Path) -> None:
-        """A folder holds one plan. More arms and seeds may be added to it."""
+        """Records the plan in a folder, or checks it against the one there. More arms and seeds may be added to it."""
         file = folder / "plan.json"
         if file.exists() and Plan.model_validate_json(read_text(file)) != self:
             raise CrackscoutError(f"{folder} holds a study with other options or settings; choose another folder")

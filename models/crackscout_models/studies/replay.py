@@ -43,7 +43,7 @@ class Run:
 
 
 def replay(run: Run) -> None:
-    """Goes on from wherever an earlier call stopped."""
+    """Plays one run's rounds, going on from wherever an earlier call stopped."""
     torch.set_num_threads(1)  # runs go side by side, and a result must not depend on how many do
     base = open_workspace(run.folder / "work" / "base", run.plan.settings)
     design = _current(base).manifest.design
@@ -83,7 +83,7 @@ def _score_pool(workspace: Workspace, bundle: Bundle) -> None:
 
 
 def _play_round(workspace: Workspace, truth: Truth) -> bool:
-    """False once the pool is used up. The gate is heard but not obeyed, or it would hide an arm's bad choices."""
+    """Plays one round; False once the pool is used up. Obeying the gate would hide an arm's bad choices."""
     bundle = _current(workspace)
     _score_pool(workspace, bundle)
     try:
@@ -99,7 +99,7 @@ def _play_round(workspace: Workspace, truth: Truth) -> bool:
 
 
 def _first_model(run: Run, base: Workspace, truth: Truth, settings: Settings) -> Path:
-    """Arms that train alike share it."""
+    """Trains the model that a run starts from, and returns its workspace. Arms that train alike share it."""
     family = _current(base).family
     beta = settings.craac.first_beta if settings.rounds.policy_of(family) == "craac" else 0
     folder = run.folder / "work" / f"first.{run.seed}.beta{beta:g}"

@@ -15,7 +15,7 @@ from crackscout_models.studies.results import Curve
 
 
 def write_table(file: Path, curves: Mapping[str, Sequence[Curve]]) -> None:
-    """One row for each arm, seed and round."""
+    """Writes a row for each arm, seed and round."""
     rows = [
         {
             "arm": arm,

@@ -27,7 +27,7 @@ def run_study(
     ray: str | None = None,
     progress: Progress = no_progress,
 ) -> list[ArmSummary]:
-    """`start` is a bundle and its checkpoint. The first arm is the baseline. Finished runs are not repeated."""
+    """Plays all unfinished runs from `start`, a bundle and its checkpoint, and compares each arm with the first."""
     plan.fix_in(folder)
     runs = [Run(folder.resolve(), plan, arm, seed) for seed in range(seeds) for arm in arms]
     if waiting := [run for run in runs if not _curve(run).finished]:

@@ -27,7 +27,7 @@ class Truth:
 
     @classmethod
     def read(cls, dataset: Path, classes: Classes) -> Truth:
-        """Without a test part, val is the test, and whole groups of the pool validate."""
+        """Reads a dataset's parts. Without a test part, val is the test, and whole groups of the pool validate."""
         parts, table = read_dataset(dataset, classes), dataset / "metadata.csv"
         rows = read_table(table, ["file"]) if table.exists() else []
         metadata = {Path(row["file"]).name: row for row in rows}
@@ -49,7 +49,7 @@ class Truth:
         return row.get("site") or row.get("surface") or "all"
 
     def load(self, file: LabelledFile) -> LabelledImage:
-        """With all that the dataset knows: a mask gives its box too."""
+        """Loads an image with all that the dataset knows: a mask gives its box too."""
         image, label = file.load(self.classes)
         return LabelledImage(image, label.model_copy(update={"route": "dual"}) if label.route == "mask" else label)
 

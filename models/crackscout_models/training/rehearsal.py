@@ -1,6 +1,6 @@
 """Rehearsing what the parent is sure of, on unlabelled frames.
 
-The frames chosen for labelling are those that it doubts. Trained on them alone, it forgets the plain, wide cracks.
+The frames chosen for labelling are those it is unsure of. Trained on them alone, it forgets the plain, wide cracks.
 """
 
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.regions import CELL
 from crackscout_models.training.samples import UNKNOWN, Scene
 
-_SURE, _DOUBTED = 0.9, 0.7  # a seed's masks are too wide, so their doubted rim counts as background
+_SURE, _UNSURE = 0.9, 0.7  # a seed's masks are too wide, so their unsure rim counts as background
 _AROUND = np.ones((25, 25), np.uint8)
 
 
@@ -44,7 +44,7 @@ def trust_in(parent: Model, labelled: Iterable[Scene]) -> float:
 def _guess(parent: Model, image: Image) -> Image:
     cells = parent.map_frame(image).cells
     best = cells.probability.max(axis=1)
-    ids = np.select([best > _SURE, best > _DOUBTED], [cells.probability.argmax(axis=1) + 1, UNKNOWN])
+    ids = np.select([best > _SURE, best > _UNSURE], [cells.probability.argmax(axis=1) + 1, UNKNOWN])
     cell, offset = np.nonzero(ids)
     segments = np.zeros(image.shape[:2], np.uint8)
     segments[cells.rows[cell] * CELL + offset // CELL, cells.columns[cell] * CELL + offset % CELL] = ids[cell, offset]

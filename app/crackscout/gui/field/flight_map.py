@@ -33,7 +33,7 @@ class FlightMap(QWidget):
         self.setLayout(column(row(self.view, self.colouring), self.plot, grow=self.plot))
 
     def show_frame(self, catalogue: Catalogue, frame_id: str | None) -> None:
-        """Its inspection, with a ring around it."""
+        """Shows a frame's inspection, with a ring around the frame."""
         self._catalogue, self._current = catalogue, catalogue.places.get(frame_id or "")
         self._arrange()
 
@@ -74,7 +74,7 @@ class _Plot(QWidget):
         self.update()
 
     def on_screen(self) -> tuple[Floats, float]:
-        """The points, and the pixels to a metre."""
+        """Returns the points on the screen, and the pixels to a metre."""
         room = np.array([self.width(), self.height() - _LEGEND_PX])
         scale = float(((room - 2 * _MARGIN_PX) / np.maximum(np.ptp(self._metres, axis=0), 1)).min())
         middle = (self._metres.min(axis=0) + self._metres.max(axis=0)) / 2

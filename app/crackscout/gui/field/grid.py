@@ -92,7 +92,7 @@ class FrameGrid(QListView):
             self.setCurrentIndex(self._model.index(row))
 
     def keyboardSearch(self, _: str) -> None:
-        """Letters are shortcuts here."""
+        """Does nothing, since letters are shortcuts here."""
 
     def thumbnail(self, frame_id: str) -> Image | None:
         if frame_id not in self._thumbnails:

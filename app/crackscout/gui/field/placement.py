@@ -97,7 +97,7 @@ def edit_frames(session: Session, parent: QWidget, frame_ids: Sequence[str]) -> 
 
 
 class EditDialog(QDialog):
-    """Made anew for each edit, it starts from the frames' own values and saves only the fields that were changed."""
+    """Corrects frames. It is made anew from their own values, and saves only the fields that were changed."""
 
     def __init__(self, session: Session, parent: QWidget, edit: PlacementEdit) -> None:
         super().__init__(parent)

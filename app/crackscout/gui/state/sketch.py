@@ -42,7 +42,7 @@ class Sketch(BaseModel):
         return self._with([*self.items, SketchShape(annotation=Annotation(name=name, xyxy=xyxy), by_hand=True)])
 
     def with_mask(self, name: str, mask: Mask) -> Sketch:
-        """It joins the masks of its class that it touches, and takes the place of a bare box that it lies in."""
+        """Adds a mask. It joins those of its class that it touches, and replaces a bare box that it lies in."""
         keys, others, own_box = points_of(mask) @ _KEY, [], np.array(mask.xyxy)
         for item in self.items:
             old = item.annotation
@@ -66,7 +66,7 @@ class Sketch(BaseModel):
         return self._with(map(erase, self.items))
 
     def changed(self, index: int, **changes: object) -> Sketch:
-        """Another `name` or `xyxy` for one item."""
+        """Gives one item another `name` or `xyxy`."""
         new = SketchShape(annotation=self.items[index].annotation.model_copy(update=changes), by_hand=True)
         return self._with(new if place == index else item for place, item in enumerate(self.items))
 
@@ -80,7 +80,7 @@ class Sketch(BaseModel):
         return Sketch(items=self.items, checked=tuple(dict.fromkeys([*self.checked, region])))
 
     def as_label(self, route: Route, *, whole_frame: bool) -> Label:
-        """Pre-labels outside the checked regions were never looked at, so they are no one's word."""
+        """Returns the label. Pre-labels outside the checked regions were never looked at, and are left out."""
         items = (item if whole_frame or item.by_hand else _part(item, self.checked, inside=True) for item in self.items)
         annotations = tuple(item.annotation for item in items if item)
         drawn = [annotation.mask is not None for annotation in annotations]
@@ -94,7 +94,7 @@ class Sketch(BaseModel):
 def index_at(
     annotations: Iterable[Annotation], point: tuple[float, float], frame_px_per_screen_px: float
 ) -> int | None:
-    """The mask under the pointer, or else the smallest box around it."""
+    """Finds the mask under the pointer, or else the smallest box around it."""
     reach, offers = _PICK_PX * frame_px_per_screen_px, []
     for index, item in enumerate(annotations):
         xyxy = np.array(item.xyxy)
@@ -114,7 +114,7 @@ def _keeping(item: SketchShape, mask: Mask, kept: Bools, *, by_hand: bool) -> Sk
 
 
 def _part(item: SketchShape, regions: Iterable[Box], *, inside: bool) -> SketchShape | None:
-    """A bare box goes whole, by where its middle lies."""
+    """Returns the part of a shape inside or outside the regions. A bare box goes whole, by its middle."""
     mask, windows = item.annotation.mask, np.array(list(regions), float).reshape(-1, 4)
     points = points_of(mask) if mask else np.reshape(item.annotation.xyxy, (1, 2, 2)).mean(axis=1)
     kept = boxes.contain(windows, points).any(axis=0) == inside

@@ -23,7 +23,7 @@ class OnboardConfig(Settings):
 
     @classmethod
     def load(cls, file: Path) -> "OnboardConfig":
-        """Paths in it are from the file's own folder."""
+        """Reads the file. Paths in it are from the file's own folder."""
         if not file.is_file():
             raise CrackscoutError(f"{file} does not exist")
         config, here = cls.read(file), file.resolve().parent
@@ -39,7 +39,7 @@ class OnboardConfig(Settings):
         return config.model_copy(update=paths)
 
     def open_workspace(self, default: Path) -> Workspace:
-        """This file's sections replace those of the workspace's own settings."""
+        """Opens the workspace. This file's sections replace those of the workspace's own settings."""
         workspace = Workspace(self.workspace or default)
         own = {name: getattr(self, name) for name in self.model_fields_set & Settings.model_fields.keys()}
         workspace.settings = workspace.settings.model_copy(update=own)
