@@ -1,7 +1,6 @@
 """What counts as delivered, and to whom."""
 
 import numpy as np
-from crackscout.gui.state.details import Details
 
 import crackscout
 from crackscout_edge.pipeline.memory_card import check_card
@@ -17,7 +16,7 @@ def originals_at_office(device, card):
     rows = list(crackscout.list_frames(device))
     return {
         sum(row["delivered"] == "original" for row in rows),
-        sum(Details.read(device, row["id"]).delivered == "original" for row in rows),
+        sum(crackscout.frame_details(device, row["id"]).delivered == "original" for row in rows),
         crackscout.status(device)["delivered"]["original"],
         check_card(device, card).at_office,
         len(rows) - what_would_go(device, 1)["not_sent_on"],
