@@ -4,9 +4,12 @@ import math
 import re
 from collections.abc import Mapping
 from datetime import date, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crackscout_edge.system.errors import CrackscoutError
+
+if TYPE_CHECKING:
+    from crackscout_edge.pipeline.memory_card import CardReport
 
 ROUTE_NAMES = {"box": "Boxes", "mask": "Masks", "dual": "Boxes and masks"}
 _ITEM_NAMES = {"card": "card", "revision": "label or verdict", "original": "original"}
@@ -18,6 +21,20 @@ def count(number: int, noun: str) -> str:
 
 def describe_items(by_kind: Mapping[str, int]) -> str:
     return ", ".join(count(by_kind[kind], noun) for kind, noun in _ITEM_NAMES.items() if by_kind.get(kind)) or "nothing"
+
+
+def describe_card(report: "CardReport") -> str:
+    """Says what the workspace has of a memory card, and why it may not be formatted."""
+    if report.holds_workspace:
+        return "The workspace is on this card, and would be erased with it. Scan into a workspace on another disk."
+    if not report.kept and not report.not_kept:
+        return "It holds no photos. Is it the right card?"
+    words = f"{count(report.kept, 'photo')} copied to this computer, of which {report.at_office:,} reached the office."
+    if report.damaged:
+        words += f" The copy of {count(len(report.damaged), 'photo')} is damaged; scan the card again to repair it."
+    if missing := len(report.not_kept) - len(report.damaged):
+        words += f" There is no copy of {count(missing, 'file')}."
+    return words
 
 
 def duration(seconds: float) -> str:

@@ -42,29 +42,51 @@ def run_round(
     progress: Progress = no_progress,
     *,
     gated: bool = True,
+    round_id: int | None = None,
 ) -> RoundReport:
-    """Closes the current round. After an interruption it stays in training, and the next call goes on from there."""
+    """Closes the current round. After an interruption it stays in training, and the next call goes on from there.
+
+    With a `round_id` it trains only that round, and only if nobody has stopped or closed it.
+    """
     family = parent.family
+    in_use = bundles.current_bundle_ids(workspace).get(family)
     with training_lock(workspace, family):
         labels = _labels_for_a_verdict(workspace, parent)  # asking too early leaves the round as it is
-        current = queue.current_round(workspace, family) or queue.add_round(
-            workspace, family, parent.id, "imported", []
-        )
+        round_id = _begin(workspace, parent, round_id)
         try:
-            queue.set_state(workspace, current.id, "training")
-            report = _train_and_judge(
-                workspace, parent, labels, settings, _noting(workspace, current.id, progress), gated
-            )
+            noting = _noting(workspace, round_id, progress)
+            report, published = _train_and_judge(workspace, parent, labels, settings, noting, gated)
+            # All in one transaction: a cancel or rollback comes either before it, and holds, or after it.
+            with workspace.writing():
+                if not queue.change_state(workspace, round_id, ["training"], "closed", report=asdict(report)):
+                    raise _stopped(workspace, round_id)
+                if bundles.current_bundle_ids(workspace).get(family) != in_use:
+                    raise CrackscoutError(f"another {family} model was put in use during the training")
+                if published:
+                    bundles.add_bundle(workspace, *published)
+                    bundles.activate(workspace, published[0].id)
         except Exception as error:
-            queue.set_state(workspace, current.id, "stopped", str(error))
+            queue.change_state(workspace, round_id, ["training"], "stopped", str(error))
             raise
-        with workspace.writing():  # together, or a crash between them would train on these labels twice
-            if report.bundle_id:
-                bundles.activate(workspace, report.bundle_id)
-            queue.set_state(workspace, current.id, "closed", report=asdict(report))
         for state_file in (workspace.root / "training").glob(f"{family}.*.state"):
             state_file.unlink()
         return report
+
+
+def _begin(workspace: Workspace, parent: Bundle, round_id: int | None) -> int:
+    expected: list[queue.State] = ["labelling", "training"]
+    with workspace.writing():
+        if round_id is None:
+            current = queue.current_round(workspace, parent.family)
+            round_id = (current or queue.add_round(workspace, parent.family, parent.id, "imported", [])).id
+            expected.append("stopped")
+        if not queue.change_state(workspace, round_id, expected, "training"):
+            raise _stopped(workspace, round_id)
+    return round_id
+
+
+def _stopped(workspace: Workspace, round_id: int) -> CrackscoutError:
+    return CrackscoutError(queue.note_of(workspace, round_id) or "the next round has begun")
 
 
 def _labels_for_a_verdict(workspace: Workspace, parent: Bundle) -> LabelSets:
@@ -97,7 +119,7 @@ def _noting(workspace: Workspace, round_id: int, progress: Progress) -> Progress
         if done == 0 or time.monotonic() - noted_at > _NOTE_PROGRESS_EVERY_S:
             noted_at = time.monotonic()
             if not queue.set_progress(workspace, round_id, stage, done, total):
-                raise CrackscoutError("the training was cancelled")
+                raise _stopped(workspace, round_id)
         progress(stage, done, total)
 
     return note
@@ -105,7 +127,8 @@ def _noting(workspace: Workspace, round_id: int, progress: Progress) -> Progress
 
 def _train_and_judge(
     workspace: Workspace, parent: Bundle, labels: LabelSets, settings: TrainingSettings, progress: Progress, gated: bool
-) -> RoundReport:
+) -> tuple[RoundReport, tuple[Bundle, bytes] | None]:
+    """Returns the report, and the bundle and checkpoint to publish."""
     manifest = _next_manifest(workspace, parent, labels, settings)
     design, inference = manifest.design, workspace.settings.inference
     training, validation = (LabelledFrames(workspace, part, design) for part in (labels.training, labels.validation))
@@ -119,18 +142,18 @@ def _train_and_judge(
     candidate = release.calibrated(release.export_bundle(network, manifest, samples), validation, parent.manifest)
     outcomes = list(judge_all(Model(candidate, inference), validation))
     before, after = evaluate(Model(parent, inference), validation, design.classes), summarise(outcomes, design.classes)
-    verdict, bundle_id = judge_release(before, after, parent.manifest.design.classes), None
+    verdict, bundle_id, published = judge_release(before, after, parent.manifest.design.classes), None, None
     if verdict.passed or not gated:
         progress("Publishing", 0, 1)
         measured = {"scores": after, "prelabel_threshold": release.prelabel_threshold(outcomes, design)}
         bundle = _described(
             workspace, replace(candidate, manifest=candidate.manifest.model_copy(update=measured)), training
         )
-        bundles.add_bundle(workspace, bundle, dump_checkpoint(network))
-        bundle_id = bundle.id
+        bundle_id, published = bundle.id, (bundle, dump_checkpoint(network))
     counts = {"train": len(labels.training), "val": len(labels.validation)}
     gain = validation_score(after) - validation_score(before) if bundle_id else 0.0
-    return RoundReport(parent.family, bool(bundle_id), *verdict, bundle_id, counts, before, after, round(gain, 4))
+    report = RoundReport(parent.family, bool(bundle_id), *verdict, bundle_id, counts, before, after, round(gain, 4))
+    return report, published
 
 
 def _next_manifest(workspace: Workspace, parent: Bundle, labels: LabelSets, settings: TrainingSettings) -> Manifest:

@@ -7,6 +7,7 @@ import pytest
 import crackscout
 from crackscout_edge.ingest.video import recording_order
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.workspace.frames import copy_path
 from tests.commands import run
 from tests.filming import RATE, WIDTH, film, gpx, wall_of
 from tests.labelled_wall import configured
@@ -35,13 +36,16 @@ def test_a_hover_gives_one_frame_and_travel_one_for_each_step(workspace, wall, t
 
 
 def test_the_sharpest_frame_nearby_is_taken_and_a_second_scan_adds_none(workspace, wall, tmp_path):
-    video = film(tmp_path / "DJI_0001.MP4", wall, np.arange(0, 900, 10), blurred={n for n in range(90) if n % 4 != 2})
+    (card := tmp_path / "card").mkdir()
+    video = film(card / "DJI_0001.MP4", wall, np.arange(0, 900, 10), blurred={n for n in range(90) if n % 4 != 2})
     crackscout.scan(workspace, video)
-    numbers, _ = numbers_taken(workspace)
+    numbers, rows = numbers_taken(workspace)
     assert {number % 4 for number in numbers[:-1]} == {2}
     again = crackscout.scan(workspace, video)
     assert (again.scored, again.seen_before) == (0, len(numbers))
-    assert not crackscout.check_card(workspace, tmp_path).safe_to_format
+    assert crackscout.check_card(workspace, card).not_kept == [str(video)]
+    copy_path(workspace, rows[0]["id"]).write_bytes(b"damaged")
+    assert crackscout.scan(workspace, video).repaired == [rows[0]["path"]]
 
 
 def test_a_rigs_bonnet_neither_hides_the_travel_nor_shows_cracks(workspace, wall, tmp_path):

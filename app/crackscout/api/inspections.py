@@ -13,6 +13,7 @@ from crackscout_edge.pipeline.retakes import list_retakes as list_retakes
 from crackscout_edge.pipeline.retakes import too_coarse as too_coarse
 from crackscout_edge.survey.inspection import Inspection as Inspection
 from crackscout_edge.system.files import PathLike
+from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import removal
 from crackscout_edge.workspace.frame_list import latest_inspection_id as latest_inspection_id
 from crackscout_edge.workspace.inspections import list_inspections as list_inspections
@@ -34,9 +35,9 @@ class Removal(TypedDict):
     revisions: int
 
 
-def check_card(workspace: Workspace, folder: PathLike) -> CardReport:
+def check_card(workspace: Workspace, folder: PathLike, *, progress: Progress = no_progress) -> CardReport:
     """Says whether the workspace has a copy of every file on a memory card, so that it may be formatted."""
-    return memory_card.check_card(workspace, Path(folder))
+    return memory_card.check_card(workspace, Path(folder), progress)
 
 
 def forget(workspace: Workspace, site: str, date: datetime.date | None = None, *, dry_run: bool = False) -> Removal:

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace import bundles, queue
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import seeds
 from crackscout_models.families import DEFAULT_FAMILY as DEFAULT_FAMILY
@@ -59,5 +59,9 @@ def roll_back(workspace: Workspace, family: str, bundle: str | None = None) -> s
     target = bundles.resolve_bundle_id(workspace, bundle) if bundle else current.parent
     if target is None or not bundles.has_bundle(workspace, target):
         raise CrackscoutError(f"this workspace holds no earlier {family} bundle")
-    bundles.activate(workspace, target)
+    family = bundles.manifest_of(workspace, target).design.family
+    with workspace.writing():
+        if bundles.current_bundle_ids(workspace).get(family) != target:  # its result would undo the rollback
+            queue.stop_training(workspace, family, f"another {family} model was put in use during the training")
+        bundles.activate(workspace, target)
     return target

@@ -110,11 +110,10 @@ def skip_frame(workspace: Workspace, frame: str) -> None:
 
 def cancel_training(workspace: Workspace, family: str = DEFAULT_FAMILY) -> None:
     """Stops the training, whichever process runs it. What it has learnt is kept for the next on the same labels."""
-    with workspace.writing():
-        current = queue.current_round(workspace, current_manifest(workspace, family).design.family)
-        if current is None or current.state != "training":
-            raise CrackscoutError(f"{family} is not training")
-        queue.set_state(workspace, current.id, "stopped", "the training was cancelled")
+    if not queue.stop_training(
+        workspace, current_manifest(workspace, family).design.family, "the training was cancelled"
+    ):
+        raise CrackscoutError(f"{family} is not training")
 
 
 def list_rounds(workspace: Workspace, family: str = DEFAULT_FAMILY) -> list[RoundRow]:

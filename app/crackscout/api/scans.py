@@ -13,11 +13,10 @@ from typing_extensions import Unpack
 from crackscout.services.scanner import ScanChoices as ScanChoices
 from crackscout.services.scanner import open_scanner
 from crackscout_edge.inference.model import Model
-from crackscout_edge.ingest.sources import find_media, is_video
+from crackscout_edge.ingest.sources import find_media, is_video, shown_path
 from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.pipeline.rescore import rescore
 from crackscout_edge.pipeline.scan import ScanReport as ScanReport
-from crackscout_edge.pipeline.scan import shown_path
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress

@@ -30,16 +30,26 @@ def require_trainer() -> None:
 
 
 def train(
-    workspace: Workspace, *, family: str = DEFAULT_FAMILY, steps: int | None = None, progress: Progress = no_progress
+    workspace: Workspace,
+    *,
+    family: str = DEFAULT_FAMILY,
+    steps: int | None = None,
+    round_id: int | None = None,
+    progress: Progress = no_progress,
 ) -> RoundReport:
-    """Fine-tunes the family's current bundle, and publishes the result if it passes the gate."""
+    """Fine-tunes the family's current bundle, and publishes the result if it passes the gate.
+
+    With a `round_id` it trains only that round, and only if nobody has stopped or closed it.
+    """
     require_trainer()
     from crackscout_models.training_round import run_round
 
     parent, settings = find_bundle(workspace, family), workspace.settings.training
     if parent.family in obeyed_assignments(workspace):
         raise CrackscoutError(f"the {parent.family} model comes from this workspace's station, so train it there")
-    return run_round(workspace, parent, settings.model_copy(update={"steps": steps or settings.steps}), progress)
+    return run_round(
+        workspace, parent, settings.model_copy(update={"steps": steps or settings.steps}), progress, round_id=round_id
+    )
 
 
 @contextmanager

@@ -82,6 +82,8 @@ def run(
         )
         if report.seen_before:
             say(f"Skipped {count(report.seen_before, 'frame')} seen before.")
+        if report.repaired:
+            say(f"Repaired the stored copy of {count(len(report.repaired), 'frame')}.")
         if report.thermal:
             say(f"Kept {count(report.thermal, 'thermal frame')}, in which the model does not look for cracks.")
         if report.geotagged:

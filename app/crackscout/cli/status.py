@@ -6,8 +6,8 @@ from rich.filesize import decimal
 
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
-from crackscout.cli.output import print_json, say
-from crackscout.phrases import count, describe_items, duration
+from crackscout.cli.output import print_json, progress_display, say
+from crackscout.phrases import count, describe_card, describe_items, duration
 
 _LISTED = 10
 
@@ -56,13 +56,16 @@ def _show_sync(sync: "crackscout.SyncStatus", cards: int, originals: int) -> Non
 
 
 def _show_card(workspace: Path, card: Path, as_json: bool) -> None:
-    report = crackscout.check_card(open_workspace(workspace), card)
+    with progress_display() as progress:
+        report = crackscout.check_card(open_workspace(workspace), card, progress=progress)
     if as_json:
         print_json(vars(report) | {"safe_to_format": report.safe_to_format})
         return
-    say(f"{count(report.kept, 'photo')} copied to this machine, of which {report.at_office:,} reached the office.")
-    if report.safe_to_format:
-        say("The memory card is safe to format.")
-    elif report.not_kept:
-        say(f"Do not format it: this workspace has no copy of {count(len(report.not_kept), 'file')}, such as")
-        say("\n".join(f"  {path}" for path in report.not_kept[:_LISTED]))
+    say(describe_card(report))
+    for path in report.not_kept[:_LISTED]:
+        say(f"  {path}")
+    say(
+        f"The memory card at {report.card} is safe to format."
+        if report.safe_to_format
+        else f"Do not format {report.card}."
+    )

@@ -13,6 +13,7 @@ def run(
     steps: Annotated[
         int | None, typer.Option(min=1, help="Optimiser steps.", show_default="the workspace's setting")
     ] = None,
+    round_id: Annotated[int | None, typer.Option("--round", hidden=True)] = None,  # for a station's own trainings
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
@@ -20,7 +21,9 @@ def run(
     with crackscout.training_group() as leads, progress_display() as progress:
         if not leads:
             return
-        report = crackscout.train(open_workspace(workspace), family=model, steps=steps, progress=progress)
+        report = crackscout.train(
+            open_workspace(workspace), family=model, steps=steps, round_id=round_id, progress=progress
+        )
     if as_json:
         print_json(vars(report))
         return

@@ -28,6 +28,10 @@ _PRESS_NAMES = re.compile(
 )
 
 
+def shown_path(path: Path) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
 def find_media(sources: Iterable[Path]) -> list[Path]:
     """Photos and videos. A RAW file beside its JPEG is the same frame, and is left out."""
     found: dict[Path, None] = {}

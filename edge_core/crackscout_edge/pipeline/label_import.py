@@ -10,13 +10,13 @@ from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.ingest.frame import Frame, describe_image
 from crackscout_edge.ingest.metadata import read_capture
 from crackscout_edge.ingest.pixels import decode
+from crackscout_edge.ingest.sources import shown_path
 from crackscout_edge.labels.archives import unpacked
 from crackscout_edge.labels.dataset_file import DatasetFile
 from crackscout_edge.labels.datasets import read_dataset
 from crackscout_edge.labels.exported import own_stem, stem_with_id
 from crackscout_edge.labels.label import Split
 from crackscout_edge.pipeline.returned_labels import settle
-from crackscout_edge.pipeline.scan import shown_path
 from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import sha256

@@ -20,14 +20,15 @@ from crackscout_edge.ingest.live.names import shown_source
 from crackscout_edge.ingest.live.position import PositionFeed
 from crackscout_edge.ingest.live.thinning import Thinner
 from crackscout_edge.ingest.sampling import Moment, Sampler
-from crackscout_edge.ingest.sources import is_video
+from crackscout_edge.ingest.sources import is_video, shown_path
 from crackscout_edge.ingest.tracks.track import placed
 from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.pipeline.geotags import place
-from crackscout_edge.pipeline.scan import Scanner, remembered_frame_id, shown_path, source_key
+from crackscout_edge.pipeline.scan import Scanner
 from crackscout_edge.pipeline.video import scan_videos
 from crackscout_edge.system.errors import BadContentError, LinkError
 from crackscout_edge.workspace.frames import find_frame
+from crackscout_edge.workspace.sources import frame_id_at
 
 EARLIEST_REAL_YEAR = 2024  # a board without a clock battery boots in 1970
 _QUEUED_PICTURES = 16
@@ -79,7 +80,7 @@ class Capturer:
         workspace = self._scanner.workspace
         if shown_path(path) not in self._scanner.report.unreadable:
             with workspace.writing():
-                stored = find_frame(workspace, remembered_frame_id(workspace, source_key(path)) or "")
+                stored = find_frame(workspace, frame_id_at(workspace, path) or "")
                 if stored and stored.frame.capture.lat is None:
                     self._scanner.report.geotagged += place(workspace, stored, position.at(second))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -13,7 +12,7 @@ from crackscout_edge.inference.model import Model
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.ingest.metadata import read_capture
-from crackscout_edge.ingest.sources import read_photo, with_press
+from crackscout_edge.ingest.sources import read_photo, shown_path, with_press
 from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.pipeline.analysis import Analysis, FrameInput, analyse
 from crackscout_edge.pipeline.retakes import coarseness
@@ -22,10 +21,11 @@ from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress, no_progress
-from crackscout_edge.workspace import frames
+from crackscout_edge.workspace import frames, sources
 from crackscout_edge.workspace.frames import LOCAL, Storage, StoredFrame
 from crackscout_edge.workspace.inspections import ensure_inspection, unnamed_site
 from crackscout_edge.workspace.predictions import is_scored, save_prediction
+from crackscout_edge.workspace.sources import SourceFile
 from crackscout_edge.workspace.tags import with_tags
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -52,13 +52,10 @@ class ScanReport:
     unreadable: dict[str, str] = field(default_factory=dict)  # path: reason
     retake: dict[str, tuple[str, ...]] = field(default_factory=dict)  # path: problems
     too_coarse: dict[str, tuple[float, float]] = field(default_factory=dict)  # path: finest and wanted width in mm
+    repaired: list[str] = field(default_factory=list)  # files whose stored copy was missing or damaged
     thermal: int = 0
     geotagged: int = 0
     thinned: int = 0  # pictures of a live stream that were passed over to keep up
-
-
-def shown_path(path: Path) -> str:
-    return os.fsencode(path).decode(errors="replace")
 
 
 class Scanner:
@@ -79,13 +76,13 @@ class Scanner:
 
     def prepare_photo(self, path: Path) -> Commit:
         try:
-            source = source_key(path)
-            known = frames.find_frame(self.workspace, remembered_frame_id(self.workspace, source) or "")
+            source = SourceFile.of(path)
+            known = frames.find_frame(self.workspace, sources.recognise(self.workspace, source) or "")
             if known and self._is_finished(known):
                 return partial(self._commit, source, known.frame, known.storage, None)
             content = read_photo(path)
             in_place = self.options.in_place and shown_path(path) == str(path)
-            return self._prepare(content, source[0], with_press(read_capture(content), path), source, in_place)
+            return self._prepare(content, source.path, with_press(read_capture(content), path), source, in_place)
         except BadContentError as error:
             return partial(self.report.unreadable.__setitem__, shown_path(path), str(error))
 
@@ -100,9 +97,13 @@ class Scanner:
             rows = [(number, path, reason) for path, reason in self.report.unreadable.items()]
             self.workspace.sql_many("insert or replace into unreadable values (?, ?, ?)", rows)
 
-    def _prepare(self, content: bytes, name: str, capture: Capture, source: SourceKey | None, in_place: bool) -> Commit:
+    def _prepare(
+        self, content: bytes, name: str, capture: Capture, source: SourceFile | None, in_place: bool
+    ) -> Commit:
         frame_id = sha256(content)
         known = frames.find_frame(self.workspace, frame_id)
+        if known and known.storage == "copy" and sources.repair_copy(self.workspace, frame_id, content):
+            self.report.repaired.append(name)
         capture = known.frame.capture if known and source and known.frame.capture.from_track else capture
         if known and self._is_finished(known):
             frame = known.frame if source else known.frame.model_copy(update={"capture": capture})
@@ -129,7 +130,7 @@ class Scanner:
     def _moves_family(self) -> bool:
         return self.options.change_family or self.options.site is not None
 
-    def _commit(self, source: SourceKey | None, frame: Frame, storage: Storage, analysis: Analysis | None) -> None:
+    def _commit(self, source: SourceFile | None, frame: Frame, storage: Storage, analysis: Analysis | None) -> None:
         workspace, bundle_id = self.workspace, self.model.bundle.id
         with workspace.writing():
             known = frames.find_frame(workspace, frame.id)
@@ -148,11 +149,10 @@ class Scanner:
                 frames.owe_card_again(workspace, frame.id)
             if analysis and analysis.scored:
                 save_prediction(workspace, frame.id, bundle_id, *analysis.scored)
-            if source and remembered_frame_id(workspace, source) != frame.id:
-                workspace.sql("insert or replace into sources values (?, ?, ?, ?)", *source, frame.id)
-                workspace.sql("delete from unreadable where path = ?", source[0])
+            if source and sources.recognise(workspace, source) != frame.id:
+                sources.remember(workspace, source, frame.id)
         self._inspections.add(inspection)
-        self._warn_crew(source[0] if source else frame.path, frame, inspection.family)
+        self._warn_crew(source.path if source else frame.path, frame, inspection.family)
 
     def _warn_crew(self, path: str, frame: Frame, family: str) -> None:
         if frame.stats.quality:
@@ -167,21 +167,3 @@ class Scanner:
         if known and options.site is None and (known.inspection.family == family or not self._moves_family):
             return known.inspection.model_copy(update={"date": day})
         return Inspection(site=options.site or unnamed_site(family), family=family, date=day)
-
-
-SourceKey = tuple[str, int, int]
-
-
-def source_key(path: Path) -> SourceKey:
-    """Name, size and time of change: enough to know a file again without reading a whole memory card."""
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise BadContentError(f"it cannot be read: {error.strerror}") from error
-    return shown_path(path), status.st_size, status.st_mtime_ns
-
-
-def remembered_frame_id(workspace: Workspace, source: SourceKey) -> str | None:
-    query = "select frame_id from sources where (path, size_bytes, modified_ns) = (?, ?, ?)"
-    frame_id: str | None = workspace.value(query, *source)
-    return frame_id

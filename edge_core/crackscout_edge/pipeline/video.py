@@ -5,15 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from crackscout_edge.ingest.sampling import Moment, Sampler
+from crackscout_edge.ingest.sources import shown_path
 from crackscout_edge.ingest.tracks.track import Track
 from crackscout_edge.ingest.video import Clip, line_up, recording_order
 from crackscout_edge.ingest.zones import ignored_zones
-from crackscout_edge.pipeline.scan import Commit, Scanner, shown_path, source_key
+from crackscout_edge.pipeline.scan import Commit, Scanner
 from crackscout_edge.system.errors import BadContentError
-from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress
-from crackscout_edge.workspace.frame_list import count_copies_under
+from crackscout_edge.workspace import sources
+from crackscout_edge.workspace.sources import SourceFile
 
 
 def scan_videos(
@@ -35,17 +36,16 @@ def scan_videos(
 
     for recording in _recordings(clips):
         # Decoding is most of the work, so a recording that was scanned with all the same inputs is passed over.
-        inputs = [(source_key(clip.path), clip.track, clip.start_on_track) for clip in recording]
+        inputs = [(SourceFile.of(clip.path), clip.track, clip.start_on_track) for clip in recording]
         described = repr((inputs, scanner.options, scanner.workspace.settings.video))
-        fact = f"scanned {sha256(described.encode(errors='replace'))}"
-        before, problems = scanner.report.scored + scanner.report.seen_before, len(scanner.report.unreadable)
-        if scanner.workspace.fact(fact) == str(stored := _stored_frames(scanner, recording)) and stored:
+        names, problems = [shown_path(clip.path) for clip in recording], len(scanner.report.unreadable)
+        if stored := sources.recognise_recording(scanner.workspace, described, names):
             scanner.report.seen_before += stored
             continue
         for commit in map_in_order(prepare, _sample(scanner, recording, progress), scanner.model.threads):
             commit()
         if problems == len(scanner.report.unreadable):
-            scanner.workspace.set_fact(fact, scanner.report.scored + scanner.report.seen_before - before)
+            sources.remember_recording(scanner.workspace, described, names)
 
 
 def _recordings(clips: Sequence[Clip]) -> list[list[Clip]]:
@@ -55,10 +55,6 @@ def _recordings(clips: Sequence[Clip]) -> list[list[Clip]]:
             recordings.append([])
         recordings[-1].append(clip)
     return recordings
-
-
-def _stored_frames(scanner: Scanner, recording: Sequence[Clip]) -> int:
-    return sum(count_copies_under(scanner.workspace, shown_path(clip.path)) for clip in recording)
 
 
 def _sample(scanner: Scanner, recording: Sequence[Clip], progress: Progress) -> Iterator[tuple[Clip, Moment]]:

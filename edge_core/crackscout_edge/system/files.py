@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 import psutil
 from pydantic import StringConstraints
@@ -19,6 +19,8 @@ Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 DATABASE_NAME = "workspace.sqlite"  # a folder that holds one is a workspace
 PathLike = Path | str
 _NETWORK_SYSTEMS = re.compile("^nfs|cifs|smb|sshfs|afpfs|davfs|webdav|gvfs|rclone")
+_CARD_SYSTEMS = re.compile("fat|msdos", re.IGNORECASE)
+_SAMPLE_BYTES = 16 << 10
 
 
 def sha256(content: bytes) -> str:
@@ -32,12 +34,38 @@ def read_text(path: Path) -> str:
         raise BadContentError(f"{path} is not UTF-8 text") from error
 
 
+def fingerprint(path: Path) -> str:
+    """Returns a quick stand-in for a file's hash: of its size, its times, and its first, middle and last bytes.
+
+    The samples tell two photos apart on a card, whose times are coarse. Elsewhere any write changes the ctime.
+    """
+    with path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        digest = hashlib.sha256(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}".encode())
+        for place in (0, status.st_size // 2, max(0, status.st_size - _SAMPLE_BYTES)):
+            file.seek(place)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:32]
+
+
 def is_on_network(path: Path) -> bool:
-    mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
-    own = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    mount = _mount_of(path)
     return path.drive.startswith("\\\\") or bool(
-        own and (_NETWORK_SYSTEMS.search(own.fstype) or "remote" in own.opts.split(","))
+        mount and (_NETWORK_SYSTEMS.search(mount.fstype) or "remote" in mount.opts.split(","))
     )
+
+
+def removable_volume_of(path: Path) -> Path | None:
+    """Returns the top folder of the memory card or stick that `path` lies on."""
+    mount = _mount_of(path)
+    if mount and (_CARD_SYSTEMS.search(mount.fstype) or "removable" in mount.opts.split(",")):
+        return Path(mount.mountpoint)
+    return None
+
+
+def _mount_of(path: Path) -> Any:
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
+    return max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
 
 
 @contextmanager

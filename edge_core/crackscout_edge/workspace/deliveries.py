@@ -1,7 +1,7 @@
 """What has reached the station. Delivery is keyed by (item, peer), and only the station now joined counts.
 
 A row says that the station confirmed the item (a receipt and no refusal), that the item cannot go (a refusal), or
-that the station has lost it again (neither). Other queries take these states from the SQL here.
+that it is owed again, as when the station has lost it (neither). Other queries take these states from the SQL here.
 """
 
 from typing import Literal
@@ -92,6 +92,12 @@ def mark_lost(workspace: Workspace, remembered: dict[str, int]) -> None:
 
 def retry_refused(workspace: Workspace) -> None:
     workspace.sql(f"delete from deliveries where peer = {_STATION} and refusal is not null")
+
+
+def retry_unreadable(workspace: Workspace, frame_id: str) -> None:
+    """Owe again an original that could not be read here when its turn came. It had been due, as a lost one is."""
+    unreadable = "frame_id = ? and kind = 'original' and receipt is null"
+    workspace.sql(f"update deliveries set refusal = null where {unreadable}", frame_id)
 
 
 def count_refusals(workspace: Workspace) -> dict[str, int]:

@@ -120,13 +120,6 @@ def count_scanned_in_place(workspace: Workspace) -> int:
     return workspace.value("select count(*) from frames where storage = 'source'")
 
 
-def count_copies_under(workspace: Workspace, path: str) -> int:
-    """Counts the copied frames whose names start with `path`, as those of one video do."""
-    return workspace.value(
-        "select count(*) from frames where storage = 'copy' and substr(path, 1, length(?1)) = ?1", path
-    )
-
-
 def copied_frame_ids(workspace: Workspace) -> list[str]:
     return workspace.column("select id from frames where storage = 'copy'")
 

@@ -1,6 +1,7 @@
 """Rounds, and the frames that each one asks a person to label."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from statistics import median
 from typing import Any, Literal, get_args
@@ -70,13 +71,29 @@ def add_round(workspace: Workspace, family: str, bundle_id: str, policy: str, ta
         return list_rounds(workspace, family)[-1]
 
 
-def set_state(
-    workspace: Workspace, round_id: int, state: State, note: str | None = None, report: object = None
-) -> None:
+def change_state(
+    workspace: Workspace,
+    round_id: int,
+    expected: Collection[State],
+    state: State,
+    note: str | None = None,
+    report: object = None,
+) -> bool:
+    """Move a round on from one of the `expected` states. False if someone else has moved it since."""
+    update = """update rounds set state = ?, note = ?, report = ?, progress = null
+        where id = ? and state in (select value from json_each(?))"""
     text = None if report is None else json.dumps(report)
-    workspace.sql(
-        "update rounds set state = ?, note = ?, report = ?, progress = null where id = ?", state, note, text, round_id
-    )
+    return workspace.sql(update, state, note, text, round_id, json.dumps(list(expected))).rowcount > 0
+
+
+def stop_training(workspace: Workspace, family: str, note: str) -> bool:
+    """Have the family's training end without publishing, whichever process runs it. False if there is none."""
+    current = current_round(workspace, family)
+    return current is not None and change_state(workspace, current.id, ["training"], "stopped", note)
+
+
+def note_of(workspace: Workspace, round_id: int) -> str | None:
+    return workspace.value("select note from rounds where id = ?", round_id)
 
 
 def set_progress(workspace: Workspace, round_id: int, stage: str, done: int, total: int) -> bool:

@@ -264,6 +264,19 @@ create trigger class_used after insert on revisions when new.kind = 'label' begi
 """
 
 
+_SOURCE_FINGERPRINTS = """
+alter table sources add column fingerprint text;
+alter table sources add column copy_fingerprint text;
+"""
+
+
+# A training that ended late could reopen its round, which then hid the next one.
+_ONE_OPEN_ROUND = """
+update rounds set state = 'closed' where id not in (select max(id) from rounds group by family);
+create unique index one_open_round on rounds (family) where state != 'closed';
+"""
+
+
 def _run(db: Database, script: str) -> None:
     statement = ""
     for line in script.splitlines(keepends=True):  # `executescript` would commit the migration's transaction
@@ -303,3 +316,13 @@ def m005_no_camera_passwords(db: Database) -> None:
 @migrations()
 def m006_first_class_uses(db: Database) -> None:
     _run(db, _FIRST_CLASS_USES)
+
+
+@migrations()
+def m007_source_fingerprints(db: Database) -> None:
+    _run(db, _SOURCE_FINGERPRINTS)
+
+
+@migrations()
+def m008_one_open_round(db: Database) -> None:
+    _run(db, _ONE_OPEN_ROUND)

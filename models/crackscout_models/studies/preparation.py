@@ -13,13 +13,14 @@ from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.inference.model import Model
 from crackscout_edge.labels.label import LabelledFile
 from crackscout_edge.pipeline.rank import rank
-from crackscout_edge.pipeline.scan import Scanner, ScanOptions, remembered_frame_id, source_key
+from crackscout_edge.pipeline.scan import Scanner, ScanOptions
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.progress import Progress
 from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.rankings import unscore
 from crackscout_edge.workspace.revisions import Labelling, save_label
+from crackscout_edge.workspace.sources import frame_id_at
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import release
 from crackscout_models.checkpoint import dump_checkpoint
@@ -41,7 +42,7 @@ def open_workspace(folder: Path, settings: Settings, copy_of: Path | None = None
 
 
 def frame_id_of(workspace: Workspace, file: LabelledFile) -> str:
-    if (frame_id := remembered_frame_id(workspace, source_key(file.path.resolve()))) is None:
+    if (frame_id := frame_id_at(workspace, file.path.resolve())) is None:
         raise BadContentError(f"{file.path} cannot be read, or has changed since the study began")
     return frame_id
 

@@ -103,6 +103,8 @@ class Intake:
         words = f"Added {count(report.scored, 'frame')}, {report.with_detections} with findings."
         if report.seen_before:
             words += f" {report.seen_before:,} had been added before."
+        if report.repaired:
+            words += f" Repaired the stored copy of {len(report.repaired):,}."
         if trouble := len(report.retake.keys() | report.unreadable.keys()):
             words += f" Pack up lists {count(trouble, 'frame')} to take again."
         if report.too_coarse:

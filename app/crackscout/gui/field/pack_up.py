@@ -14,7 +14,7 @@ from crackscout.gui.page import Page
 from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import Catalogue
 from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, offer, row, say, text
-from crackscout.phrases import count, describe_coarseness, describe_items
+from crackscout.phrases import count, describe_card, describe_coarseness, describe_items
 from crackscout_edge.reports.rows import file_name
 
 
@@ -108,20 +108,17 @@ class PackUpPage(Page):
     def _check(self, folder: Path) -> None:
         say(self.card_verdict, f"{folder} has not been checked yet.", "muted")
         self._card_details.clear()
-        self.session.chores.run("Checking the card", jobs.call("check_card", folder), partial(self._show_card, folder))
-
-    def _show_card(self, folder: Path, report: CardReport) -> None:
-        details = (
-            f"{count(report.kept, 'file')} copied to this computer, of which {report.at_office:,} reached the office."
+        self.session.chores.run(
+            "Checking the card", jobs.call("check_card", folder, with_progress=True), self._show_card
         )
-        if report.not_kept:
-            names = ", ".join(map(file_name, report.not_kept[:3]))
-            details += f" There is no copy of {count(len(report.not_kept), 'file')}, such as {names}."
-        self._card_details.setText(details)
+
+    def _show_card(self, report: CardReport) -> None:
+        names = ", ".join(map(file_name, report.not_kept[:3]))
+        self._card_details.setText(describe_card(report) + (f" For example: {names}." if names else ""))
         if report.safe_to_format:
-            say(self.card_verdict, f"Every file in {folder} is copied, so it is safe to format.", "good")
+            say(self.card_verdict, f"Every file in {report.card} is copied, so it is safe to format.", "good")
         else:
-            say(self.card_verdict, f"Do not format {folder}.", "danger")
+            say(self.card_verdict, f"Do not format {report.card}.", "danger")
 
     def _show_delivery(self) -> None:
         if (overview := self.session.overview) and (sync := overview["sync"]):
