@@ -34,6 +34,7 @@ def test_arms_are_compared_at_matched_cost():
     assert (baseline.cost_to_match, other.cost_to_match) == pytest.approx((19, 10))
     assert other.difference == pytest.approx((0.09, 12.706 * 0.01), abs=1e-4)
     assert other.clicks_saved.mean == pytest.approx(0.2)
+    assert (baseline.score.in_words(), other.difference.in_words("+.2f")) == ("0.600 ± 0.000", "+0.09 ± 0.13")
 
 
 def test_without_a_test_part_whole_groups_of_the_pool_validate(data):
