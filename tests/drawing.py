@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
@@ -32,6 +33,20 @@ def label_mask(line, shape, thickness=7):
     return Mask.from_pixels(
         cv2.polylines(np.zeros(shape[:2], np.uint8), [line[::10].astype(np.int32)], False, 1, thickness)
     )
+
+
+@st.composite
+def scribbles(draw):
+    """The pixels of a few lines, rings and blots, which may cross each other and the border."""
+    canvas, point = np.zeros((240, 320), np.uint8), st.tuples(st.integers(0, 319), st.integers(0, 239))
+    for start, end, radius, thickness in draw(
+        st.lists(st.tuples(point, point, st.integers(0, 60), st.sampled_from([1, 3, 7, 50])), min_size=1, max_size=4)
+    ):
+        if radius > 40:
+            cv2.circle(canvas, start, radius, 1, thickness)
+        else:
+            cv2.line(canvas, start, end, 1, thickness)
+    return canvas > 0
 
 
 def engrave(surface, line, width, depth):

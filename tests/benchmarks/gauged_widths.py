@@ -12,7 +12,7 @@ from tests.public_data import DATA
 def measure(crack, model):
     """Under a mask 6 px wide down the middle of the picture, however wide the crack is."""
     mask = Mask.from_pixels(np.ones((len(crack.grey), 6), bool), left=crack.grey.shape[1] // 2 - 3)
-    return [crack.width_px, *trace_crack(mask, crack.grey, model).widths.max(axis=0)]
+    return [crack.width_px, *trace_crack(mask, crack.grey, model).widths[0]]
 
 
 def report(name, rows):

@@ -5,17 +5,23 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
+from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.homography import move
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.frame import Frame, ImageStats
 from crackscout_edge.reports.rows import width_words
+from crackscout_edge.survey.crops import draw_crop
 from crackscout_edge.survey.finding import Width
 from crackscout_edge.survey.scale import scale_of, why_no_scale
 from crackscout_edge.survey.tracing import trace_crack
+from crackscout_edge.survey.widths import shipped_model
 from crackscout_edge.system.severity import SHIPPED_TABLES
+from crackscout_models.width_fitting import fit_model, read_gauged
 from tests import drawing
+from tests.public_data import DATA
 
 CENTRE = np.array([[2000.0, 1500]])
 FOCAL_PX = 43.27  # as a 35 mm equivalent: 5000 px on a 4000x3000 frame
@@ -28,12 +34,12 @@ def engraved(width, angle, depth=0.75):
     return line, drawing.grey_of(drawing.expose(rng, surface))
 
 
-@pytest.mark.parametrize("width", [1.6, 3, 6, 18])
+@pytest.mark.parametrize("width", [0.6, 1.6, 3, 6, 18])
 @pytest.mark.parametrize("angle", [0, 0.8, 1.9])
 def test_width_and_length_come_from_the_image_not_the_mask(width, angle):
     line, grey = engraved(width, angle)
     trace = trace_crack(drawing.label_mask(line + 1.5, grey.shape, int(width) + 6), grey)
-    low, best, high = trace.widths.mean(axis=0)
+    low, best, high = np.nanmean(trace.widths, axis=0)
     assert best == pytest.approx(width, abs=max(0.3, 0.1 * width))
     assert low < width < high
     assert np.hypot(*trace.step.T).sum() == pytest.approx(drawing.length_of(line), rel=0.05)
@@ -44,7 +50,7 @@ def test_width_and_length_come_from_the_image_not_the_mask(width, angle):
 def test_a_crack_far_wider_than_its_mask_is_not_cut_down_to_the_profile(width):
     line, grey = engraved(width, 0.4)
     trace = trace_crack(drawing.label_mask(line, grey.shape, 5), grey)
-    assert np.median(trace.widths[:, 1]) == pytest.approx(width, rel=0.1)
+    assert np.nanmedian(trace.widths[:, 1]) == pytest.approx(width, rel=0.1)
 
 
 def test_a_chip_on_a_crack_does_not_set_its_width_and_a_pit_has_none():
@@ -53,11 +59,81 @@ def test_a_chip_on_a_crack_does_not_set_its_width_and_a_pit_has_none():
     pixels = cv2.polylines(np.zeros_like(grey), [line[::10].astype(np.int32)], False, 1, 6)
     cv2.circle(grey, (x, y - 6), 15, 50, -1)
     cv2.circle(pixels, (x, y - 10), 11, 1, 5)  # a model outlines a chip's rim
-    assert trace_crack(Mask.from_pixels(pixels), grey).widths[:, 1].max() == pytest.approx(3, abs=0.6)
+    trace = trace_crack(Mask.from_pixels(pixels), grey)
+    assert np.nanmax(trace.widths[:, 1]) == pytest.approx(3, abs=0.6)
+    assert np.isnan(trace.widths[np.abs(trace.xy[:, 0] - x) < 6]).all()
     cv2.circle(grey, (60, 60), 7, 50, -1)
     pit = trace_crack(drawing.label_mask(np.linspace((50, 60), (71, 60), 200), grey.shape), grey)
     assert len(pit.widths)
     assert np.isnan(pit.widths).all()
+
+
+def wide_crack(widths):
+    """A straight crack from edge to edge, with a mask a tenth wider."""
+    surface = drawing.plain_surface(np.random.default_rng(3), 100, 150)[..., 0]
+    across, half = np.abs(np.arange(1000) - 499.5)[:, None], np.geomspace(*widths, 1500) / 2
+    grey = np.tile(surface, (10, 10)) * (1 - 0.85 * np.clip(half - across + 0.5, 0, 1))
+    return Mask.from_pixels(across < 1.1 * half + 2), cv2.GaussianBlur(grey, (0, 0), 0.7).astype(np.uint8)
+
+
+@pytest.mark.parametrize("widths", [(50, 50), (300, 300), (3, 60)])
+def test_a_wide_crack_is_measured_all_along(widths):
+    trace = trace_crack(*wide_crack(widths))
+    middle = np.abs(trace.xy[:, 0] - 750) < 600
+    true = np.interp(trace.xy[middle, 0], np.arange(1500), np.geomspace(*widths, 1500))
+    assert trace.widths[middle, 1] == pytest.approx(true, rel=0.1)
+    assert np.hypot(*trace.step.T).sum() == pytest.approx(1500, rel=0.03)
+
+
+def test_the_close_view_of_a_wide_crack_shows_both_its_edges():
+    mask, grey = wide_crack((300, 300))
+    shape = Annotation(name="crack", xyxy=mask.xyxy, mask=mask)
+    detail = drawing.grey_of(draw_crop(np.dstack([grey] * 3), 1500, shape, np.array([750, 500])))[:, -190:]
+    assert min(detail[:20].mean(), detail[-20:].mean()) > 3 * detail[90:110].mean()
+
+
+def test_a_ragged_mask_adds_no_length():
+    ladder = np.zeros((60, 346), bool)  # the two rims of a groove, and dirt between them
+    ladder[[22, 23, 24, 32, 33, 34], 10:336] = True
+    ladder[22:35, 10:336:25] = True
+    frayed = np.zeros_like(ladder)
+    frayed[22:35, 10:336] = np.random.default_rng(0).random((13, 326)) < 0.5
+    for pixels in (ladder, frayed):
+        trace = trace_crack(Mask.from_pixels(pixels), None)
+        assert (np.hypot(*trace.step.T).sum(), trace.branches) == (pytest.approx(326, rel=0.03), 0)
+
+
+def test_the_greatest_width_and_the_length_survive_a_crop():
+    rng = np.random.default_rng(5)
+    surface, line = drawing.plain_surface(rng, 120, 800), drawing.wavy_line(rng, (400, 60), 740, 0)
+    drawing.engrave(surface, line, 3, 0.8)
+    for start in (900, 2800, 4500, 6200):
+        drawing.engrave(surface, line[start : start + 350], 11, 0.7)  # chips
+    grey, measures = drawing.grey_of(drawing.expose(rng, surface)), []
+    for left in range(8):
+        cropped = np.ascontiguousarray(grey[:, left:])
+        trace = trace_crack(drawing.label_mask(line - [left, 0], cropped.shape, 5 + left), cropped)
+        measures.append((np.nanmax(trace.widths[:, 1]), np.hypot(*trace.step.T).sum()))
+    assert (np.ptp(measures, axis=0) < [0.3, 0.03 * 740]).all()
+    assert np.max(measures, axis=0)[0] == pytest.approx(3, abs=0.6)
+
+
+@given(drawing.scribbles())
+def test_any_mask_has_a_sound_trace_whose_course_needs_no_image(pixels):
+    mask, grey = Mask.from_pixels(pixels), cv2.blur(np.where(pixels, 30, 150).astype(np.uint8), (3, 3))
+    trace, blind = trace_crack(mask, grey), trace_crack(mask, None)
+    assert np.array_equal(np.c_[trace.xy, trace.step], np.c_[blind.xy, blind.step])
+    assert np.isfinite(trace.step).all()
+    assert all(KDTree(mask.points()).query(trace.xy)[0] < 16)
+    known = trace.widths[~np.isnan(trace.widths).all(axis=1)]
+    assert (np.diff(known, prepend=0) >= 0).all()
+
+
+def test_the_shipped_width_model_is_what_the_gauged_cracks_give():
+    if not (table := DATA / "gauged-widths.csv").exists():
+        pytest.skip("needs the public data")
+    fitted, shipped = fit_model(read_gauged(table)), shipped_model()
+    assert (*fitted.open_crack, fitted.scatter) == pytest.approx((*shipped.open_crack, shipped.scatter), abs=0.01)
 
 
 def test_a_pale_crack_has_a_length_but_no_width():

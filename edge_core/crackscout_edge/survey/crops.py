@@ -1,13 +1,15 @@
-"""The picture of a defect in a report: all of it, outlined, beside its widest part at full resolution."""
+"""The picture of a defect in a report: all of it, outlined, beside a close view of its widest part."""
 
 import cv2
 import numpy as np
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Floats, Image
+from crackscout_edge.geometry.centre_lines import mean_width
 from crackscout_edge.ingest.pixels import encode_jpeg, shrink
 
 _HEIGHT, _WHOLE_WIDTH, _GAP = 200, 280, 6
+_DETAIL_WIDTHS = 3  # the close view is at full resolution, unless it must shrink to span a wide crack this often
 _OUTLINE, _MARKER = (230, 40, 30), (20, 110, 230)
 
 
@@ -20,10 +22,11 @@ def draw_crop(image: Image, frame_width: int, shape: Annotation, spot: Floats) -
     factor = min(1, (panel / whole.shape[1::-1]).min())
     whole = shrink(whole, int(max(whole.shape[:2]) * factor))[:_HEIGHT, :_WHOLE_WIDTH].copy()
 
+    detail_px = _HEIGHT
     if shape.mask:  # outlined from a little way off, so that the crack itself stays visible
-        xs, ys = (
-            ((shape.mask.points() * zoom - corner) * factor).astype(int).clip(0, np.array(whole.shape[1::-1]) - 1).T
-        )
+        points = shape.mask.points()
+        detail_px = max(_HEIGHT, round(_DETAIL_WIDTHS * mean_width(points) * zoom))
+        xs, ys = ((points * zoom - corner) * factor).astype(int).clip(0, np.array(whole.shape[1::-1]) - 1).T
         ink = np.zeros(whole.shape[:2], np.uint8)
         ink[ys, xs] = 1
         outlines, _ = cv2.findContours(
@@ -33,13 +36,14 @@ def draw_crop(image: Image, frame_width: int, shape: Annotation, spot: Floats) -
     else:
         first, second = ((box - corner) * factor).astype(int).tolist()
         cv2.rectangle(whole, first, second, _OUTLINE, 1)
-    detail_corner, detail = _window(image, (spot * zoom).clip(0, size), np.array([_HEIGHT, _HEIGHT]))
+    detail_corner, detail = _window(image, (spot * zoom).clip(0, size), np.array([detail_px, detail_px]))
     if factor < 0.6:
         first, second = (
             ((np.array([detail_corner, detail_corner + detail.shape[1::-1]]) - corner) * factor).astype(int).tolist()
         )
         cv2.rectangle(whole, first, second, _MARKER, 1)
 
+    detail = shrink(detail, _HEIGHT)
     sheet = np.full((_HEIGHT, _WHOLE_WIDTH + _GAP + _HEIGHT, 3), 255, np.uint8)
     sheet[: whole.shape[0], : whole.shape[1]] = whole
     sheet[: detail.shape[0], _WHOLE_WIDTH + _GAP :][:, : detail.shape[1]] = detail

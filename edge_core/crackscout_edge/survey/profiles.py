@@ -13,7 +13,7 @@ from crackscout_edge.geometry.centre_lines import distances_along, resampled, sm
 OFFSETS = np.arange(-12, 12.01, 0.5, dtype=np.float32)  # where a profile is sampled, from the centre line
 _SEARCHED = OFFSETS[::2]
 _SURFACE_FROM = 8
-_AVERAGED, _SPACING = 24, 8  # along the crack: the stretch that makes one profile, and from one profile to the next
+_AVERAGED, _SPACING = 24, 10  # along the crack: the stretch that makes one profile, and from one profile to the next
 _LEAST_REACH = 3
 _LENS_BLUR = 0.6
 _REMAP_LIMIT = 32_000
@@ -48,7 +48,7 @@ def darkness_of(values: Floats) -> Floats:
 
 def is_pale(grey: Image, xy: Floats, unit_px: Floats, mask_width: Floats) -> bool:
     """Tells whether efflorescence or sealant hides the opening. The dark grain beside it is then not the crack."""
-    every = max(1, len(xy) // 200)
+    every = max(1, len(xy) // 64)
     values = _sample(grey, xy[::every], unit_px[::every], OFFSETS, cv2.INTER_LINEAR)
     under_mask = darkness_of(values).mean(axis=0)[np.abs(OFFSETS) <= max(2, np.median(mask_width / unit_px) / 2)]
     return bool(-under_mask.min() > 2 * under_mask.max())
@@ -66,7 +66,8 @@ def _onto_dark_line(grey: Image, path: Floats, units: Floats, reach: float, expe
 
 
 def _normals(path: Floats) -> Floats:
-    tangent = uniform_filter1d(np.gradient(path, axis=0), 5, axis=0)
+    index = np.arange(len(path))
+    tangent = path.take(index + 2, axis=0, mode="clip") - path.take(index - 2, axis=0, mode="clip")
     return tangent[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*tangent.T), 1e-9)[:, None]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import binary_dilation, median_filter
 
 from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.geometry.centre_lines import CentreLine, centre_lines, distances_along, resampled, smoothed
@@ -13,7 +13,7 @@ from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.survey.profiles import is_pale, profiles_along
 from crackscout_edge.survey.widths import WidthModel, shipped_model
 
-METHOD = 3  # stored traces of another method are measured again
+METHOD = 4  # stored traces of another method are measured again
 STATION_PX = 4
 _TAPE_PX = 5  # a tape laid along a crack does not follow finer wiggles than this, nor than half the mask's width
 _MASK_UNITS, _CRACK_UNITS = 10, 7  # a profile's unit grows until a mask, and then the crack itself, spans only so many
@@ -29,7 +29,7 @@ class Trace:
 
     xy: Floats
     step: Floats  # the stretch of crack that the station stands for, as a vector along it
-    widths: Floats  # low, best, high; NaN where the image shows no dark line
+    widths: Floats  # low, best, high; NaN at a chip or hole, and where the image shows no dark line
     branches: int  # side branches; 0 for a single line
 
     @classmethod
@@ -42,18 +42,18 @@ def trace_crack(mask: Mask, grey: Image | None, model: WidthModel | None = None)
 
     The course never depends on the image, so a frame's card and its original give the same lengths and joins.
     """
-    lines = centre_lines(mask.points())
+    lines = centre_lines(mask)
     if not lines:
         return Trace.empty()
-    xy, steps, points = zip(*map(_stations, lines), strict=True)
+    xy, steps, points = zip(*map(stations_of, lines), strict=True)
     widths = [np.full((len(at), 3), np.nan) for at in points]
     if grey is not None:
         widths = [_widths_at(grey, line, at, model or shipped_model()) for line, at in zip(lines, points, strict=True)]
     branches = sum(line.is_branch and len(line.xy) >= _BRANCH_PX for line in lines)
-    return Trace(np.vstack(xy) + 0.5, np.vstack(steps), _without_chips(widths), branches)
+    return Trace(np.vstack(xy) + 0.5, np.vstack(steps), _joined(widths), branches)
 
 
-def _stations(line: CentreLine) -> tuple[Floats, Floats, Floats]:
+def stations_of(line: CentreLine) -> tuple[Floats, Floats, Floats]:
     """Returns each station's place, its step, and the index of the line's point there."""
     tape = smoothed(line.xy, max(_TAPE_PX, float(np.median(line.mask_width)) / 2))
     marks = resampled(np.column_stack([tape, np.arange(len(tape))]), distances_along(tape) / STATION_PX)
@@ -73,28 +73,33 @@ def _widths_at(grey: Image, line: CentreLine, points: Floats, model: WidthModel)
         estimates = model.estimate(profiles.darkness) * profiles.unit_px[:, None]
         if np.isnan(estimates).any():
             return unknown
-        widths = np.column_stack([_held(np.interp(points, profiles.at, column)) for column in estimates.T])
+        local = np.column_stack([np.interp(points, profiles.at, column) for column in estimates.T])
+        widths = _held(local)
         centred_for, expected = expected, np.interp(every, points, widths[:, 1])
         suited = np.maximum(1, expected / _CRACK_UNITS)
         if np.abs(np.log(suited / unit_px)).max() < _UNIT_TOLERANCE and np.median(expected / centred_for) < 1.1:
             break
         unit_px, xy = suited, np.column_stack([np.interp(every, profiles.at, axis) for axis in profiles.xy.T])
+    # The running median peaks around a chip, but that is not where to put a gauge.
+    widths[binary_dilation((local[:, 1] < widths[:, 0]) | (local[:, 1] > widths[:, 2]))] = np.nan
     return widths
 
 
 def _held(widths: Floats) -> Floats:
-    """Returns the running median of stations' widths, which a pore, a chipped edge or a hole cannot set."""
+    """Returns the running median down stations' widths, which a pore, a chipped edge or a hole cannot set."""
     half = int(max(_HELD_PX, _HELD_WIDTHS * float(np.median(widths))) / STATION_PX / 2)
     if len(widths) <= 2 * half:
-        return np.full_like(widths, np.median(widths))
-    return median_filter(widths, 2 * half + 1)[np.arange(len(widths)).clip(half, len(widths) - half - 1)]
+        return np.full_like(widths, np.median(widths, axis=0))
+    whole_windows = np.arange(len(widths)).clip(half, len(widths) - half - 1)
+    return np.apply_along_axis(median_filter, 0, widths, 2 * half + 1)[whole_windows]
 
 
-def _without_chips(widths: list[Floats]) -> Floats:
+def _joined(widths: list[Floats]) -> Floats:
     """Joins the lines' widths. A line too short for a running median may be a chip's rim, so it is never the widest."""
-    known = sorted((part for part in widths if not np.isnan(part).any()), key=len, reverse=True)
+    known = sorted((part for part in widths if not np.isnan(part).all()), key=len, reverse=True)
     joined = np.vstack(widths)
-    if not known or len(known[0]) * STATION_PX < _LEAST_SLENDERNESS * np.median(known[0][:, 1]):
+    if not known or len(known[0]) * STATION_PX < _LEAST_SLENDERNESS * np.nanmin(known[0][:, 1]):
         return np.full_like(joined, np.nan)
     long = [known[0], *(part for part in known[1:] if len(part) * STATION_PX >= _HELD_PX)]
-    return np.minimum(joined, np.vstack(long).max(axis=0))
+    greatest = np.nanmax(np.vstack(long), axis=0)
+    return np.where(joined[:, 1:2] > greatest[1], np.nan, np.minimum(joined, greatest))
