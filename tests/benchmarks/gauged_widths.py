@@ -16,11 +16,11 @@ def measure(crack, model):
 
 
 def report(name, rows):
-    truth, low, best, high = np.array(rows).T
+    truth, low, best, high = np.nan_to_num(rows).T  # a crack that shows no dark line counts as 0 px wide
     print(
-        f"{name}: {len(rows)} cracks, mean error {np.nanmean(np.abs(best - truth)):.3f} px, "
-        f"bias {np.nanmean(best - truth):+.3f} px, interval holds {np.mean((low <= truth) & (truth <= high)):.1%}, "
-        f"median interval {np.nanmedian(high - low):.2f} px, given a width {np.mean(best >= NARROWEST_PX):.1%}"
+        f"{name}: {len(rows)} cracks, mean error {np.mean(np.abs(best - truth)):.3f} px, "
+        f"bias {np.mean(best - truth):+.3f} px, interval holds {np.mean((low <= truth) & (truth <= high)):.1%}, "
+        f"median interval {np.median(high - low):.2f} px, given a width {np.mean(best >= NARROWEST_PX):.1%}"
     )
 
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.ndimage import binary_dilation, median_filter
 
-from crackscout_edge.geometry.arrays import Floats, Image
+from crackscout_edge.geometry.arrays import Bools, Floats, Image
 from crackscout_edge.geometry.centre_lines import CentreLine, centre_lines, distances_along, resampled, smoothed
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.survey.profiles import is_pale, profiles_along
 from crackscout_edge.survey.widths import WidthModel, shipped_model
 
-METHOD = 4  # stored traces of another method are measured again
+METHOD = 5  # stored traces of another method are measured again
 STATION_PX = 4
 _TAPE_PX = 5  # a tape laid along a crack does not follow finer wiggles than this, nor than half the mask's width
 _MASK_UNITS, _CRACK_UNITS = 10, 7  # a profile's unit grows until a mask, and then the crack itself, spans only so many
@@ -94,12 +96,17 @@ def _held(widths: Floats) -> Floats:
     return np.apply_along_axis(median_filter, 0, widths, 2 * half + 1)[whole_windows]
 
 
+def may_be_widest(station_counts: Sequence[int]) -> Bools:
+    """Tells which lines of one crack may set its greatest width. A short one may be only the rim of a chip."""
+    return np.array(station_counts) >= min(_HELD_PX / STATION_PX, max(station_counts) / 2)
+
+
 def _joined(widths: list[Floats]) -> Floats:
-    """Joins the lines' widths. A line too short for a running median may be a chip's rim, so it is never the widest."""
+    """Joins the lines' widths. A pit has none, nor has a short line where it is wider than all the long ones."""
     known = sorted((part for part in widths if not np.isnan(part).all()), key=len, reverse=True)
     joined = np.vstack(widths)
     if not known or len(known[0]) * STATION_PX < _LEAST_SLENDERNESS * np.nanmin(known[0][:, 1]):
         return np.full_like(joined, np.nan)
-    long = [known[0], *(part for part in known[1:] if len(part) * STATION_PX >= _HELD_PX)]
-    greatest = np.nanmax(np.vstack(long), axis=0)
+    long = compress(known, may_be_widest([len(part) for part in known]))
+    greatest = np.nanmax(np.vstack(list(long)), axis=0)
     return np.where(joined[:, 1:2] > greatest[1], np.nan, np.minimum(joined, greatest))
