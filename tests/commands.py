@@ -11,11 +11,14 @@ from io import StringIO
 from crackscout.cli import run_command
 
 COMMAND = [sys.executable, "-m", "crackscout"]
+# Only a failing test waits this long.
+# Workers and trainings run at low priority, and beside other work get a tenth of a core.
+PATIENCE_S = 1200
 
 
 def run(*arguments, check=True):
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=600, check=False
+        [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=PATIENCE_S, check=False
     )
     assert done.returncode == 0 or not check, done.stderr
     return done
@@ -56,8 +59,8 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.02)

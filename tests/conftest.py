@@ -2,7 +2,7 @@ import shutil
 import threading
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 import crackscout
 from crackscout_edge.inference.bundle import Bundle
@@ -11,7 +11,14 @@ from crackscout_models import seeds
 from crackscout_models.synthetic.flight import fly
 from tests.public_data import DATA
 
-settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=60,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("quick")
 
 

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox, QPushButton
 
 from crackscout.gui.launch import App
+from tests.commands import PATIENCE_S
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -31,8 +32,8 @@ class Driver:
     def window(self):
         return self.app.window
 
-    def wait(self, condition, seconds=120):
-        deadline = time.monotonic() + seconds
+    def wait(self, condition):
+        deadline = time.monotonic() + PATIENCE_S
         while not (result := condition()):
             assert time.monotonic() < deadline, f"it did not happen in time; the app said {self.problems}"
             QApplication.processEvents()

@@ -25,6 +25,7 @@ from crackscout_sync.limits import MAX_MESSAGE_BYTES
 from crackscout_sync.messages import DOWN, UP
 from crackscout_sync.store import secret_of
 
+_PATIENCE_S = 60.0
 _log = logging.getLogger(__name__)
 
 
@@ -130,12 +131,12 @@ def embedded_broker(workspace: Workspace, listen: Address) -> Iterator[Address]:
     thread = threading.Thread(target=lambda: asyncio.run(serve()), name="broker", daemon=True)
     thread.start()
     try:
-        if not started.wait(30) or failures:
+        if not started.wait(_PATIENCE_S) or failures:
             raise CrackscoutError(f"the broker did not start on {address}: {failures[0] if failures else 'it hangs'}")
         yield address
     finally:
         stop.set()
-        thread.join(3)
+        thread.join(_PATIENCE_S)  # until then its port is taken
 
 
 def _claim(listen: Address) -> Address:

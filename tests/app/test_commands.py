@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import crackscout
-from tests.commands import invoke, invoke_json, running, wait_until
+from tests.commands import PATIENCE_S, invoke, invoke_json, running, wait_until
 
 
 def test_why_explains_the_score_that_frames_lists(scanned):
@@ -101,6 +101,6 @@ def test_the_app_opens_makes_contact_and_closes_on_a_signal(workspace, tmp_path,
                 child for child in psutil.Process(app.pid).children() if "--multiprocessing-fork" in child.cmdline()
             ]
             app.send_signal(signal.SIGTERM)
-            assert app.wait(60) == 0
+            assert app.wait(PATIENCE_S) == 0
     assert workers
     assert not any(worker.is_running() for worker in workers)

@@ -19,7 +19,7 @@ from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace import deliveries, quota
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_sync.fleet import list_devices
-from tests.commands import free_port, run, running, wait_until
+from tests.commands import PATIENCE_S, free_port, run, running, wait_until
 from tests.filming import film, wall_of
 from tests.senders import autopilot, rtsp_camera
 
@@ -144,7 +144,7 @@ def test_onboard_stops_capturing_when_full_and_goes_on_once_it_has_delivered(wor
     assert [(fault["name"], "join FILE" in fault["remedy"]) for fault in faults] == [("link", True)]
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0crackscout-test-{port}")
-        systemd.settimeout(60)
+        systemd.settimeout(PATIENCE_S)
         monkeypatch.setenv("NOTIFY_SOCKET", f"@crackscout-test-{port}")
         with running("onboard", config) as service:
             assert [systemd.recv(999), systemd.recv(999)] == [b"READY=1", b"WATCHDOG=1"]
@@ -155,7 +155,7 @@ def test_onboard_stops_capturing_when_full_and_goes_on_once_it_has_delivered(wor
                 assert list_devices(workspace)[0]["health"]["thinned"] == 0
                 assert run("doctor", config).stdout.count("ok ") == 6
                 service.send_signal(signal.SIGTERM)
-                assert service.wait(30) == 0
+                assert service.wait(PATIENCE_S) == 0
     assert {row["tags"]["standoff_m"] for row in crackscout.list_frames(workspace)} == {"3"}
 
 
@@ -178,7 +178,7 @@ def kill_again_and_again(folder, pictures, kills, seed=0):
         assert (workspace.value("pragma integrity_check"), workspace.column("pragma foreign_key_check")) == ("ok", [])
         stored = now
     with running("onboard", folder / "onboard.toml"):
-        wait_until(lambda: frame_count(workspace) == arrived and not crackscout.status(workspace)["unscored"], 600)
+        wait_until(lambda: frame_count(workspace) == arrived and not crackscout.status(workspace)["unscored"])
     return workspace
 
 

@@ -83,8 +83,13 @@ def test_a_running_station_trains_a_labelled_batch_and_resumes_after_a_stop(scan
     label_batch(workspace, flight)
     with crackscout.Station(workspace, listen="127.0.0.1:0"):
         wait_until(lambda: list(workspace.root.glob("training/*.state")))
-        with pytest.raises(CrackscoutError, match="already training"):
-            crackscout.train(workspace)
+        [trainer] = [child for child in psutil.Process().children() if "train" in child.cmdline()]
+        trainer.suspend()  # or it might finish while this process imports torch
+        try:
+            with pytest.raises(CrackscoutError, match="already training"):
+                crackscout.train(workspace)
+        finally:
+            trainer.resume()
     assert not [child for child in psutil.Process().children() if "train" in child.cmdline()]
     assert crackscout.list_rounds(workspace)[-1]["state"] == "interrupted"
     steps = []

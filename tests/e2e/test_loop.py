@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+import crackscout
 from crackscout_models.synthetic.flight import fly, write_dataset
-from tests.commands import free_port, is_listening, run, run_json, running, wait_until
+from crackscout_sync.store import listening_address
+from tests.commands import free_port, run, run_json, running, wait_until
 from tests.public_data import DATA
 
 
@@ -16,12 +18,13 @@ def run_loop(tmp_path, pool, validation, test, top, *training):
     run("scan", pool / "images", *device)
     [before] = run_json("evaluate", test, *device)
     with running("station", "--listen", f"127.0.0.1:{port}", *station):
-        wait_until(lambda: is_listening(port))
+        office = crackscout.Workspace(tmp_path / "station")
+        wait_until(lambda: listening_address(office))  # `enrol` writes it into the file
         run("enrol", "drone", "-o", tmp_path / "drone.json", *station)
         run("join", tmp_path / "drone.json", *device)
         run("sync", "--once", *device)
         assert {row["delivered"] for row in run_json("frames", "--status", "candidate", *device)} == {"original"}
-        wait_until(lambda: run_json("status", *station)[0]["unscored"] == 0, 300)
+        wait_until(lambda: run_json("status", *station)[0]["unscored"] == 0)
 
         for part in ("images", "masks"):
             (tmp_path / "labelled" / part).mkdir(parents=True)

@@ -20,7 +20,7 @@ from crackscout_edge.ingest.live.names import shown_source
 from crackscout_edge.ingest.live.position import PositionFeed
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.frames import find_frames
-from tests.commands import free_port, wait_until
+from tests.commands import PATIENCE_S, free_port, wait_until
 
 SECRET = "Hunter2"
 
@@ -38,11 +38,11 @@ def sent_to_autopilot(*, streams):
             line = server.accept()[0]
             line.sendall(heartbeat)
             if not streams:
-                line.settimeout(60)
+                line.settimeout(PATIENCE_S)
                 sent += codec.parse_buffer(line.recv(4096))
             wait_until(lambda: line.sendall(position) or feed.at(time.monotonic()).get("lat") == 47)
         with line:
-            line.settimeout(60)
+            line.settimeout(PATIENCE_S)
             try:
                 while data := line.recv(4096):
                     sent += codec.parse_buffer(data) or []
@@ -51,7 +51,8 @@ def sent_to_autopilot(*, streams):
     return sent
 
 
-def test_nothing_is_sent_to_an_autopilot_that_streams_its_position():
+def test_nothing_is_sent_to_an_autopilot_that_streams_its_position(monkeypatch):
+    monkeypatch.setattr("crackscout_edge.ingest.live.position._UNASKED_S", PATIENCE_S)  # this thread may be held up
     assert sent_to_autopilot(streams=True) == []
 
 

@@ -138,7 +138,7 @@ def test_an_offices_day_ends_with_a_new_model_on_the_device(drive, scanned, work
     assert workspace.value("select count(*) from efforts where seconds > 0 and clicks > 0") == trained_on > 2
 
     office.click("Go to training")
-    office.wait(lambda: "ublished" in office.window.models.verdict.text(), 300)
+    office.wait(lambda: "ublished" in office.window.models.verdict.text())
     assert office.window.models.verdict.text().startswith("Published")
     assert [labels for labels, _ in office.window.models.curve.points] == [0, trained_on]
     crew.wait(lambda: crew.window.status.model.text() == "Model: bridge release 1")
@@ -223,7 +223,8 @@ def test_a_missing_scale_is_explained_and_an_outvoted_crack_can_be_confirmed(dri
     assert found == [("confirmed", "mm")] + [("unreviewed", "mm")] * 3
 
 
-def test_verdicts_given_just_before_closing_are_all_kept(drive, scanned):
+def test_verdicts_given_just_before_closing_are_all_kept(drive, scanned, monkeypatch):
+    monkeypatch.setattr("crackscout.gui.worker._PATIENCE_S", 0)  # as on a machine that is busy with something else
     office = drive(scanned)
     office.open("Findings")
     office.settle()

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 import crackscout
 from crackscout_edge.workspace import bundles
 from crackscout_models.synthetic.flight import fly, write_dataset
-from tests.commands import free_port, run
+from tests.commands import PATIENCE_S, free_port, run
 from tests.labelled_wall import configured, label_batch
 
 
@@ -31,7 +31,7 @@ def test_two_processes_under_torchrun_learn_the_same_weights(scanned, flight, tm
         f"--master-port={free_port()}",
     )
     command = [sys.executable, *launcher, "-m", "crackscout", "train", "--json", "-w", shared.root]
-    together = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=300).stdout)
+    together = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=PATIENCE_S).stdout)
     report = crackscout.train(alone)
     ids = report.bundle_id, together["bundle_id"], crackscout.list_rounds(alone)[0]["bundle_id"]
     one, two, parent = (

@@ -136,7 +136,7 @@ def survive_faults(rig, count, seed):
         label_one(device, rng)
         if rng.random() < 0.8:  # otherwise strike at once, into start-up or the handshake
             passed = proxy.bytes_up
-            wait_until(lambda passed=passed: proxy.bytes_up > passed + 20_000)
+            wait_until(lambda passed=passed: proxy.bytes_up > passed + 20_000 or not Outbox(device).owed())
         time.sleep(rng.uniform(0, 0.4))
         kind = kinds[number] if number < len(kinds) else str(rng.choice(kinds))
         proxy.cut() if kind == "cut" else rig.kill(kind)
@@ -144,6 +144,7 @@ def survive_faults(rig, count, seed):
         if kind != "cut":
             rig.start(kind)
         faults[kind] += 1
+    label_one(device, rng)  # its arrival shows that the station is up again
     wait_until(lambda: not Outbox(device).owed())
     run("sync", "--all", "-w", device.root)
     assert_same_content(device, rig.station)

@@ -28,7 +28,7 @@ from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.families import DEFAULT_FAMILY, find_bundle
 from crackscout_sync.enrolment import enrolment_of, read_enrolment
 
-_FIX_WITHIN_S = 5.0
+_FIX_WITHIN_S = 10.0
 _JETSON_MARK = Path("/etc/nv_tegra_release")
 _REMEDIES = {
     "camera": "Check its cable and address, that nothing else holds it, and that you are in the group video.",

@@ -32,6 +32,11 @@ class _Cancelled(BaseException):
     """Ends a job as Ctrl-C would, which all long work survives."""
 
 
+def without_stopping(job: Job, context: Context) -> Any:
+    """Runs a job to its end, even if it is told to stop."""
+    return job(Context(context.workspace, lambda *_: None, threading.Event()))
+
+
 def words_for(error: Exception) -> str:
     if (message := describe_failure(error)) is None:
         logging.getLogger(__name__).error("Unexpected error", exc_info=error)

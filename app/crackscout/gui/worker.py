@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -35,6 +36,7 @@ class Worker(QObject):
         self._root, self._orders = root, deque[_Order]()
         self._running: tuple[BaseProcess, Connection] | None = None
         self.progress, self.last_warning = ("", 0, 0), ""
+        self._must_finish = False
         self._heard.connect(self._hear, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -44,6 +46,7 @@ class Worker(QObject):
     def run(
         self, title: str, job: child.Job, then: Callable[[Any], None] = lambda _: None, *, must_run: bool = False
     ) -> None:
+        job = partial(child.without_stopping, job) if must_run else job
         self._orders.append(_Order(title, job, then, must_run))
         if len(self._orders) == 1:
             self._begin()
@@ -55,15 +58,19 @@ class Worker(QObject):
 
     def ask_to_quit(self) -> None:
         self.stop()
+        self._must_finish = any(order.must_run for order in self._orders)
         for order in list(self._orders)[1:]:
             self._send(order.job)
         self._orders.clear()
         self._send("quit")
 
     def wait_until_gone(self) -> None:
-        """Waits for the process to end, and kills it if it is late. All that a job has stored survives that."""
+        """Waits for the process to end, and kills it if it is late. All that a job has stored survives that.
+
+        One that is still recording what a person said is never late, however busy the machine is.
+        """
         if self._running:
-            self._running[0].join(_PATIENCE_S)
+            self._running[0].join(None if self._must_finish else _PATIENCE_S)
             self._running[0].kill()
             self._running[0].join()
 

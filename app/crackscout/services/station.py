@@ -57,7 +57,7 @@ class Station:
 
     def __exit__(self, *_: object) -> None:
         self._stop.set()
-        self._thread.join(10)
+        self._thread.join(60)  # it may be storing an item, or in the middle of a login
         self._parts.close()
 
     def wait(self) -> None:
