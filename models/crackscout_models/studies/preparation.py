@@ -18,6 +18,7 @@ from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.progress import Progress
 from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.facts import is_prepared_for_study, mark_prepared_for_study
 from crackscout_edge.workspace.rankings import unscore
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_edge.workspace.sources import frame_id_at
@@ -50,7 +51,7 @@ def frame_id_of(workspace: Workspace, file: LabelledFile) -> str:
 def prepare(folder: Path, plan: Plan, bundle: Bundle, checkpoint: bytes, progress: Progress) -> None:
     """Scans the pool and the validation frames into a new workspace. The test frames never enter it."""
     workspace = open_workspace(folder, plan.settings)
-    if workspace.fact("prepared"):
+    if is_prepared_for_study(workspace):
         return
     truth, model = Truth.read(plan.dataset, bundle.manifest.design.classes), Model(bundle, plan.settings.inference)
     bundles.add_bundle(workspace, bundle, checkpoint)
@@ -71,7 +72,7 @@ def prepare(folder: Path, plan: Plan, bundle: Bundle, checkpoint: bytes, progres
         _forget_the_model(workspace, plan, bundle)
     else:
         rank(workspace, bundle, progress)
-    workspace.set_fact("prepared", True)
+    mark_prepared_for_study(workspace)
     workspace.checkpoint()
 
 
