@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
+from crackscout_edge.system.dates import UNDATED, UNDATED_WORD
 from crackscout_edge.system.errors import CrackscoutError
 
 if TYPE_CHECKING:
     from crackscout_edge.pipeline.memory_card import CardReport
 
 ROUTE_NAMES = {"box": "Boxes", "mask": "Masks", "dual": "Boxes and masks"}
-_ITEM_NAMES = {"card": "card", "revision": "label or verdict", "original": "original"}
+_ITEM_NAMES = {"card": "card", "revision": "label or edit", "survey": "frame survey", "original": "original"}
 
 
 def count(number: int, noun: str) -> str:
@@ -59,6 +60,8 @@ def describe_round(item: Mapping[str, Any]) -> str:
 
 def parse_date(text: str) -> date:
     """Reads a date, year first only, since 03/04/2026 is two different days to different crews."""
+    if text.strip().casefold() == UNDATED_WORD:
+        return UNDATED
     try:
         return datetime.strptime(text.strip().replace("/", "-").replace(".", "-"), "%Y-%m-%d").date()
     except ValueError:
@@ -110,3 +113,9 @@ def describe_health(health: Mapping[str, Any] | None) -> str:
         health["temperature_c"] is not None and f"{health['temperature_c']:.0f} °C",
     ]
     return ", ".join(part for part in parts if part)
+
+
+def describe_left(by_inspection: Mapping[str, int]) -> str:
+    """Says which known frames a scan did not move or tag."""
+    places = "; ".join(f"{count(number, 'frame')} in {inspection}" for inspection, number in by_inspection.items())
+    return f"Scanned before, and left with their own site, date and tags: {places}."

@@ -25,7 +25,7 @@ from crackscout_sync.reception import Reception
 from crackscout_sync.uploader import record_answer
 
 _HELLO = "0-hello.letter"
-_ORDER = {"card": 1, "revision": 2, "original": 3}  # letters are read in the order of their names
+_ORDER = {"card": 1, "revision": 2, "original": 3, "survey": 4}  # letters are read in the order of their names
 _log = logging.getLogger(__name__)
 
 
@@ -52,7 +52,7 @@ def leave_letters(folder: Path, outbox: Outbox, enrolment: Enrolment, progress: 
     for done, item in enumerate(owed, 1):
         letter = up / f"{_ORDER[item.kind]}-{item.id}.letter"
         try:
-            if item.kind == "card" or not letter.exists():
+            if item.can_change or not letter.exists():
                 _write(letter, enrolment.message_key, topic, _chunks(session, item, outbox.content_of(item)))
         except BadContentError as error:
             outbox.settle(item, None, str(error))

@@ -31,6 +31,11 @@ class Item(Record):
     frame_id: Digest
     hops: int = Field(default=0, ge=0, le=100)  # links that a revision has already crossed
 
+    @property
+    def can_change(self) -> bool:
+        """Whether it may be sent again with other content. Otherwise its id is its hash."""
+        return self.kind in ("card", "survey")
+
 
 class Assigned(Record):
     bundle_id: Digest

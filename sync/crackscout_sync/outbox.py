@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace import deliveries
 from crackscout_edge.workspace.frames import find_frame, read_original
+from crackscout_edge.workspace.surveyed_frames import survey_to_send
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync import store
 from crackscout_sync.cards import write_card
@@ -17,7 +18,7 @@ class Outbox:
     everything: bool = False  # duplicates too, whatever the budgets
 
     def owed(self, limit: int = -1) -> list[Item]:
-        """Cards, labels and verdicts, then originals: urgent or asked for, labelled, evidence, the best candidates."""
+        """Cards, statements, surveys, then originals: urgent or asked for, labelled, evidence, the best candidates."""
         spent = self.allowance() <= 0
         return store.owed_items(self.workspace, everything=self.everything, budget_spent=spent, limit=limit)
 
@@ -31,6 +32,8 @@ class Outbox:
             raise BadContentError("its frame has been forgotten")
         if item.kind == "revision":
             return store.revision_text(self.workspace, item.id).encode()
+        if item.kind == "survey":
+            return survey_to_send(self.workspace, stored.frame.id, stored.inspection_id).model_dump_json().encode()
         return write_card(self.workspace, stored) if item.kind == "card" else read_original(self.workspace, stored)
 
     def settle(self, item: Item, receipt: tuple[str, int] | None, refusal: str | None) -> None:

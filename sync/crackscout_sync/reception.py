@@ -98,9 +98,9 @@ class Reception:
 
     def _take(self, device: str, chunk: Chunk, data: bytes) -> tuple[int, int | None]:
         workspace, item = self._workspace, chunk.item
-        if chunk.size > MAX_ITEM_BYTES[item.kind] or (item.kind != "card" and chunk.digest != item.id):
+        if chunk.size > MAX_ITEM_BYTES[item.kind] or not (item.can_change or chunk.digest == item.id):
             raise BadContentError("it is too large, or its id is not its hash")
-        if item.kind == "original" and item.id != item.frame_id:
+        if item.kind in ("original", "survey") and item.id != item.frame_id:
             raise BadContentError("it is filed under another frame")
         if store.is_forgotten(workspace, item.frame_id):
             raise BadContentError(_FORGOTTEN)
@@ -119,6 +119,8 @@ class Reception:
                 raise BadContentError(_FORGOTTEN)
             elif item.kind == "original":
                 inbox.accept_original(workspace, known, content)
+            elif item.kind == "survey":
+                inbox.accept_survey(workspace, device, known, content)
             else:
                 inbox.accept_revision(workspace, known, item, content)
             receipt = self._issue_receipt()

@@ -9,19 +9,20 @@ from crackscout_edge.workspace.deliveries import set_station, state_sql, station
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.messages import Assigned, DeviceReport, Health, Item
 
-_TYPICAL_CARD_BYTES = 30_000
+_TYPICAL_CARD_BYTES, _TYPICAL_SURVEY_BYTES = 30_000, 10_000
 _OBEYED = TypeAdapter(dict[str, Assigned])
 
 # SQLite works a subquery out only when a row reaches it, so what has been delivered costs one look-up and no more.
 # Places in an inspection's top N count what has been delivered too, so the budget is not refilled as frames leave.
+# With no top N every keeper goes, and it shows what its duplicates do, so it may stand in for a best view.
 # What a restored station has lost goes again, whatever made it go the first time.
 _OWED = f"""
 with pool as not materialized (
     select frames.id, storage, size_bytes, score, status, inspection_id, rankings.bundle_id,
         rankings.bundle_id in (select bundle_id from families) as fresh,
-        frames.id in (select frame_id from revisions) as has_revision,
+        frames.id in (select frame_id from revisions where kind != 'frame') as has_revision,
         frames.id in requests or instr(record, '"urgent":') as requested,
-        frames.id in evidence as is_evidence,
+        frames.id in (select frame_id from evidence where iif(:top is null, is_best_kept, is_best)) as is_evidence,
         {state_sql("original", "frames.id")} as original,
         {state_sql("card", "frames.id")} as card
     from frames left join rankings on rankings.frame_id = frames.id
@@ -41,10 +42,15 @@ select 0 as tier, 'card' as kind, id, id as frame_id, 0 as hops, {_TYPICAL_CARD_
 from ready where card in ('unsent', 'lost')
 union all
 select 1, 'revision', revisions.id, frame_id, hops, length(content), revisions.rowid, 0, 0
-from revisions cross join pool on pool.id = frame_id
+from revisions cross join ready on ready.id = frame_id
 where {state_sql("revision", "revisions.id")} in ('unsent', 'lost') and card != 'refused'
 union all
-select 2, 'original', id, id, 0, size_bytes,
+select 2, 'survey', id, id, 0, {_TYPICAL_SURVEY_BYTES}, 0, fresh, score
+from surveyed_frames cross join ready on id = frame_id
+where {state_sql("survey", "frame_id")} in ('unsent', 'lost') and card != 'refused'
+    and inspection_id in (select id from inspections where not is_surveying)
+union all
+select 3, 'original', id, id, 0, size_bytes,
     case when requested then 0 when has_revision then 1 when is_evidence then 2
         when status = 'candidate' then 3 else 4 end,
     fresh, score

@@ -38,9 +38,9 @@ def record_answer(outbox: Outbox, ack: Ack) -> bool:
 
 
 def _has_changed(outbox: Outbox, ack: Ack) -> bool:
-    """A card that was corrected while it travelled is still owed."""
+    """An item that changed while it travelled is still owed."""
     try:
-        return ack.item.kind == "card" and sha256(outbox.content_of(ack.item)) != ack.digest
+        return ack.item.can_change and sha256(outbox.content_of(ack.item)) != ack.digest
     except BadContentError:
         return False
 
@@ -89,7 +89,7 @@ class Uploader:
                 self._awaited.remove(ack.item)
             else:  # the station had it already
                 self._queue.remove(ack.item)
-            self._stale = self._stale or not self._queue or ack.item.kind == "card"
+            self._stale = self._stale or not self._queue or ack.item.can_change
         elif ack.problem and ack.receipt is None:
             raise LinkError(f"the station cannot take more now: {ack.problem}")
         if size is None or (ack.receipt is None and ack.have < ack.offset + size - _HEADER_BYTES):
@@ -111,7 +111,7 @@ class Uploader:
                 return self._open
             try:
                 content = self._outbox.content_of(item)
-                self._open = _Open(item, sha256(content) if item.kind == "card" else item.id, content)
+                self._open = _Open(item, sha256(content) if item.can_change else item.id, content)
             except BadContentError as error:
                 _log.warning("Cannot send the %s of frame %.12s: %s.", item.kind, item.frame_id, error)
                 self._outbox.settle(self._queue.popleft(), None, str(error))

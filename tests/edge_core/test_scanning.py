@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from crackscout_edge.system.settings import DuplicateSettings
 from crackscout_edge.workspace import revisions
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.revisions import Labelling, Revision
+from crackscout_models.synthetic.flight import fly
 from tests import drawing
 
 
@@ -62,16 +64,27 @@ def test_two_scans_at_once_store_each_frame_once(tmp_path, card, flight):
     assert len(by_name(crackscout.Workspace(tmp_path / "shared"))) == len(flight)
 
 
-def test_naming_a_site_or_family_moves_frames_but_a_site_keeps_its_family(scanned, flight):
-    crackscout.scan(scanned, flight[1].path, model="road")
-    crackscout.scan(scanned, flight[2].path, site="Other", tags={"Element": "pier 3"})
-    crackscout.scan(scanned, flight[1].path)
-    rows = by_name(scanned)
-    assert rows[flight[1].path.name]["site"] == "unnamed road"
-    assert rows[flight[1].path.name]["model"] != rows[flight[2].path.name]["model"]
-    assert (rows[flight[2].path.name]["site"], rows[flight[2].path.name]["tags"]) == ("Other", {"element": "pier 3"})
+def test_the_next_jobs_scan_leaves_the_last_jobs_frames_and_says_so(scanned, card, tmp_path):
+    before, unformatted = by_name(scanned), shutil.copytree(card, tmp_path / "sd")
+    fly(tmp_path / "next", seed=6, rows=1, columns=1, mishaps=False)[0].path.rename(unformatted / "new.jpg")
+    for choices in {"site": "Other", "tags": {"mm_per_px": "1"}}, {"model": "road"}, {"date": date(2020, 1, 1)}:
+        report = crackscout.scan(scanned, unformatted, **choices)
+        assert report.left_as_they_were["Mill Bridge, 2026-06-01"] == len(before)
+    after = by_name(scanned)
+    assert after.pop("new.jpg")["site"] == "Other"
+    assert after == before
+    assert not crackscout.scan(scanned, card, site="MILL  bridge").left_as_they_were
+
+
+def test_frames_scanned_with_the_wrong_model_are_moved_to_the_right_one_but_a_site_keeps_its_family(scanned, flight):
+    wrong = crackscout.find_frames(scanned, path=str(flight[1].path))
+    with pytest.raises(CrackscoutError, match="uses the bridge model"):
+        crackscout.move_frames(scanned, wrong, "mill bridge", family="road")
     with pytest.raises(CrackscoutError, match="uses the bridge model"):
         crackscout.scan(scanned, flight[3].path, site="mill bridge", model="road")
+    crackscout.move_frames(scanned, wrong, family="Road")
+    [survey] = crackscout.list_surveys(scanned, site="unnamed road")
+    assert list(survey.models) == [crackscout.status(scanned)["models"]["road"]]
 
 
 def test_a_card_is_safe_to_format_only_when_every_file_has_a_copy(workspace, card, tmp_path):

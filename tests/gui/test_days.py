@@ -120,7 +120,7 @@ def test_an_offices_day_ends_with_a_new_model_on_the_device(drive, scanned, work
     )
 
     office.open("Data")
-    office.choose(office.window.data.split, "For validation")
+    office.choose(office.window.data.split, "Use for validation")
     office.click("Import a folder…", write_dataset(tmp_path / "val", flight[7:]))
     office.settle()
     office.open("Label")
@@ -175,7 +175,7 @@ def test_findings_are_reviewed_scaled_and_reported(drive, scanned, tmp_path):
 
     office.click_row(page.table, list(page.rows).index(first))
     office.settle()
-    left, top, right, bottom = page.rows[first].annotation.xyxy
+    left, top, right, bottom = page.rows[first].view.xyxy
     office.menu("Edit", "Split")
     office.drag(page.canvas, (left - 5, top - 5), ((left + right) / 2, bottom + 5))
     office.settle()

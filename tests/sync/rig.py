@@ -13,6 +13,7 @@ import crackscout
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.ingest.pixels import encode_jpeg
 from crackscout_edge.labels.label import Label
+from crackscout_edge.workspace.deliveries import station_of
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_sync import mosquitto
@@ -46,6 +47,9 @@ def holdings(workspace):
         "card": "select id from frames",
         "original": "select id from frames where storage = 'copy'",
         "revision": "select id from revisions",
+        "survey": "select frame_id from surveyed_frames"
+        if station_of(workspace)
+        else "select frame_id from received_surveys",
     }
     return {(kind, item) for kind, query in queries.items() for item in workspace.column(query)}
 

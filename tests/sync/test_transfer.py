@@ -151,7 +151,7 @@ def test_cards_only_still_honours_a_request_from_the_office(workspace, tmp_path,
 def test_top_n_is_not_refilled_and_never_holds_back_a_findings_best_view(workspace, scanned):
     device = joined(workspace, scanned.root, settings="[sync]\noriginals_per_inspection = 2")
     assert Conversation(device, workspace).finish().finish().order("original") == candidates(device)[:2]
-    best_views = {finding.best_view.frame.id for finding in survey_inspection(device, 1).findings}
+    best_views = {finding.best_view.frame_id for finding in survey_inspection(device, 1).findings}
     Conversation(device, workspace).finish()
     assert {item for kind, item in delivered(device) if kind == "original"} == best_views | set(candidates(device)[:2])
     assert len(best_views) > 2
@@ -251,12 +251,12 @@ def test_a_usb_drive_carries_the_same_exchange(workspace, device, rng, tmp_path)
     drive.mkdir()
     add_photos(device, 3, 600_000, rng, site="Secret Viaduct")
     label_one(device, rng)
-    assert crackscout.sync_through_folder(device, drive).on_drive == 7
+    assert crackscout.sync_through_folder(device, drive).on_drive == 10
     assert delivered(device) == set()
     assert not any(b"Viaduct" in letter.read_bytes() for letter in drive.rglob("*.letter"))
-    damaged = max(drive.rglob("*.letter"))
+    damaged = max(drive.rglob("3-*.letter"))
     damaged.write_bytes(damaged.read_bytes()[:400_000])
-    assert receive_through_folder(workspace, drive) == {"card": 3, "revision": 1, "original": 2}
+    assert receive_through_folder(workspace, drive) == {"card": 3, "revision": 1, "original": 2, "survey": 3}
     assert crackscout.sync_through_folder(device, drive).on_drive == 1
     receive_through_folder(workspace, drive)
     assert crackscout.sync_through_folder(device, drive).on_drive == 0

@@ -1,36 +1,44 @@
-"""The calls behind the commands that list, review and report findings."""
+"""Listing, reviewing and reporting findings."""
 
 import datetime
-from collections.abc import Iterator
+import logging
 from pathlib import Path
-from typing import Any
 
-from crackscout_edge.pipeline.findings import survey_inspection
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.pipeline.findings import survey_inspection as survey_inspection
 from crackscout_edge.pipeline.review import add_finding as add_finding
+from crackscout_edge.pipeline.review import locate_finding
 from crackscout_edge.pipeline.review import merge_findings as merge_findings
 from crackscout_edge.pipeline.review import reject_detection as reject_detection
 from crackscout_edge.pipeline.review import review as review
 from crackscout_edge.pipeline.review import split_finding as split_finding
-from crackscout_edge.reports.issues import Format, export_survey
-from crackscout_edge.reports.rows import as_row
+from crackscout_edge.reports.rows import FindingRow as FindingRow
+from crackscout_edge.reports.rows import Format, as_row, caveats
 from crackscout_edge.survey.finding import Finding as Finding
+from crackscout_edge.survey.finding import View as View
+from crackscout_edge.survey.statements import Review as Review
 from crackscout_edge.survey.survey import Survey as Survey
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.system.settings import Units
+from crackscout_edge.workspace.findings import findings_version as findings_version
+from crackscout_edge.workspace.findings import shapes_of
 from crackscout_edge.workspace.inspections import one_inspection, select_inspections
-from crackscout_edge.workspace.revisions import current_verdicts
 from crackscout_edge.workspace.workspace import Workspace
 
+_log = logging.getLogger(__name__)
 
-def surveys(
+
+def list_surveys(
     workspace: Workspace,
     *,
     site: str | None = None,
     date: datetime.date | None = None,
     progress: Progress = no_progress,
-) -> Iterator[Survey]:
-    return (survey_inspection(workspace, number, progress) for number in select_inspections(workspace, site, date))
+) -> list[Survey]:
+    """Returns each chosen inspection's findings, with what became of its frames."""
+    return [survey_inspection(workspace, number, progress) for number in select_inspections(workspace, site, date)]
 
 
 def list_findings(
@@ -40,37 +48,51 @@ def list_findings(
     date: datetime.date | None = None,
     units: Units | None = None,
     progress: Progress = no_progress,
-) -> list[dict[str, Any]]:
-    chosen = surveys(workspace, site=site, date=date, progress=progress)
-    return [
-        as_row(survey, finding, units or workspace.settings.units) for survey in chosen for finding in survey.findings
-    ]
+) -> list[FindingRow]:
+    """Returns a row for each finding. Frames that the current model has not scored are scored first."""
+    rows = []
+    for survey in list_surveys(workspace, site=site, date=date, progress=progress):
+        _warn_of_gaps(survey)
+        rows += [as_row(survey, finding, units or workspace.settings.units) for finding in survey.findings]
+    return rows
+
+
+def get_finding(workspace: Workspace, finding_id: str) -> Finding:
+    """Returns the finding that has this id, or that the one with this id has become part of."""
+    return locate_finding(workspace, finding_id).finding
 
 
 def find_finding(workspace: Workspace, finding_id: str) -> tuple[Survey, Finding]:
-    finding_id = finding_id.strip().lower()
-    frame_ids = workspace.column("select frame_id from finding_marks where finding_id = ?", finding_id)
-    if standing := current_verdicts(workspace).get(finding_id):
-        frame_ids += [anchor.frame_id for anchor in standing.verdict.anchors]
-    for number in {workspace.value("select inspection_id from frames where id = ?", key) for key in frame_ids} - {None}:
-        survey = survey_inspection(workspace, number)
-        if found := survey.find(finding_id):
-            return survey, found
-    raise CrackscoutError(f"no finding has the id {finding_id!r}; `crackscout findings` lists them")
+    """Returns what `get_finding` does, after the survey of its inspection."""
+    located = locate_finding(workspace, finding_id)
+    return survey_inspection(workspace, located.inspection_id), located.finding
+
+
+def outline_of(workspace: Workspace, name: str, view: View) -> Annotation:
+    """Returns a finding's shape in one of its views: only a box, if the current model no longer finds it there."""
+    shape, _ = shapes_of(workspace, [view.key]).get(view.key, (Annotation(name=name, xyxy=view.xyxy), False))
+    return shape
 
 
 def export_findings(
     workspace: Workspace,
     format: Format,
-    out: Path | str,
+    out: PathLike,
     *,
     site: str | None = None,
     date: datetime.date | None = None,
     units: Units | None = None,
     progress: Progress = no_progress,
 ) -> int | None:
-    """One inspection. HTML and PDF are issued reports, and their number is returned."""
+    """Writes one inspection's findings. HTML and PDF are issued reports, and their number is returned."""
+    from crackscout_edge.reports.issues import export_survey  # with its drawing, which a listing does not wait for
+
     if Path(out).is_dir() or Path(out).resolve().is_relative_to(workspace.root / "reports"):
         raise CrackscoutError(f"{out} is a folder or an issued report; name a new file, such as findings.{format}")
-    survey = survey_inspection(workspace, one_inspection(workspace, site, date)[0], progress)
-    return export_survey(workspace, survey, format, Path(out), units or workspace.settings.units)
+    _warn_of_gaps(survey := survey_inspection(workspace, one_inspection(workspace, site, date)[0], progress))
+    return export_survey(workspace, survey, format, Path(out), units or workspace.settings.units, progress)
+
+
+def _warn_of_gaps(survey: Survey) -> None:
+    for words in caveats(survey):
+        _log.warning("%s: %s", survey.inspection, words)

@@ -6,11 +6,12 @@ from crackscout.api.explanations import Explanation, explain_frame
 from crackscout.api.labels import label_of
 from crackscout_edge.inference.prediction import Detection as Detection
 from crackscout_edge.ingest.frame import Frame as Frame
-from crackscout_edge.labels.clicks import overlaps_of
 from crackscout_edge.labels.label import Label
+from crackscout_edge.pipeline.reviewed_shapes import rejected_so_far
 from crackscout_edge.workspace.deliveries import Delivery, delivery_of
 from crackscout_edge.workspace.frame_columns import FrameColumns as FrameColumns
 from crackscout_edge.workspace.frame_columns import frame_columns as frame_columns
+from crackscout_edge.workspace.frame_edits import overruled_in
 from crackscout_edge.workspace.frame_query import FrameQuery as FrameQuery
 from crackscout_edge.workspace.frames import StoredFrame as StoredFrame
 from crackscout_edge.workspace.frames import find_frames as find_frames
@@ -18,7 +19,6 @@ from crackscout_edge.workspace.frames import preview_of as preview_of
 from crackscout_edge.workspace.frames import read_original as read_original
 from crackscout_edge.workspace.frames import resolve_frame as resolve_frame
 from crackscout_edge.workspace.predictions import current_detections
-from crackscout_edge.workspace.revisions import current_verdicts
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -30,6 +30,7 @@ class FrameDetails:
     rejected: list[bool]  # for each detection: whether someone has called it wrong
     label: Label | None
     delivered: Delivery
+    overruled: list[str]  # values that others gave its fields, and that do not stand
 
 
 def frame_details(workspace: Workspace, frame: str) -> FrameDetails:
@@ -37,13 +38,13 @@ def frame_details(workspace: Workspace, frame: str) -> FrameDetails:
     stored = resolve_frame(workspace, frame)
     frame_id = stored.frame.id
     detections = current.detections if (current := current_detections(workspace, frame_id)) else ()
-    verdicts = (entry.verdict for entry in current_verdicts(workspace).values() if entry.verdict.state == "rejected")
-    wrong = [anchor.shape for verdict in verdicts for anchor in verdict.anchors if anchor.frame_id == frame_id]
+    reviewed = rejected_so_far(workspace, frame_id)
     return FrameDetails(
         stored=stored,
         why=explain_frame(workspace, frame_id),
         detections=detections,
-        rejected=(overlaps_of(detections, wrong).max(axis=1, initial=0) > 0.5).tolist(),
+        rejected=[reviewed.without_rejected(item) is None for item in detections],
         label=label_of(workspace, frame_id),
         delivered=delivery_of(workspace, frame_id),
+        overruled=overruled_in(workspace, frame_id),
     )

@@ -43,7 +43,7 @@ def check_card(workspace: Workspace, folder: PathLike, *, progress: Progress = n
 def forget(workspace: Workspace, site: str, date: datetime.date | None = None, *, dry_run: bool = False) -> Removal:
     """Removes one inspection for good, and returns what went. With `dry_run`, it only says what would go."""
     number, inspection = one_inspection(workspace, site, date)
-    loss = {"site": inspection.site, "date": str(inspection.date), **removal.what_would_go(workspace, number)}
+    loss = {"site": inspection.site, "date": inspection.day, **removal.what_would_go(workspace, number)}
     if not dry_run:
         removal.forget(workspace, number)
     return cast(Removal, loss)

@@ -1,5 +1,6 @@
 """One frame's label: where to look, what to start from, and saving it. Also the classes that labels may use."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -14,6 +15,7 @@ from crackscout_edge.labels.corrections import prelabels_of
 from crackscout_edge.labels.label import Label as Label
 from crackscout_edge.labels.label import Route as Route
 from crackscout_edge.labels.label import Split as Split
+from crackscout_edge.pipeline.reviewed_shapes import reviewed_in
 from crackscout_edge.selection.label_regions import informative_regions
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import added_classes, bundles, queue, revisions
@@ -30,17 +32,24 @@ _bundle = lru_cache(maxsize=2)(bundles.load_bundle)  # a batch asks for the same
 
 
 def prelabels_for(workspace: Workspace, stored: StoredFrame, *, corrected: bool = True) -> list[Prelabel]:
-    """Returns the shapes that a label starts from, by the round's frozen bundle or else the current one."""
+    """Returns the shapes that a label starts from, by the round's frozen bundle or else the current one.
+
+    What people have rejected is left out, and what they have added is there.
+    """
     family, settings = stored.inspection.family, workspace.settings
     current = queue.current_round(workspace, family)
     if not corrected:
         settings = settings.model_copy(update={"craac": settings.craac.model_copy(update={"correct": False})})
+    offered = []
     for bundle_id in filter(
         None, [current.bundle_id if current else None, bundles.current_bundle_ids(workspace).get(family)]
     ):
         if prediction := load_prediction(workspace, stored.frame, bundle_id):
-            return prelabels_of(prediction, _bundle(workspace, bundle_id), settings)
-    return []
+            offered = prelabels_of(prediction, _bundle(workspace, bundle_id), settings)
+            break
+    reviewed = reviewed_in(workspace, stored)
+    kept = [replace(item, annotation=left) for item in offered if (left := reviewed.without_rejected(item.annotation))]
+    return kept + [Prelabel(shape) for shape in reviewed.missing_from([item.annotation for item in kept])]
 
 
 def save_label(workspace: Workspace, stored: StoredFrame, label: Label, author: str | None = None) -> None:

@@ -70,9 +70,7 @@ def status(workspace: Workspace) -> WorkspaceStatus:
         "workspace": str(workspace.root),
         **frame_list.count_frames(workspace),
         "inspections": [
-            InspectionRow(
-                site=item.site, family=item.family, date=str(item.date), id=number, frames=sizes.get(number, 0)
-            )
+            InspectionRow(site=item.site, family=item.family, date=item.day, id=number, frames=sizes.get(number, 0))
             for number, item in list_inspections(workspace).items()
         ],
         "models": bundles.current_bundle_ids(workspace),

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, Author, Folder, open_workspace, parse_numbers
-from crackscout.cli.output import say
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, Folder, open_workspace, parse_numbers
+from crackscout.cli.output import print_result
 
 
 def run(
@@ -14,10 +14,11 @@ def run(
     name: Annotated[str, typer.Option("--class", help="The kind of defect.")] = "crack",
     author: Author = None,
     workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
 ) -> None:
     """Add a defect that the model missed."""
-    from crackscout_edge.pipeline.review import add_finding
-    from crackscout_edge.workspace.frames import resolve_frame
+    from crackscout import add_finding, resolve_frame
 
     store, corners = open_workspace(workspace), [(x, y) for x, y in (parse_numbers(point, "X,Y") for point in points)]
-    say(f"Added {add_finding(store, resolve_frame(store, frame), name, corners, author)}.")
+    added = add_finding(store, resolve_frame(store, frame), name, corners, author)
+    print_result({"id": added}, f"Added {added}.", as_json)

@@ -16,34 +16,39 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List the defects, each once however many frames show it, widest first."""
-    from crackscout.api.findings import surveys
-    from crackscout_edge.reports.rows import as_row, file_name, size_words, why_in_pixels, width_words
+    from crackscout import list_surveys
+    from crackscout_edge.reports.rows import as_row, caveats, file_name, size_words, why_in_pixels, width_words
 
     store = open_workspace(workspace)
     system = units or store.settings.units
     with progress_display() as progress:
-        chosen = list(surveys(store, site=site, date=date, progress=progress))
+        chosen = list_surveys(store, site=site, date=date, progress=progress)
     for survey in chosen:
         listed = survey.outvoted if outvoted else survey.findings
         if as_json:
             print_json(*(as_row(survey, finding, system) for finding in listed))
         else:
-            say(f"{survey.inspection.site}, {survey.inspection.date}: {count(len(listed), 'finding')}")
+            say(f"{survey.inspection}: {count(len(listed), 'finding')}")
             rows = (
                 [
                     *(item.id, item.name, item.state, item.severity),
                     *(width_words(item.measures.max_width, item.measures.unit, system), size_words(item, system)),
-                    *(item.best_view.frame.tags.get("element"), file_name(item.best_view.frame.path)),
+                    *(item.element, file_name(item.best_view.path)),
                 ]
                 for item in listed
             )
             print_table(["id", "class", "state", "severity", "greatest width", "length", "element", "best view"], rows)
+            for item in listed:
+                for word in item.overruled:
+                    say(f"{item.id}: {word}, which does not stand.")
+        for words in caveats(survey):
+            complain(words)
         if reason := why_in_pixels(survey):
             complain(f"Sizes are in pixels where {reason}. Tag mm_per_px, or standoff_m and perhaps focal_35mm.")
         if survey.outvoted and not outvoted:
             complain(f"Other views contradict {count(len(survey.outvoted), 'more detection')}; --outvoted lists them.")
         if survey.not_joined:
-            names = ", ".join(file_name(frame.path) for frame in survey.not_joined[:5])
+            names = ", ".join(map(file_name, survey.not_joined[:5]))
             complain(
                 f"{count(len(survey.not_joined), 'frame')} with a finding could be joined to no other, such as {names}."
             )

@@ -1,9 +1,9 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, Author, Folder, open_workspace
-from crackscout.cli.output import say
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, Folder, open_workspace
+from crackscout.cli.output import print_result
 from crackscout_edge.system.errors import CrackscoutError
 
 
@@ -16,19 +16,21 @@ def run(
     severity: Annotated[str | None, typer.Option(help="Overrides the suggestion; '' removes the override.")] = None,
     author: Author = None,
     workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
 ) -> None:
     """Confirm or reject a finding, or add a note, a gauged width or a severity."""
-    from crackscout.api.findings import find_finding
-    from crackscout_edge.pipeline.review import review
+    from crackscout import get_finding, review
     from crackscout_edge.reports.rows import MM_PER_INCH
 
     if gauged_mm is not None and gauged_in is not None:
         raise CrackscoutError("give only one of --gauged-mm and --gauged-in")
     gauged = gauged_mm if gauged_in is None else gauged_in * MM_PER_INCH
     given = {"state": state, "note": note, "gauged_width_mm": gauged, "severity": severity}
-    changes = {name: value if name == "note" else value or None for name, value in given.items() if value is not None}
+    changes: Any = {
+        name: value if name == "note" else value or None for name, value in given.items() if value is not None
+    }
     if not changes:
         raise CrackscoutError("say what to change, such as --state confirmed")
     store = open_workspace(workspace)
-    review(store, find_finding(store, finding)[1], author, **changes)
-    say(f"Recorded for {finding}.")
+    review(store, found := get_finding(store, finding), author, **changes)
+    print_result({"id": found.id, **changes}, f"Recorded for {found.id}.", as_json)

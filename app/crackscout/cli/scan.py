@@ -6,7 +6,7 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, open_workspace, parse_tags
 from crackscout.cli.output import complain, print_json, progress_display, say, stop_on_signals
-from crackscout.phrases import count, describe_coarseness, parse_offset
+from crackscout.phrases import count, describe_coarseness, describe_left, parse_offset
 from crackscout_edge.system.errors import CrackscoutError
 
 _LISTED = 20
@@ -71,6 +71,8 @@ def run(
             )
     for path, reason in report.unreadable.items():
         complain(f"Skipped {path}: {reason}.")
+    if report.left_as_they_were:
+        complain(f"{describe_left(report.left_as_they_were)} `crackscout tag` changes those.")
     if report.too_coarse:
         complain(describe_coarseness(report.too_coarse))
     if as_json:

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, Author, Folder, open_workspace, parse_numbers
-from crackscout.cli.output import say
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, Folder, open_workspace, parse_numbers
+from crackscout.cli.output import print_result
 
 
 def run(
@@ -13,11 +13,12 @@ def run(
     ],
     author: Author = None,
     workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
 ) -> None:
     """Make part of a finding a finding of its own."""
-    from crackscout.api.findings import find_finding
-    from crackscout_edge.pipeline.review import split_finding
+    from crackscout import find_finding, split_finding
 
     left, top, right, bottom = parse_numbers(box, "X1,Y1,X2,Y2")
     store = open_workspace(workspace)
-    say(f"Split off {split_finding(store, *find_finding(store, finding), (left, top, right, bottom), author)}.")
+    part = split_finding(store, *find_finding(store, finding), (left, top, right, bottom), author)
+    print_result({"id": part}, f"Split off {part}.", as_json)

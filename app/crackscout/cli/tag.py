@@ -1,12 +1,11 @@
 import datetime
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, Date, Folder, Site, open_workspace, parse_tags
-from crackscout.cli.output import say
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, open_workspace, parse_tags
+from crackscout.cli.output import print_result
 from crackscout.phrases import count, parse_date
 from crackscout_edge.system.errors import CrackscoutError
 
@@ -22,28 +21,30 @@ def run(
     to_date: Annotated[
         datetime.date | None, typer.Option(parser=parse_date, metavar="YYYY-MM-DD", help="And to this date.")
     ] = None,
+    to_model: Annotated[
+        str | None, typer.Option(metavar="FAMILY", help="And to this model, if they were scanned with the wrong one.")
+    ] = None,
     frame: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Only this frame, not a whole inspection.")
     ] = None,
     site: Site = None,
     date: Date = None,
     workspace: Folder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
 ) -> None:
     """Set the element, material, scale or inspection of frames that are already scanned."""
-    from crackscout_edge.workspace.frames import find_frames, resolve_frame
-    from crackscout_edge.workspace.inspections import one_inspection
-    from crackscout_edge.workspace.tags import move_frames, tag_frames, tag_from_table
+    from crackscout import find_frames, move_frames, one_inspection, resolve_frame, tag_frames, tag_from_table
 
-    if not (tags or table or to_site or to_date):
+    if not ((changes_all := tags or to_site or to_date or to_model) or table):
         raise CrackscoutError("say what to change, such as element='pier 3', or give --table")
     store = open_workspace(workspace)
     with store.writing():
         if frame:
-            ids = [resolve_frame(store, prefix).frame.id for prefix in frame]
-            chosen = partial(find_frames, store, frame_ids=ids)
+            chosen = find_frames(store, frame_ids=[resolve_frame(store, prefix).frame.id for prefix in frame])
         else:
-            chosen = partial(find_frames, store, inspection_id=one_inspection(store, site, date)[0])
-        tag_frames(store, everything := chosen(), parse_tags(tags))
-        from_table = tag_from_table(store, chosen(), table) if table else 0
-        move_frames(store, chosen(), to_site, to_date)
-    say(f"Tagged {count(len(everything) if tags or to_site or to_date else from_table, 'frame')}.")
+            chosen = find_frames(store, inspection_id=one_inspection(store, site, date)[0])
+        tag_frames(store, chosen, parse_tags(tags))
+        from_table = tag_from_table(store, chosen, table) if table else 0
+        move_frames(store, chosen, to_site, to_date, to_model)
+    number = len(chosen) if changes_all else from_table
+    print_result({"frames": number}, f"Tagged {count(number, 'frame')}.", as_json)

@@ -8,7 +8,7 @@ from crackscout_edge.inference.model import Model
 from crackscout_edge.pipeline.scan import Scanner, ScanOptions
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import bundles
-from crackscout_edge.workspace.inspections import family_of_site
+from crackscout_edge.workspace.inspections import check_site_name, family_of_site
 from crackscout_edge.workspace.rigs import tags_of_rig
 from crackscout_edge.workspace.tags import checked_tags
 from crackscout_edge.workspace.workspace import Workspace
@@ -30,8 +30,7 @@ def open_scanner(
     if unknown := choices.keys() - ScanChoices.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     model, site, rig = choices.get("model"), choices.get("site"), choices.get("rig")
-    if site is not None and not 0 < len(site.strip()) <= 200:
-        raise CrackscoutError("a site's name has 1 to 200 characters")
+    check_site_name(site)
     tags = checked_tags(workspace, {**(tags_of_rig(workspace, rig) if rig else {}), **(choices.get("tags") or {})})
     site_family = family_of_site(workspace, site) if site else None
     bundle = find_bundle(workspace, model or site_family or DEFAULT_FAMILY)
@@ -41,5 +40,5 @@ def open_scanner(
         bundles.add_bundle(workspace, bundle)
     if bundle.family not in bundles.current_bundle_ids(workspace):
         bundles.activate(workspace, bundle.id)
-    options = ScanOptions(site, choices.get("date"), tags, in_place, model is not None, score_later)
+    options = ScanOptions(site, choices.get("date"), tags, in_place, score_later)
     return Scanner(workspace, Model(bundle, workspace.settings.inference), options)

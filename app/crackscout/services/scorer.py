@@ -7,12 +7,14 @@ import threading
 import time
 
 from crackscout_edge.inference.model import Model
+from crackscout_edge.pipeline.findings import update_findings
 from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.pipeline.rescore import rescore
 from crackscout_edge.workspace import bundles
-from crackscout_edge.workspace.frame_list import families_in_use
+from crackscout_edge.workspace.deliveries import station_of
+from crackscout_edge.workspace.frame_list import families_in_use, last_arrival
 from crackscout_edge.workspace.frames import unscored_frames
-from crackscout_edge.workspace.rankings import inspection_states
+from crackscout_edge.workspace.inspections import list_inspections
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.cluster import analyser_for
 from crackscout_models.families import current_bundle_id
@@ -20,14 +22,19 @@ from crackscout_models.families import current_bundle_id
 _POLL_S, _RETRY_S = 0.2, 10.0
 _RANK_EVERY_S = 15.0
 _LONGEST_PAUSE_S = 60.0
+_SURVEY_SHARE = 0.25  # of the time, while frames keep coming
 _log = logging.getLogger(__name__)
+
+
+class _GivingWay(BaseException):
+    """Breaks off a survey, which resumes where it was, so that new frames are scored."""
 
 
 class Scorer:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._models: dict[str, Model] = {}
-        self._surveyed: dict[int, object] = {}  # by inspection: its state at the last survey
+        self._surveyed_arrival, self._next_survey_at = 0, 0.0
         self._unreadable: set[str] = set()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="scorer", daemon=True)
@@ -96,15 +103,28 @@ class Scorer:
                 break
         if not self._stop.is_set():
             rank(workspace, model.bundle)
-            if finished and workspace.settings.sync.originals_per_inspection:
-                self._find_evidence(family)
+            if finished and station_of(workspace):
+                finished = self._survey(family)
         return finished
 
-    def _find_evidence(self, family: str) -> None:
-        """Under a top-N budget, a crack that the model is sure of would otherwise never be sent."""
-        from crackscout_edge.pipeline.findings import survey_inspection
+    def _survey(self, family: str) -> bool:
+        """Works out the findings, which the station needs to agree with this side. False if it must go on later."""
+        started, arrival = time.monotonic(), last_arrival(self._workspace)
+        is_capturing = arrival != self._surveyed_arrival
+        if is_capturing and started < self._next_survey_at:  # each new frame would have its neighbours compared again
+            self._stop.wait(_POLL_S)
+            return False
 
-        for number, state in inspection_states(self._workspace, family).items():
-            if self._surveyed.get(number) != state:
-                survey_inspection(self._workspace, number)
-                self._surveyed[number] = state
+        def give_way(*_: object) -> None:
+            if self._stop.is_set() or time.monotonic() > started + _RANK_EVERY_S:
+                raise _GivingWay
+
+        try:
+            for number, inspection in list_inspections(self._workspace).items():
+                if inspection.family == family:
+                    update_findings(self._workspace, number, give_way)
+        except _GivingWay:
+            return False
+        self._surveyed_arrival = arrival
+        self._next_survey_at = started + min((time.monotonic() - started) / _SURVEY_SHARE, _LONGEST_PAUSE_S)
+        return True

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from crackscout_edge.geometry.arrays import Box, Image
+from crackscout_edge.geometry.arrays import Box, Floats, Image
 from crackscout_edge.geometry.masks import Mask
+
+_DRAWN_WIDTH_PX = 7
 
 
 class Annotation(BaseModel):
@@ -36,3 +40,10 @@ def split_instances(name: str, pixels: Image) -> list[Annotation]:
         for number, (left, top, width, height, _) in enumerate(stats[1:].tolist(), 1)
     )
     return [Annotation.of_mask(name, mask) for mask in masks if mask]
+
+
+def drawn_along(name: str, paths: Sequence[Floats], width: int, height: int) -> Annotation | None:
+    """Returns a line as wide as a crack's mask along these paths of (x, y), in a frame of that size."""
+    ink = np.zeros((height, width), np.uint8)
+    cv2.polylines(ink, [path.astype(np.int32) for path in paths], False, 1, _DRAWN_WIDTH_PX)
+    return Annotation.of_mask(name, mask) if (mask := Mask.from_pixels(ink)) else None

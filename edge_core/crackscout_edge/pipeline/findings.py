@@ -1,88 +1,101 @@
-"""An inspection's findings, worked out from all its frames, labels and verdicts."""
+"""Bringing an inspection's stored findings up to date, and reading them.
+
+Each step works out again only what a change has touched, and leaves in the workspace what the next must do. So an
+interrupted run resumes, and the result is always what a run from nothing would give.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from crackscout_edge.inference.classes import Classes
-from crackscout_edge.pipeline.finding_ids import assign_ids
-from crackscout_edge.pipeline.sightings import Gathered, gather
-from crackscout_edge.survey.finding import Finding, choose_best_view, describe
-from crackscout_edge.survey.merging import merge, views_of
+from crackscout_edge.survey.finding import urgency
+from crackscout_edge.survey.method import METHOD
 from crackscout_edge.survey.survey import Survey
+from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import sha256
 from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.workspace import bundles, findings, surveyed_frames
 from crackscout_edge.workspace.added_classes import with_added_classes
-from crackscout_edge.workspace.bundles import current_bundle_ids, manifests
-from crackscout_edge.workspace.inspections import list_inspections
-from crackscout_edge.workspace.revisions import current_verdicts
+from crackscout_edge.workspace.frames import find_frames, original_path
+from crackscout_edge.workspace.inspections import find_inspection
 from crackscout_edge.workspace.workspace import Workspace
 
 
 def classes_of(workspace: Workspace, family: str) -> Classes:
-    bundle_id = current_bundle_ids(workspace).get(family)
+    bundle_id = bundles.current_bundle_ids(workspace).get(family)
     if not bundle_id:
         return Classes(defects=(), segments=("crack",))
-    return with_added_classes(workspace, manifests(workspace)[bundle_id]).design.classes
+    return with_added_classes(workspace, bundles.manifest_of(workspace, bundle_id)).design.classes
 
 
-def survey_inspection(workspace: Workspace, inspection_id: int, progress: Progress = no_progress) -> Survey:
-    inspection, tables = list_inspections(workspace)[inspection_id], workspace.settings.severity
-    gathered = gather(workspace, inspection_id, classes_of(workspace, inspection.family), progress)
-    views = views_of(gathered)
-    defects = merge(gathered, views)
-    duplicates = set(workspace.column("select frame_id from rankings where status = 'duplicate'"))
-    duplicates -= gathered.labels.keys()
-    findings = [
-        describe(finding_id, defect, choose_best_view(defect, duplicates), inspection.family, tables)
-        for finding_id, defect in zip(
-            assign_ids(workspace, inspection_id, defects, set(current_verdicts(workspace))), defects, strict=True
+@contextmanager
+def current_findings(workspace: Workspace, inspection_id: int, progress: Progress = no_progress) -> Iterator[None]:
+    """Brings the stored findings up to date. No other process works on them until the block ends."""
+    with findings.findings_lock(workspace):
+        if not (inspection := find_inspection(workspace, inspection_id)):
+            raise CrackscoutError("that inspection has been forgotten")
+        classes, bundle_id = (
+            classes_of(workspace, inspection.family),
+            bundles.current_bundle_ids(workspace).get(inspection.family),
         )
-    ]
-    findings.sort(key=_urgency)
-    outvoted = [finding for finding in findings if finding.defect.outvoted]
-    findings = [finding for finding in findings if not finding.defect.outvoted]
-    _record_evidence(workspace, inspection_id, findings)
+        basis = sha256(f"{METHOD} {bundle_id} {classes.model_dump_json()}".encode())
+        lacking = find_frames(workspace, frame_ids=surveyed_frames.lacking_originals(workspace, inspection_id))
+        if returned := [stored.frame.id for stored in lacking if original_path(workspace, stored).exists()]:
+            surveyed_frames.mark_stale(workspace, returned)
+        if not findings.is_current(workspace, inspection_id, basis):
+            _update(workspace, inspection_id, inspection.family, classes, basis, progress)
+        yield
 
-    showing = {sighting.frame.id: sighting.frame for finding in findings for sighting in finding.defect.sightings}
-    releases = {bundle_id: manifest.release for bundle_id, manifest in manifests(workspace).items()}
-    materials = {finding.material for finding in findings}
+
+def update_findings(workspace: Workspace, inspection_id: int, progress: Progress = no_progress) -> None:
+    with current_findings(workspace, inspection_id, progress):
+        pass
+
+
+def _update(
+    workspace: Workspace, inspection_id: int, family: str, classes: Classes, basis: str, progress: Progress
+) -> None:
+    # Imported here, so that listing findings that are current does not wait for scipy and ONNX Runtime.
+    from crackscout_edge.pipeline.clusters import group_loose_sightings
+    from crackscout_edge.pipeline.comparisons import compare_changed_frames
+    from crackscout_edge.pipeline.registrations import register_frames
+    from crackscout_edge.pipeline.sightings import measure_stale_frames, score_stale_frames
+
+    stale = surveyed_frames.begin_survey(workspace, inspection_id, basis)
+    if surveyed_frames.is_surveying(workspace, inspection_id):
+        if score_stale_frames(workspace, family, stale, progress):
+            stale = surveyed_frames.begin_survey(workspace, inspection_id, basis)
+        frames = {stored.frame.id: stored for stored in find_frames(workspace, inspection_id=inspection_id)}
+        measure_stale_frames(workspace, inspection_id, frames, stale, classes, progress)
+        register_frames(workspace, inspection_id, frames, progress)
+        compare_changed_frames(workspace, inspection_id, frames, classes, progress)
+    group_loose_sightings(workspace, inspection_id, family)
+
+
+def survey_inspection(
+    workspace: Workspace, inspection_id: int, progress: Progress = no_progress, previous: Survey | None = None
+) -> Survey:
+    """Returns an inspection's findings as they are now. Those of a `previous` survey that are unchanged are reused."""
+    with current_findings(workspace, inspection_id, progress):
+        by_serial = findings.load_findings(workspace, inspection_id, previous.by_serial if previous else {})
+        inspection, coverage = (
+            find_inspection(workspace, inspection_id),
+            surveyed_frames.coverage_of(workspace, inspection_id),
+        )
+    assert inspection is not None
+    found = sorted(by_serial.values(), key=urgency)
+    releases = {bundle_id: manifest.release for bundle_id, manifest in bundles.manifests(workspace).items()}
+    current, materials = bundles.current_bundle_ids(workspace).get(inspection.family), {item.material for item in found}
     return Survey(
+        by_serial=by_serial,
+        inspection_id=inspection_id,
         inspection=inspection,
-        frames=[stored.frame for stored in gathered.frames.values()],
-        findings=findings,
-        outvoted=outvoted,
-        not_assessed=_not_assessed(workspace, inspection_id, gathered),
-        not_joined=sorted(
-            (frame for key, frame in showing.items() if len(views[key]) == 1 < len(showing)),
-            key=lambda frame: frame.path,
-        ),
-        models={bundle_id: releases.get(bundle_id) for bundle_id in sorted(gathered.bundle_ids)},
-        tables={name: table for name, table in tables.items() if name in materials},
-        views=views,
+        frames=coverage.frames,
+        findings=[finding for finding in found if not finding.outvoted],
+        outvoted=[finding for finding in found if finding.outvoted],
+        not_assessed=coverage.not_assessed,
+        not_joined=coverage.not_joined,
+        by_other_model=sum(count for bundle_id, count in coverage.by_bundle.items() if bundle_id != current),
+        models={bundle_id: releases.get(bundle_id) for bundle_id in sorted(coverage.by_bundle)},
+        tables={name: table for name, table in workspace.settings.severity.items() if name in materials},
     )
-
-
-def _urgency(finding: Finding) -> tuple[object, ...]:
-    measures, gauged = finding.measures, finding.verdict.gauged_width_mm if finding.verdict else None
-    width = gauged or (measures.max_width.best if measures.max_width else None) or 0
-    return (
-        finding.state == "rejected",
-        measures.unit != "mm" and not gauged,
-        -width,
-        -(measures.length or 0),
-        finding.id,
-    )
-
-
-def _record_evidence(workspace: Workspace, inspection_id: int, findings: list[Finding]) -> None:
-    """Sync sends these originals whatever their score."""
-    best_views = {(finding.best_view.frame.id,) for finding in findings if finding.state != "rejected"}
-    with workspace.writing():
-        workspace.sql(
-            "delete from evidence where frame_id in (select id from frames where inspection_id = ?)", inspection_id
-        )
-        workspace.sql_many("insert into evidence values (?)", list(best_views))
-
-
-def _not_assessed(workspace: Workspace, inspection_id: int, gathered: Gathered) -> list[tuple[str, str]]:
-    reasons = {key: ", ".join(stored.frame.stats.quality) for key, stored in gathered.frames.items()}
-    reasons |= {key: "thermal" for key, stored in gathered.frames.items() if stored.frame.capture.thermal}
-    reasons |= dict.fromkeys(gathered.unscored, "not scored")
-    unreadable = workspace.sql("select path, reason from unreadable where inspection_id = ?", inspection_id).fetchall()
-    return sorted([*unreadable, *((gathered.frames[key].frame.path, why) for key, why in reasons.items() if why)])

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from crackscout_edge.ingest.tracks.formats import find_clock_offset, second_on
 from crackscout_edge.ingest.tracks.track import Track, Values, placed
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.workspace.frames import StoredFrame, owe_card_again, save_frame
+from crackscout_edge.workspace.frame_edits import edit_frame
+from crackscout_edge.workspace.frames import StoredFrame
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -30,7 +31,5 @@ def geotag(workspace: Workspace, frames: Iterable[StoredFrame], track: Track, cl
 
 def place(workspace: Workspace, stored: StoredFrame, values: Values) -> bool:
     if (capture := placed(stored.frame.capture, values)) != stored.frame.capture:
-        frame = stored.frame.model_copy(update={"capture": capture})
-        save_frame(workspace, frame, stored.inspection, stored.storage, stored.origin, None)
-        owe_card_again(workspace, frame.id)
+        edit_frame(workspace, stored.frame.id, {"capture": capture})
     return capture.from_track

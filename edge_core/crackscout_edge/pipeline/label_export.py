@@ -14,6 +14,7 @@ from crackscout_edge.labels.mask_png import write_mask_pngs
 from crackscout_edge.labels.sidecar import SIDECAR_NAME, Sent, encode_sidecar, index_by_stem, read_sidecar
 from crackscout_edge.labels.voc import write_voc
 from crackscout_edge.labels.yolo import write_yolo
+from crackscout_edge.pipeline.reviewed_shapes import reviewed_in
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import write_atomically
 from crackscout_edge.system.parallel import map_in_order, usable_cores
@@ -46,6 +47,9 @@ def gather(workspace: Workspace, frame_ids: Sequence[str]) -> list[Exported]:
     for frame_id in frame_ids:
         stored, labelling = everything[frame_id], labels.get(frame_id)
         if label := labelling.label if labelling else detections_as_label(workspace, frame_id):
+            label = label.model_copy(
+                update={"annotations": reviewed_in(workspace, stored).applied_to(label.annotations)}
+            )
             original = None if stored.storage == "none" else partial(read_original, workspace, stored)
             split = labelling.split if labelling else None
             gathered.append(Exported(stored.frame, stems[frame_id], label, split, original))

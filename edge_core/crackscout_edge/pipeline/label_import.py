@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 
 from crackscout_edge.inference.manifest import Manifest
@@ -18,6 +17,7 @@ from crackscout_edge.labels.exported import own_stem, stem_with_id
 from crackscout_edge.labels.label import Split
 from crackscout_edge.pipeline.returned_labels import settle
 from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.system.dates import UNDATED
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order, usable_cores
@@ -147,7 +147,7 @@ def _commit(workspace: Workspace, items: list[_Prepared], manifest: Manifest, la
             )
         if item.preview:
             inspection = (
-                known.inspection if known else Inspection(site=f"imported {family}", family=family, date=date.today())
+                known.inspection if known else Inspection(site=f"imported {family}", family=family, date=UNDATED)
             )
             frames.save_frame(workspace, frame, inspection, "copy", frames.LOCAL, item.preview)
         new_frames += known is None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,20 +11,23 @@ from pathlib import Path
 
 from crackscout_edge.inference.model import Model
 from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.ingest.folder_dates import date_from_folder
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.ingest.metadata import read_capture
 from crackscout_edge.ingest.sources import read_photo, shown_path, with_press
 from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.pipeline.analysis import Analysis, FrameInput, analyse
 from crackscout_edge.pipeline.retakes import coarseness
-from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.survey.inspection import Inspection, site_key
+from crackscout_edge.system.dates import UNDATED
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import frames, sources
+from crackscout_edge.workspace.frame_edits import edit_frame
 from crackscout_edge.workspace.frames import LOCAL, Storage, StoredFrame
-from crackscout_edge.workspace.inspections import ensure_inspection, unnamed_site
+from crackscout_edge.workspace.inspections import save_unreadable, unnamed_site
 from crackscout_edge.workspace.predictions import is_scored, save_prediction
 from crackscout_edge.workspace.sources import SourceFile
 from crackscout_edge.workspace.tags import with_tags
@@ -34,11 +38,12 @@ Commit = Callable[[], None]
 
 @dataclass(frozen=True)
 class ScanOptions:
-    site: str | None = None  # naming a site or date also moves frames that were scanned before
+    """Where new frames belong. A frame that the workspace knows stays as it is, since a card may hold the last job."""
+
+    site: str | None = None
     date: date | None = None  # by default, the day that each frame was taken
     tags: Mapping[str, str] = field(default_factory=dict)
     in_place: bool = False
-    change_family: bool = False  # whether frames of another family move to this model's
     score_later: bool = False  # only store, for a source that does not wait
 
 
@@ -48,6 +53,8 @@ class ScanReport:
     runs_on: str
     scored: int = 0
     seen_before: int = 0
+    # Known frames that the options do not fit, by inspection.
+    left_as_they_were: Counter[str] = field(default_factory=Counter)
     with_detections: int = 0
     unreadable: dict[str, str] = field(default_factory=dict)  # path: reason
     retake: dict[str, tuple[str, ...]] = field(default_factory=dict)  # path: problems
@@ -66,7 +73,7 @@ class Scanner:
 
     def __init__(self, workspace: Workspace, model: Model, options: ScanOptions) -> None:
         self.workspace, self.model, self.options = workspace, model, options
-        self._inspections = set[Inspection]()
+        self._inspections, self._earlier_jobs = set[Inspection](), set[Inspection]()
         self.report = ScanReport(model.bundle.id, model.runs_on)
 
     def scan_photos(self, paths: list[Path], progress: Progress = no_progress) -> None:
@@ -92,10 +99,8 @@ class Scanner:
 
     def record_unreadable(self) -> None:
         """A report must own up to the photos that nobody could look at."""
-        for inspection in self._inspections if self.report.unreadable else ():
-            number = ensure_inspection(self.workspace, inspection)
-            rows = [(number, path, reason) for path, reason in self.report.unreadable.items()]
-            self.workspace.sql_many("insert or replace into unreadable values (?, ?, ?)", rows)
+        for inspection in self._inspections or self._earlier_jobs if self.report.unreadable else ():
+            save_unreadable(self.workspace, inspection, self.report.unreadable)
 
     def _prepare(
         self, content: bytes, name: str, capture: Capture, source: SourceFile | None, in_place: bool
@@ -104,33 +109,46 @@ class Scanner:
         known = frames.find_frame(self.workspace, frame_id)
         if known and known.storage == "copy" and sources.repair_copy(self.workspace, frame_id, content):
             self.report.repaired.append(name)
-        capture = known.frame.capture if known and source and known.frame.capture.from_track else capture
+        if known and (source or capture.lat is None):  # only a video brings news of a known frame: a better track
+            capture = known.frame.capture
         if known and self._is_finished(known):
-            frame = known.frame if source else known.frame.model_copy(update={"capture": capture})
-            return partial(self._commit, source, frame, known.storage, None)
-        tags = known.frame.tags if known else {}
-        frame_input = FrameInput(content, capture.thermal, ignored_zones(with_tags(tags, self.options.tags)))
-        analysis = analyse(None if self.options.score_later else self.model, frame_input)
+            return partial(
+                self._commit, source, known.frame.model_copy(update={"capture": capture}), known.storage, None
+            )
+        tags = known.frame.tags if known else with_tags({}, self.options.tags)
+        is_wanted = not self.options.score_later and (not known or self._is_own_family(known))
+        analysis = analyse(self.model if is_wanted else None, FrameInput(content, capture.thermal, ignored_zones(tags)))
         in_place = in_place and not (known and known.storage == "copy")
         if not in_place:
             frames.store_original(self.workspace, frame_id, content)
         path = known.frame.path if known and not in_place else name
         frame = Frame(id=frame_id, path=path, size_bytes=len(content), stats=analysis.stats, capture=capture, tags=tags)
-        return partial(self._commit, source, frame, "source" if in_place else "copy", analysis)
+        day = None if known else self._day_of(capture, Path(name) if source else None)
+        return partial(self._commit, source, frame, "source" if in_place else "copy", analysis, day)
+
+    def _day_of(self, capture: Capture, file: Path | None) -> date | None:
+        if self.options.date or capture.captured_at:
+            return self.options.date or (capture.captured_at and capture.captured_at.date())
+        return date_from_folder(file) if file and file.exists() else None
 
     def _is_finished(self, known: StoredFrame) -> bool:
         if self.options.score_later and known.origin == LOCAL:  # also one whose original a quota has freed
             return True
-        wanted_here = known.inspection.family == self.model.design.family or self._moves_family
         kept = known.storage == "copy" or (known.storage == "source" and self.options.in_place)
-        scored = not wanted_here or is_scored(self.workspace, known.frame.id, self.model.bundle.id)
+        scored = not self._is_own_family(known) or is_scored(self.workspace, known.frame.id, self.model.bundle.id)
         return kept and scored and frames.original_path(self.workspace, known).exists()
 
-    @property
-    def _moves_family(self) -> bool:
-        return self.options.change_family or self.options.site is not None
+    def _is_own_family(self, known: StoredFrame) -> bool:
+        return known.inspection.family == self.model.design.family
 
-    def _commit(self, source: SourceFile | None, frame: Frame, storage: Storage, analysis: Analysis | None) -> None:
+    def _commit(
+        self,
+        source: SourceFile | None,
+        frame: Frame,
+        storage: Storage,
+        analysis: Analysis | None,
+        day: date | None = None,
+    ) -> None:
         workspace, bundle_id = self.workspace, self.model.bundle.id
         with workspace.writing():
             known = frames.find_frame(workspace, frame.id)
@@ -140,19 +158,24 @@ class Scanner:
                 self.report.scored += 1
                 self.report.thermal += frame.capture.thermal
                 self.report.with_detections += bool(analysis.scored and analysis.scored[0].detections)
-            frame = frame.model_copy(update={"tags": with_tags(frame.tags, self.options.tags)})
-            inspection = self._inspection_of(frame, known)
-            corrected = known is not None and (known.inspection, known.frame) != (inspection, frame)
-            if analysis or corrected:
-                frames.save_frame(workspace, frame, inspection, storage, LOCAL, analysis.preview if analysis else None)
-            if corrected:
-                frames.owe_card_again(workspace, frame.id)
+            inspection = known.inspection if known else self._new_inspection(day)
+            if analysis:
+                kept = {"tags": known.frame.tags, "capture": known.frame.capture} if known else {}
+                frames.save_frame(
+                    workspace, frame.model_copy(update=kept), inspection, storage, LOCAL, analysis.preview
+                )
+            if known and not source and frame.capture != known.frame.capture:
+                edit_frame(workspace, frame.id, {"capture": frame.capture})
             if analysis and analysis.scored:
                 save_prediction(workspace, frame.id, bundle_id, *analysis.scored)
             if source and sources.recognise(workspace, source) != frame.id:
                 sources.remember(workspace, source, frame.id)
-        self._inspections.add(inspection)
-        self._warn_crew(source.path if source else frame.path, frame, inspection.family)
+        if known and not self._fits_options(known):
+            self.report.left_as_they_were[str(inspection)] += 1
+            self._earlier_jobs.add(inspection)
+        else:
+            self._inspections.add(inspection)
+            self._warn_crew(source.path if source else frame.path, frame, inspection.family)
 
     def _warn_crew(self, path: str, frame: Frame, family: str) -> None:
         if frame.stats.quality:
@@ -160,10 +183,15 @@ class Scanner:
         if widths := coarseness(frame, family, self.workspace.settings):
             self.report.too_coarse[path] = widths
 
-    def _inspection_of(self, frame: Frame, known: StoredFrame | None) -> Inspection:
-        options, family = self.options, self.model.design.family
-        taken = frame.capture.captured_at.date() if frame.capture.captured_at else date.today()
-        day = options.date or (known.inspection.date if known else taken)
-        if known and options.site is None and (known.inspection.family == family or not self._moves_family):
-            return known.inspection.model_copy(update={"date": day})
-        return Inspection(site=options.site or unnamed_site(family), family=family, date=day)
+    def _new_inspection(self, day: date | None) -> Inspection:
+        family = self.model.design.family
+        return Inspection(site=self.options.site or unnamed_site(family), family=family, date=day or UNDATED)
+
+    def _fits_options(self, known: StoredFrame) -> bool:
+        options, inspection = self.options, known.inspection
+        return (
+            self._is_own_family(known)
+            and site_key(options.site or inspection.site) == site_key(inspection.site)
+            and options.date in (None, inspection.date)
+            and with_tags(known.frame.tags, options.tags) == known.frame.tags
+        )

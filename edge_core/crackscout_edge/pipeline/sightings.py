@@ -1,176 +1,151 @@
-"""Collecting an inspection's sightings and registrations. The slow parts are done once and kept in the workspace."""
+"""The findings' first step: each changed frame's sightings, traced and measured."""
 
 from __future__ import annotations
 
-import logging
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
 
-import cv2
+import numpy as np
 
+from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.inference.classes import Classes
-from crackscout_edge.ingest.pixels import decode
-from crackscout_edge.labels.label import Label
-from crackscout_edge.survey import tracing
-from crackscout_edge.survey.fragments import separate_stretches
-from crackscout_edge.survey.registration import Features, likely_neighbours, register, voters_of
-from crackscout_edge.survey.sightings import (
-    Sighting,
-    Source,
-    measure_shapes,
-    pack_measured,
-    unpack_measured,
-)
-from crackscout_edge.survey.verdict import Verdict
-from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.inference.model import Model
+from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.ingest.frame import Frame
+from crackscout_edge.ingest.zones import ignored_zones
+from crackscout_edge.pipeline.rescore import rescore
+from crackscout_edge.survey.frame_survey import StoredTrace
+from crackscout_edge.survey.method import METHOD
+from crackscout_edge.survey.neighbours import words_of
+from crackscout_edge.survey.registration import Features
+from crackscout_edge.survey.sightings import Sighting, list_sightings, pack_trace
+from crackscout_edge.survey.tracing import Trace, trace_crack
 from crackscout_edge.system.files import sha256
-from crackscout_edge.system.parallel import map_in_order, usable_cores
+from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress
-from crackscout_edge.workspace.frames import StoredFrame, find_frames, preview_of, read_original
-from crackscout_edge.workspace.matches import load_matches, save_matches
-from crackscout_edge.workspace.predictions import current_detections
-from crackscout_edge.workspace.revisions import current_labels, current_verdicts
+from crackscout_edge.workspace import bundles, marks, matches, surveyed_frames
+from crackscout_edge.workspace.frames import StoredFrame, find_frames, original_path
+from crackscout_edge.workspace.pixels import Pixels, decoding_threads
+from crackscout_edge.workspace.predictions import current_detections, is_scored
+from crackscout_edge.workspace.revisions import outlines_in, standing_labels
+from crackscout_edge.workspace.sightings import save_sightings
+from crackscout_edge.workspace.surveyed_frames import Stale
 from crackscout_edge.workspace.workspace import Workspace
 
-_MOST_WORKERS = 4  # each holds a decoded frame
-_log = logging.getLogger(__name__)
 
-
-class _Shape(NamedTuple):
-    annotation: Annotation
-    source: Source
-    verdict: Verdict | None = None
-
-
-@dataclass
-class Gathered:
-    frames: dict[str, StoredFrame]
-    labels: dict[str, Label]
-    sightings: list[Sighting] = field(default_factory=list)
-    matches: dict[tuple[str, str], Floats] = field(default_factory=dict)
-    bundle_ids: set[str] = field(default_factory=set)
-    unscored: list[str] = field(default_factory=list)
-
-
-def gather(workspace: Workspace, inspection_id: int, classes: Classes, progress: Progress) -> Gathered:
-    frames = {item.frame.id: item for item in find_frames(workspace, inspection_id=inspection_id)}
-    labels = current_labels(workspace, inspection_id=inspection_id)
-    gathered = Gathered(frames, {frame_id: labelling.label for frame_id, labelling in labels.items()})
-    shapes = _shapes_by_frame(workspace, gathered)
-
-    def measure(frame_id: str) -> list[Sighting]:
-        return _measure_frame(workspace, frames[frame_id], shapes[frame_id], classes)
-
-    threads = min(usable_cores(), _MOST_WORKERS)
-    for done, sightings in enumerate(map_in_order(measure, shapes, threads), 1):
-        gathered.sightings += sightings
-        progress("Measuring", done, len(shapes))
-    _register_new_frames(workspace, [frames[frame_id] for frame_id in shapes], progress)
-    stored = load_matches(workspace, inspection_id, "survey")
-    gathered.matches = {
-        pair: found for pair, found in stored.items() if found is not None and set(pair) <= shapes.keys()
-    }
-    return gathered
-
-
-def _shapes_by_frame(workspace: Workspace, gathered: Gathered) -> dict[str, list[_Shape]]:
-    """Frames that show something, and labelled ones, whose "nothing here" also speaks for their neighbours."""
-    anchored = defaultdict(list)
-    for entry in current_verdicts(workspace).values():
-        for anchor in entry.verdict.anchors:
-            anchored[anchor.frame_id].append(_Shape(anchor.shape, "verdict", entry.verdict))
-    shapes = {}
-    for frame_id, stored in gathered.frames.items():
-        label, word, stats = gathered.labels.get(frame_id), current_detections(workspace, frame_id), stored.frame.stats
-        found = [shape for shape in anchored[frame_id] if shape.annotation.lies_within(stats.width, stats.height)]
-        found += [_Shape(item, "label") for item in (label.annotations if label else ())]
-        if word:
-            gathered.bundle_ids.add(word.bundle_id)
-            unchecked = () if label and label.checked is None else word.detections
-            found += [_Shape(part, "model") for item in unchecked for part in separate_stretches(item)]
-        elif not label:
-            gathered.unscored.append(frame_id)
-        if found or label:
-            shapes[frame_id] = found
-    return shapes
-
-
-def _measure_frame(
-    workspace: Workspace, stored: StoredFrame, shapes: Sequence[_Shape], classes: Classes
-) -> list[Sighting]:
-    frame, pixels = stored.frame, "card" if stored.storage == "none" else "original"
-    kinds = [classes.kind_of(shape.annotation.name) for shape in shapes]
-    described = "".join(shape.annotation.model_dump_json(include={"name", "xyxy", "mask"}) for shape in shapes)
-    source = f"{pixels} {tracing.METHOD} {sha256(described.encode())}"
-    content, has_features = (
-        _derived(workspace, frame.id, "traces", source),
-        _derived(workspace, frame.id, "features", pixels),
-    )
-    if content is None or has_features is None:
-        image, is_original = _best_pixels(workspace, stored)
-        if pixels == "original" and not is_original:  # try the original again next time
-            pixels, source = "card", "card"
-        wanted = [(shape.annotation, kind == "crack") for shape, kind in zip(shapes, kinds, strict=True)]
-        content = pack_measured(measure_shapes(image, is_original, frame, wanted))
-        features = None if has_features else Features.of(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
-        with workspace.writing():
-            workspace.sql("insert or replace into derived values (?, 'traces', ?, ?)", frame.id, source, content)
-            if features:
-                workspace.sql(
-                    "insert or replace into derived values (?, 'features', ?, ?)", frame.id, pixels, features.to_bytes()
-                )
-                workspace.sql("delete from derived where frame_id = ? and name = 'registered'", frame.id)
-                workspace.sql(
-                    "delete from matches where method = 'survey' and (first_id = ?1 or second_id = ?1)", frame.id
-                )
-    return [
-        Sighting(frame, shape.annotation, kind, shape.source, shape.verdict, *measured)
-        for shape, kind, measured in zip(shapes, kinds, unpack_measured(content), strict=True)
+def score_stale_frames(workspace: Workspace, family: str, stale: Stale, progress: Progress) -> bool:
+    """Scores the originals that the current bundle has not seen, as after Ctrl-C or a rollback. False if none."""
+    if not (bundle_id := bundles.current_bundle_ids(workspace).get(family)):
+        return False
+    waiting = [
+        stored
+        for stored in find_frames(workspace, frame_ids=stale.frame_ids, family=family, has_original=True)
+        if not is_scored(workspace, stored.frame.id, bundle_id) and original_path(workspace, stored).exists()
     ]
+    if waiting:
+        model = Model(bundles.load_bundle(workspace, bundle_id), workspace.settings.inference)
+        for done, _ in enumerate(rescore(workspace, model, waiting), 1):
+            progress("Scoring stored frames", done, len(waiting))
+    return bool(waiting)
 
 
-def _best_pixels(workspace: Workspace, stored: StoredFrame) -> tuple[Image, bool]:
-    if stored.storage != "none":
-        try:
-            return decode(read_original(workspace, stored)), True
-        except BadContentError as error:
-            _log.warning("Cannot measure widths in %r: %s.", stored.frame.path, error)
-    return decode(preview_of(workspace, stored.frame.id)), False
+def detections_in(workspace: Workspace, frame: Frame) -> tuple[str | None, list[Detection]]:
+    """Returns the bundle that speaks for a frame and its detections. A zone may be newer than a device's word."""
+    if not (word := current_detections(workspace, frame.id)):
+        return None, []
+    zones = np.reshape(ignored_zones(frame.tags), (-1, 4)) * ([frame.stats.width, frame.stats.height] * 2)
+
+    def is_ignored(item: Detection) -> bool:
+        points = item.mask.points() if item.mask else np.reshape(item.xyxy, (1, 2, 2)).mean(axis=1)
+        return bool(boxes.contain(zones, points).any(axis=0).mean() > 0.5)
+
+    return word.bundle_id, [item for item in word.detections if not (len(zones) and is_ignored(item))]
 
 
-def _derived(workspace: Workspace, frame_id: str, name: str, source: str | None = None) -> bytes | None:
-    query = "select content from derived where frame_id = ?1 and name = ?2 and (?3 is null or source = ?3)"
-    return workspace.value(query, frame_id, name, source)
-
-
-def _register_new_frames(workspace: Workspace, frames: Sequence[StoredFrame], progress: Progress) -> None:
-    ids = [stored.frame.id for stored in frames]
-    visit = str(frames[0].inspection_id) if frames else ""
-    new = [index for index, frame_id in enumerate(ids) if _derived(workspace, frame_id, "registered", visit) is None]
-    if not new:
-        return
-
-    def features_of(index: int) -> Features:
-        return Features.from_bytes(_derived(workspace, ids[index], "features") or b"")
-
-    in_time = sorted(range(len(ids)), key=lambda index: frames[index].shot)
-    pairs = likely_neighbours([voters_of(features_of(index)) for index in range(len(ids))], new, progress)
-    pairs |= {(min(pair), max(pair)) for pair in pairwise(in_time)}
-    known = load_matches(workspace, frames[0].inspection_id, "survey")
-    todo = sorted(pair for pair in pairs if (ids[pair[0]], ids[pair[1]]) not in known)
-    found = {}
-    for pair, transform in zip(
-        todo, map_in_order(lambda pair: register(*map(features_of, pair)), todo, usable_cores()), strict=True
-    ):
-        found[ids[pair[0]], ids[pair[1]]] = transform
-        progress("Joining frames", len(found), len(todo))
+def measure_stale_frames(
+    workspace: Workspace,
+    inspection_id: int,
+    frames: Mapping[str, StoredFrame],
+    stale: Stale,
+    classes: Classes,
+    progress: Progress,
+) -> None:
+    """Stores the sightings of each stale frame whose detections, label, outlines or pixels have really changed."""
     with workspace.writing():
-        save_matches(workspace, found, "survey")
-        workspace.sql_many(
-            "insert or replace into derived values (?, 'registered', ?, x'')", [(ids[index], visit) for index in new]
-        )
+        for frame_id in stale.frame_ids - frames.keys():  # it has moved to another inspection
+            surveyed_frames.settle_frame(workspace, inspection_id, frame_id, stale)
+    measurer = _Measurer(workspace, inspection_id, stale, classes, has_neighbours=len(frames) > 1)
+    waiting = [frames[frame_id] for frame_id in sorted(stale.frame_ids & frames.keys())]
+    for done, commit in enumerate(map_in_order(measurer.prepare, waiting, decoding_threads(workspace)), 1):
+        with workspace.writing():
+            commit()
+        progress("Measuring", done, len(waiting))
+
+
+class _Measurer:
+    def __init__(
+        self, workspace: Workspace, inspection_id: int, stale: Stale, classes: Classes, *, has_neighbours: bool
+    ) -> None:
+        self._workspace, self._stale, self._classes, self._has_neighbours = workspace, stale, classes, has_neighbours
+        self._labels = standing_labels(workspace, frame_ids=stale.frame_ids)
+        self._outlines = outlines_in(workspace, stale.frame_ids)
+        self._fingerprints = surveyed_frames.fingerprints(workspace, inspection_id)
+        self._keypoints = matches.keypoint_sources(workspace, inspection_id)
+        self._current_bundles = bundles.current_bundle_ids(workspace)
+
+    def prepare(self, stored: StoredFrame) -> Callable[[], None]:
+        """Does a frame's slow work on any thread, and returns the quick step that records it."""
+        workspace, frame, pixels = self._workspace, stored.frame, Pixels(self._workspace, stored)
+        bundle_id, detections = detections_in(workspace, frame)
+        label_id, labelling = self._labels.get(frame.id, (None, None))
+        size = frame.stats.width, frame.stats.height
+        outlines = [item for item in self._outlines.get(frame.id, ()) if item.anchor.shape.lies_within(*size)]
+        received = surveyed_frames.received_for(workspace, frame.id)
+        sent = {key: trace for survey in received for key, trace in survey.traces.items()}
+        inputs = METHOD, stored.inspection_id, self._classes, frame.stats, pixels.may_have_original, bundle_id, label_id
+        fingerprint, found = sha256(repr((inputs, detections, outlines, sent)).encode()), None
+        if fingerprint != self._fingerprints.get(frame.id):
+            known = sent, surveyed_frames.traces_in(workspace, frame.id)
+            listed = list_sightings(
+                frame.id, detections, labelling.label if labelling else None, outlines, self._classes
+            )
+            found = [(sighting, shape, _trace(sighting, shape, known, pixels, frame)) for sighting, shape in listed]
+            if self._has_neighbours and not received and not frame.capture.thermal:  # while it is decoded
+                store_keypoints(workspace, frame.id, pixels, self._keypoints.get(frame.id))
+
+        def commit() -> None:
+            if found is not None:
+                is_current = bundle_id == self._current_bundles.get(stored.inspection.family)
+                is_whole = is_current and all(trace.from_original for *_, trace in found)
+                save_sightings(workspace, frame.id, found)
+                lacks_original = pixels.is_missing and not is_whole
+                surveyed_frames.save_surveyed(workspace, frame.id, fingerprint, bundle_id, lacks_original)
+            surveyed_frames.settle_frame(workspace, stored.inspection_id, frame.id, self._stale)
+            if received:
+                marks.adopt(workspace, frame.id, received[-1].marks)
+                surveyed_frames.owe_surveys_again(workspace, [frame.id])
+
+        return commit
+
+
+def _trace(
+    sighting: Sighting, shape: Annotation, known: Sequence[Mapping[int, StoredTrace]], pixels: Pixels, frame: Frame
+) -> StoredTrace:
+    """Returns the device's trace or the stored one, unless a better can be made. A spoilt frame gives no widths."""
+    if not shape.mask or sighting.kind != "crack":
+        return StoredTrace(stations=pack_trace(Trace.empty()), branches=0, method=METHOD, from_original=True)
+    earlier = (traces[sighting.key] for traces in known if sighting.key in traces)
+    best = max(earlier, key=lambda trace: (trace.from_original, trace.method == METHOD), default=None)
+    if best and ((best.from_original and best.method == METHOD) or not pixels.is_original):
+        return best
+    has_original = pixels.is_original
+    trace = trace_crack(shape.mask, pixels.grey if has_original and not frame.stats.quality else None)
+    return StoredTrace(stations=pack_trace(trace), branches=trace.branches, method=METHOD, from_original=has_original)
+
+
+def store_keypoints(workspace: Workspace, frame_id: str, pixels: Pixels, from_original: bool | None) -> None:
+    """Finds and stores a frame's keypoints, unless the stored ones, if it has any, are as good as can be had."""
+    if from_original is None or (not from_original and pixels.is_original):
+        features = Features.of(pixels.grey)
+        packed = words_of(features.descriptors).tobytes(), features.to_bytes()
+        matches.save_keypoints(workspace, frame_id, pixels.is_original, *packed)

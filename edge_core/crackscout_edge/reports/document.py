@@ -10,8 +10,8 @@ from typing import Any
 
 import jinja2
 
+from crackscout_edge.reports.illustrations import Illustrations
 from crackscout_edge.reports.rows import exact_width_words, file_name, length_words, size_words, width_words
-from crackscout_edge.reports.site_map import draw_map
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.scale import NARROWEST_PX
 from crackscout_edge.survey.survey import Survey
@@ -24,32 +24,32 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def as_html(survey: Survey, number: int, units: Units) -> bytes:
+def as_html(survey: Survey, pictures: Illustrations, number: int, units: Units) -> bytes:
     def inline(content: bytes, kind: str) -> str:
         return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
-    head, blocks = _render(survey, number, units, inline, paper=False)
+    head, blocks = _render(survey, pictures, number, units, inline, paper=False)
     return "".join([head.lstrip(), *blocks, "</body></html>\n"]).encode()
 
 
-def as_pdf(survey: Survey, number: int, units: Units) -> bytes:
+def as_pdf(survey: Survey, pictures: Illustrations, number: int, units: Units) -> bytes:
     import pymupdf  # slow to import, and only this needs it
 
-    pictures, count = pymupdf.Archive(), Counter[str]()
+    files, count = pymupdf.Archive(), Counter[str]()
 
     def archive(content: bytes, kind: str) -> str:
         count[kind] += 1
-        pictures.add((content, name := f"{count[kind]}.{kind}"))
+        files.add((content, name := f"{count[kind]}.{kind}"))
         return name
 
-    head, blocks = _render(survey, number, units, archive, paper=True)
+    head, blocks = _render(survey, pictures, number, units, archive, paper=True)
     page = pymupdf.paper_rect("letter" if units == "us" else "a4")
     body = page + (_MARGIN_PT, _MARGIN_PT, -_MARGIN_PT, -_MARGIN_PT)  # noqa: RUF005  (a Rect, not a tuple)
     draft = io.BytesIO()
     writer = pymupdf.DocumentWriter(draft)
     device, top = writer.begin_page(page), body.y0
     for block in blocks:  # each is laid out alone, and moves to a new page rather than break
-        story = pymupdf.Story(head + block, archive=pictures)
+        story = pymupdf.Story(head + block, archive=files)
         more, filled = story.place((body.x0, top, body.x1, body.y1 + page.height))
         if top > body.y0 and (more or filled[3] > body.y1):
             writer.end_page()
@@ -76,12 +76,15 @@ def as_pdf(survey: Survey, number: int, units: Units) -> bytes:
 
 
 def _render(
-    survey: Survey, number: int, units: Units, place: Callable[[bytes, str], str], *, paper: bool
+    survey: Survey,
+    pictures: Illustrations,
+    number: int,
+    units: Units,
+    place: Callable[[bytes, str], str],
+    *,
+    paper: bool,
 ) -> tuple[str, list[str]]:
-    findings, drawn_map = (
-        [finding for finding in survey.findings if finding.state != "rejected"],
-        draw_map(survey, units),
-    )
+    findings = [finding for finding in survey.findings if finding.is_reported]
     parts: Any = _TEMPLATES.get_template("report.html").make_module(
         {
             "paper": paper,
@@ -91,9 +94,9 @@ def _render(
             "findings": findings,
             "unreviewed": sum(finding.state == "unreviewed" for finding in findings),
             "summary": _summary(survey, findings, units),
-            "map": drawn_map and place(drawn_map, "png"),
+            "map": pictures.map and place(pictures.map, "png"),
             "not_assessed": [(file_name(path), reason) for path, reason in survey.not_assessed],
-            "not_joined": [file_name(frame.path) for frame in survey.not_joined],
+            "not_joined": list(map(file_name, survey.not_joined)),
             "narrowest_px": NARROWEST_PX,
             "tables": [(name, table.source, _table_words(table, units)) for name, table in survey.tables.items()],
         }
@@ -104,9 +107,9 @@ def _render(
             "id": finding.id,
             "title": finding.name.capitalize(),
             "state": finding.state,
-            "picture": place(finding.best_view.crop, "jpeg"),
+            "picture": place(pictures.crops[finding.id], "jpeg"),
             "facts": _facts(finding, units),
-            "note": finding.verdict.note if finding.verdict else "",
+            "note": finding.note,
         }
         for position, finding in enumerate(findings, 1)
     )
@@ -140,31 +143,28 @@ def _summary(survey: Survey, findings: list[Finding], units: Units) -> list[tupl
         ),
         ("Severity", tally([finding.severity or "not rated" for finding in findings])),
         ("Crack\N{NO-BREAK SPACE}length", total or "none measured"),
-        ("Frames", f"{len(survey.frames)} read; {len(survey.not_assessed)} could not be assessed"),
+        ("Frames", f"{survey.frames} read; {len(survey.not_assessed)} could not be assessed"),
         ("Model", f"{models or 'none'}, in crackscout {version('crackscout')}"),
     ]
 
 
 def _facts(finding: Finding, units: Units) -> list[tuple[str, str]]:
-    measures, verdict, position, frame = finding.measures, finding.verdict, finding.position, finding.best_view.frame
+    measures, position, gauged, views = finding.measures, finding.position, finding.gauged_width_mm, finding.views
     severity = f"{finding.suggested_severity} (suggested)" if finding.suggested_severity else "not rated"
-    if verdict and verdict.severity:
-        severity = f"{verdict.severity} (set by the reviewer)"
+    if finding.stated_severity:
+        severity = f"{finding.stated_severity} (set by the reviewer)"
     shape = [finding.orientation and f"{finding.orientation} in the picture", "branched" if finding.branches else None]
-    views = len({sighting.frame.id for sighting in finding.defect.sightings})
     is_line = measures.length is not None
     facts = {
-        "Element": frame.tags.get("element"),
+        "Element": finding.element,
         "Severity": severity,
-        "Gauged width": exact_width_words(verdict.gauged_width_mm, units)
-        if verdict and verdict.gauged_width_mm
-        else None,
+        "Gauged width": exact_width_words(gauged, units) if gauged else None,
         "Greatest width": width_words(measures.max_width, measures.unit, units) if is_line else None,
         "Mean width": width_words(measures.mean_width, measures.unit, units) if measures.mean_width else None,
         "Length" if is_line else "Size": ", ".join(filter(None, [size_words(finding, units), *shape])),
         "Scale": measures.scale_source or "none known",
         f"Position of the {position.of if position else ''}": position and f"{position.lat:.6f}, {position.lon:.6f}",
-        "Picture": file_name(frame.path) + (f", best of {views} views" if views > 1 else ""),
+        "Picture": file_name(finding.best_view.path) + (f", best of {views} views" if views > 1 else ""),
     }
     return [(heading, value) for heading, value in facts.items() if value]
 

@@ -1,44 +1,75 @@
 """A finding as a flat record for programs, and its measures as words for people."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Literal, cast
+
+from typing_extensions import TypedDict
 
 from crackscout_edge.survey.finding import Finding, Width
-from crackscout_edge.survey.scale import why_no_scale
+from crackscout_edge.survey.statements import State
 from crackscout_edge.survey.survey import Survey
 from crackscout_edge.system.settings import Units
 
 MM_PER_INCH = 25.4
 
-FIELDS = (
-    *(
-        "id",
-        "site",
-        "date",
-        "class",
-        "state",
-        "severity",
-        "suggested_severity",
-        "material",
-        "element",
-        "unit",
-        "scale_source",
-    ),
-    *("length", "box_width", "box_height", "mean_width", "mean_width_low", "mean_width_high"),
-    *("max_width", "max_width_low", "max_width_high", "narrower_than", "gauged_width_mm", "orientation", "branches"),
-    *("lat", "lon", "alt_m", "position_of", "probability", "views", "best_frame", "best_path", "xyxy", "note"),
+Format = Literal["csv", "geojson", "kml", "html", "pdf"]
+
+FindingRow = TypedDict(
+    "FindingRow",
+    {
+        "id": str,
+        "site": str,
+        "date": str,
+        "class": str,
+        "state": State,
+        "severity": str | None,
+        "suggested_severity": str | None,
+        "material": str,
+        "element": str | None,
+        "unit": Literal["mm", "in", "px"],
+        "scale_source": str | None,
+        "length": float | None,
+        "box_width": float,
+        "box_height": float,
+        "mean_width": float | None,
+        "mean_width_low": float | None,
+        "mean_width_high": float | None,
+        "max_width": float | None,
+        "max_width_low": float | None,
+        "max_width_high": float | None,
+        "narrower_than": float | None,
+        "gauged_width_mm": float | None,
+        "orientation": str | None,
+        "branches": int,
+        "lat": float | None,
+        "lon": float | None,
+        "alt_m": float | None,
+        "position_of": str | None,
+        "probability": float | None,
+        "views": int,
+        "best_frame": str,
+        "best_path": str,
+        "xyxy": str,
+        "note": str,
+        "max_width_frame": str | None,
+        "max_width_at": str | None,
+        "other_ids": str,
+        "overruled": str,
+    },
 )
+FIELDS = tuple(FindingRow.__annotations__)
 
 
 def file_name(path: str) -> str:
     return PureWindowsPath(path).name
 
 
-def as_row(survey: Survey, finding: Finding, units: Units) -> dict[str, Any]:
-    """Every size is in the row's `unit`: mm, in, or px where there is no scale."""
-    measures, verdict, position, best = finding.measures, finding.verdict, finding.position, finding.best_view
+def as_row(survey: Survey, finding: Finding, units: Units) -> FindingRow:
+    """Returns a finding as a flat record. Every size is in the row's `unit`: mm, in, or px where there is no scale."""
+    measures, position, best, widest = finding.measures, finding.position, finding.best_view, finding.measures.widest_at
     unit, divisor = ("in", MM_PER_INCH) if (measures.unit, units) == ("mm", "us") else (measures.unit, 1)
     sizes = {"length": measures.length, "box_width": measures.box[0], "box_height": measures.box[1]}
     for name, width in (("mean_width", measures.mean_width), ("max_width", measures.max_width)):
@@ -47,20 +78,20 @@ def as_row(survey: Survey, finding: Finding, units: Units) -> dict[str, Any]:
     row = {
         "id": finding.id,
         "site": survey.inspection.site,
-        "date": survey.inspection.date.isoformat(),
+        "date": survey.inspection.day,
         "class": finding.name,
         "state": finding.state,
         "severity": finding.severity,
         "suggested_severity": finding.suggested_severity,
         "material": finding.material,
-        "element": best.frame.tags.get("element"),
+        "element": finding.element,
         "unit": unit,
         "scale_source": measures.scale_source,
         **{
             name: None if size is None else round(size / divisor, 4 if unit == "in" else 2)
             for name, size in sizes.items()
         },
-        "gauged_width_mm": verdict.gauged_width_mm if verdict else None,
+        "gauged_width_mm": finding.gauged_width_mm,
         "orientation": finding.orientation,
         "branches": finding.branches,
         "lat": round(position.lat, 8) if position else None,
@@ -68,20 +99,36 @@ def as_row(survey: Survey, finding: Finding, units: Units) -> dict[str, Any]:
         "alt_m": round(position.alt_m, 2) if position and position.alt_m is not None else None,
         "position_of": position.of if position else None,
         "probability": finding.probability,
-        "views": len({sighting.frame.id for sighting in finding.defect.sightings}),
-        "best_frame": best.frame.id,
-        "best_path": best.frame.path,
-        "xyxy": " ".join(f"{edge:.0f}" for edge in best.shape.xyxy),
-        "note": verdict.note if verdict else "",
+        "views": finding.views,
+        "best_frame": best.frame_id,
+        "best_path": best.path,
+        "xyxy": " ".join(f"{edge:.0f}" for edge in best.xyxy),
+        "note": finding.note,
+        "max_width_frame": widest.frame_id if widest else None,
+        "max_width_at": f"{widest.x:.0f} {widest.y:.0f}" if widest else None,
+        "other_ids": " ".join(finding.other_ids),
+        "overruled": "; ".join(map(str, finding.overruled)),
     }
-    return {name: row[name] for name in FIELDS}
+    return cast(FindingRow, {name: row[name] for name in FIELDS})
 
 
 def why_in_pixels(survey: Survey) -> str | None:
-    """For the first finding that has no scale."""
-    unscaled = (finding for finding in survey.findings if finding.measures.unit == "px")
-    frames = (sighting.frame for finding in unscaled for sighting in (finding.best_view, *finding.defect.sightings))
-    return next(filter(None, map(why_no_scale, frames)), None)
+    """Returns why the first finding without a scale has none."""
+    return next(filter(None, (finding.why_in_pixels for finding in survey.findings)), None)
+
+
+def caveats(survey: Survey) -> list[str]:
+    """Returns, in words, each reason why these findings may not be all that the frames show."""
+    words = []
+    if reasons := Counter(reason for _, reason in survey.not_assessed):
+        counts = "; ".join(f"{number:,} {reason}" for reason, number in reasons.most_common(4))
+        words.append(f"Not every frame could be assessed: {counts}.")
+    if survey.by_other_model:
+        words.append(
+            f"Another model than the current one speaks for {survey.by_other_model:,} of the {survey.frames:,} "
+            "frames, as their originals are not here."
+        )
+    return words
 
 
 def length_words(length: float, unit: str, units: Units) -> str:

@@ -1,12 +1,14 @@
 """Where the findings lie, drawn from positions alone, so that it needs no network."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.geometry.geodesy import east_north_m
+from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.survey.survey import Survey
 from crackscout_edge.system.settings import Units
 
@@ -16,7 +18,7 @@ _INK, _TRACK, _CONFIRMED, _UNREVIEWED = (40, 48, 60), (185, 192, 202), (190, 40,
 _METRES_PER_FOOT = 0.3048
 
 
-def draw_map(survey: Survey, units: Units) -> bytes | None:
+def draw_map(survey: Survey, captures: Iterable[Capture], units: Units) -> bytes | None:
     """From above; or from the side, where the flight covered a face. None if no finding has a position."""
     listed = [finding for finding in survey.findings if finding.state != "rejected"]
     placed = [(number, finding, finding.position) for number, finding in enumerate(listed, 1) if finding.position]
@@ -27,7 +29,7 @@ def draw_map(survey: Survey, units: Units) -> bytes | None:
     cameras = np.array(
         [
             (*east_north_m(origin, (at.lat, at.lon)), math.nan if at.alt_m is None else at.alt_m)
-            for at in (frame.capture for frame in survey.frames)
+            for at in captures
             if at.lat is not None and at.lon is not None
         ]
     )

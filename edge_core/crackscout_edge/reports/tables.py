@@ -4,13 +4,13 @@ import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from crackscout_edge.reports.rows import FIELDS
 
-Row = dict[str, Any]
+Row = Mapping[str, Any]
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

@@ -1,55 +1,100 @@
-"""Deciding, from the joins between sightings, which of them are one defect."""
+"""Deciding, from the joins between sightings, which of them are one physical defect."""
+
+from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from crackscout_edge.geometry.arrays import Bools
+from crackscout_edge.survey.comparison import ACROSS_A_GAP, MOSTLY, SIDE_BY_SIDE, Comparison
 from crackscout_edge.survey.sightings import Sighting
 
 
-class Join(NamedTuple):
-    strength: float  # 0 for a guess across a gap
-    first: int
-    second: int
+@dataclass(frozen=True)
+class Defect:
+    sightings: list[Sighting]
+    counted: list[Bools]  # for each sighting, the stations that count towards the defect's size
+    outvoted: bool  # most of the equally good views of this place show nothing
+
+    @classmethod
+    def of(cls, sightings: Iterable[Sighting], comparisons: Mapping[int, Comparison]) -> Defect:
+        members = sorted(sightings, key=lambda item: item.key)
+        compared = [comparisons[item.key] for item in members]
+        outvoted = all(
+            item.by_model and item.stations > 2 * np.count_nonzero(comparison.upheld)
+            for item, comparison in zip(members, compared, strict=True)
+        )
+        return cls(members, [item.counted if outvoted else item.counted & item.upheld for item in compared], outvoted)
+
+    @property
+    def owners(self) -> set[str]:
+        return {owner for item in self.sightings for owner in item.owners}
+
+    @property
+    def stations(self) -> int:
+        return sum(map(np.count_nonzero, self.counted))
 
 
-def group_sightings(
-    sightings: Sequence[Sighting], joins: Sequence[Join], apart: Sequence[tuple[int, int]]
-) -> list[list[int]]:
+@dataclass
+class _Group:
+    is_owned: bool
+    is_rejection: bool
+    is_traced: bool
+    beside: list[int]
+
+
+def group_sightings(sightings: Sequence[Sighting], comparisons: Mapping[int, Comparison]) -> list[Defect]:
     """Strongest joins first. What people joined starts out as one, and what they keep apart is never joined."""
-    verdicts, traced = [item.verdict for item in sightings], [len(item.trace.xy) > 0 for item in sightings]
-    is_loose_box = [item.source == "model" and not len(item.trace.xy) for item in sightings]
+    alive = {item.key: item for item in sightings if comparisons[item.key].denied < 1}
+    sets = DisjointSet(sorted(alive))
+    groups = {key: _Group(bool(item.owners), item.is_rejection, item.stations > 0, []) for key, item in alive.items()}
+
+    def unite(first: int, second: int) -> None:
+        one, other = groups.pop(sets[first]), groups.pop(sets[second])
+        sets.merge(first, second)
+        is_rejection = all(group.is_rejection for group in (one, other) if group.is_owned)
+        is_owned, is_traced = one.is_owned or other.is_owned, one.is_traced or other.is_traced
+        groups[sets[first]] = _Group(is_owned, is_owned and is_rejection, is_traced, one.beside + other.beside)
+
+    joins = []
+    for key, item in alive.items():
+        for other, strength, share in comparisons[key].joins.tolist():
+            if other not in alive:
+                continue
+            if strength == SIDE_BY_SIDE:
+                groups[key].beside.append(other)
+                groups[other].beside.append(key)
+            # A rejection covers only what lies mostly on it, so it can never hide a longer crack found later.
+            elif not item.is_rejection and (share >= MOSTLY or not alive[other].is_rejection):
+                joins.append((bool(item.owners or alive[other].owners), strength, key, other))
+
     leaders: dict[str, int] = {}
-    parents = [
-        leaders.setdefault(verdict.finding_id, index) if verdict else index for index, verdict in enumerate(verdicts)
-    ]
-    beside = defaultdict(list)
-    for first, second in apart:
-        beside[first].append(second)
-        beside[second].append(first)
+    for key, item in alive.items():
+        for owner in item.owners:
+            if not sets.connected(leaders.setdefault(owner, key), key):
+                unite(leaders[owner], key)
 
-    def root(index: int) -> int:
-        while parents[index] != index:
-            parents[index] = parents[parents[index]]
-            index = parents[index]
-        return index
-
-    for strength, first, second in sorted(joins, reverse=True):
-        joining, staying = sorted((root(first), root(second)), key=lambda at: verdicts[at] is not None)
-        verdict = verdicts[staying]
-        if (
-            joining == staying
-            or verdicts[joining]
-            or (verdict and verdict.state == "rejected" and not verdicts[second])
-        ):
+    for _, strength, first, second in sorted(joins, reverse=True):
+        one, other = groups[sets[first]], groups[sets[second]]
+        if one is other or (one.is_owned and other.is_owned):
             continue
-        if (is_loose_box[first] or is_loose_box[second]) and traced[joining] and traced[staying]:
-            continue  # a model's box around two cracks does not make them one
-        if strength == 0 and any(root(neighbour) == staying for neighbour in beside[joining]):
+        if (one.is_rejection or other.is_rejection) and not alive[second].is_rejection:
+            continue
+        if one.is_traced and other.is_traced and not (alive[first].stations and alive[second].stations):
+            continue  # a box around two cracks does not make them one
+        if strength == ACROSS_A_GAP and any(sets.connected(neighbour, second) for neighbour in one.beside):
             continue  # nor does a guess, if elsewhere they run side by side
-        parents[joining], traced[staying] = staying, traced[staying] or traced[joining]
-        beside[staying] += beside.pop(joining, [])
-    groups = defaultdict(list)
-    for index in range(len(parents)):
-        groups[root(index)].append(index)
-    return list(groups.values())
+        unite(first, second)
+
+    members = defaultdict(list)
+    for key in sorted(alive):
+        members[sets[key]].append(alive[key])
+    return [
+        Defect.of(group, comparisons)
+        for group in members.values()
+        if not all(comparisons[item.key].denied > MOSTLY for item in group)
+    ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -11,13 +10,10 @@ import numpy as np
 from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.geometry.homography import area_ratio, in_shares, move
 from crackscout_edge.ingest.pixels import shrink
-from crackscout_edge.system.parallel import map_in_order, usable_cores
-from crackscout_edge.system.progress import Progress
 
 WORKING_PX = 1280
-_KEYPOINTS, _VOTING_KEYPOINTS = 1200, 300
+_KEYPOINTS = 1200
 _FEWEST_INLIERS = 20
-_FEWEST_VOTES, _NEIGHBOURS = 4, 10
 _SPREAD_SHARE = 0.25
 
 
@@ -45,33 +41,6 @@ class Features:
         pairs = np.frombuffer(content, "<f4", 2 * (count + 1)).reshape(-1, 2)
         descriptors = np.frombuffer(content, np.uint8, offset=pairs.nbytes).reshape(count, 128)
         return cls((int(pairs[0, 0]), int(pairs[0, 1])), pairs[1:], descriptors)
-
-
-def voters_of(features: Features) -> Image:
-    return features.descriptors[:_VOTING_KEYPOINTS].copy()
-
-
-def likely_neighbours(voters: Sequence[Image], asking: Sequence[int], progress: Progress) -> set[tuple[int, int]]:
-    """Pairs worth registering. Keypoints vote for the frames that hold their look-alikes, which needs no position."""
-    owners = np.repeat(np.arange(len(voters), dtype=np.int32), [len(part) for part in voters])
-    if len(owners) < 20:
-        return set()
-    cv2.setRNGSeed(0)
-    index = cv2.flann.Index(np.concatenate(voters, dtype=np.float32), {"algorithm": 1, "trees": 2})
-
-    def pairs_with(frame: int) -> set[tuple[int, int]]:
-        nearest, squared = index.knnSearch(voters[frame].astype(np.float32), 16, params={"checks": 48})
-        telling = squared[:, :-1] < 0.5 * squared[:, -1:]
-        votes = np.bincount(owners[nearest[:, :-1][telling].astype(int)], minlength=len(voters))
-        votes[frame] = 0
-        best = np.argsort(-votes, kind="stable")[:_NEIGHBOURS]
-        return {(min(frame, other), max(frame, other)) for other in best[votes[best] >= _FEWEST_VOTES].tolist()}
-
-    pairs, asking = set(), [frame for frame in asking if len(voters[frame])]
-    for done, found in enumerate(map_in_order(pairs_with, asking, usable_cores()), 1):
-        pairs |= found
-        progress("Looking for overlaps", done, len(asking))
-    return pairs
 
 
 def register(first: Features, second: Features) -> Floats | None:

@@ -1,69 +1,119 @@
-"""A sighting is one defect in one frame, from the model, a label or a verdict."""
+"""A sighting is one defect in one frame, from the model, a label or a person's own outline."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
-import cv2
 import numpy as np
-from pydantic import TypeAdapter
 
+from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.arrays import Image
-from crackscout_edge.ingest.frame import Frame
-from crackscout_edge.survey.crops import draw_crop
-from crackscout_edge.survey.tracing import Trace, trace_crack
-from crackscout_edge.survey.verdict import Verdict
+from crackscout_edge.geometry.arrays import Bools, Box
+from crackscout_edge.inference.classes import Classes
+from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.labels.label import Label
+from crackscout_edge.survey.fragments import separate_stretches
+from crackscout_edge.survey.packing import POINT, STATION, shape_key
+from crackscout_edge.survey.statements import Outline, Seen
+from crackscout_edge.survey.tracing import Trace
 
-Source = Literal["model", "label", "verdict"]
-_PACKED = TypeAdapter(list[tuple[bytes, int, bytes]], config={"ser_json_bytes": "base64", "val_json_bytes": "base64"})
+Source = Literal["seen", "model", "label", "outline"]  # "seen": what a statement kept of a sighting that is gone
+AUTHORITY = {source: rank for rank, source in enumerate(get_args(Source))}
+
+_BOXED_PIXELS = 200  # of a mask, or half of it, make it the outline of what a box holds
+_STATIONS_TO_A_POINT = 3
+_NONE = Trace.empty()
 
 
 @dataclass(frozen=True)
 class Sighting:
-    frame: Frame
-    shape: Annotation
+    key: int
+    frame_id: str
+    name: str
     kind: str  # sightings of one kind can be the same defect, even if a turn of the camera changed their class
+    xyxy: Box
     source: Source
-    verdict: Verdict | None
     trace: Trace  # empty for a defect that is no line, or has only a box
-    crop: bytes
+    probability: float | None = None
+    by_model: bool = False  # the model drew it, so other views can outvote it
+    boxed: bool = False  # a label says that a defect is here, and leaves its outline to the model
+    owners: tuple[str, ...] = ()  # the findings that people have tied this outline to
+    is_rejection: bool = False  # it was outlined in order to reject it
 
     @property
-    def drawn_by_model(self) -> bool:
-        """Also once a verdict has pinned it, so that confirming a finding does not change its length."""
-        anchors = self.verdict.anchors if self.verdict else ()
-        return self.source == "model" or any(anchor.by_model and anchor.shape is self.shape for anchor in anchors)
+    def stations(self) -> int:
+        return len(self.trace.xy)
+
+    def as_seen(self, counted: Bools) -> Seen:
+        line = self.trace.xy[::_STATIONS_TO_A_POINT].round().clip(0, 65535)
+        return Seen(
+            frame_id=self.frame_id,
+            key=self.key,
+            kind=self.kind,
+            xyxy=self.xyxy,
+            line=line.astype(POINT.base).tobytes(),
+            name=self.name,
+            probability=self.probability,
+            stations=pack_trace(self.trace, counted),
+            branches=self.trace.branches,
+        )
+
+    @classmethod
+    def of_seen(cls, seen: Seen) -> Sighting:
+        trace = unpack_trace(seen.stations, seen.branches)
+        return cls(seen.key, seen.frame_id, seen.name, seen.kind, seen.xyxy, "seen", trace, seen.probability)
 
 
-def measure_shapes(
-    image: Image, is_original: bool, frame: Frame, shapes: Sequence[tuple[Annotation, bool]]
-) -> list[tuple[Trace, bytes]]:
-    """A trace and a crop for each (shape, whether it is a crack). A preview or a spoilt frame gives no widths."""
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if is_original and not frame.stats.quality else None
-    measured = []
-    for shape, is_crack in shapes:
-        trace = trace_crack(shape.mask, grey) if shape.mask and is_crack else Trace.empty()
-        spot = np.reshape(shape.xyxy, (2, 2)).mean(axis=0)
-        if len(trace.xy):
-            widest = np.flatnonzero(np.nan_to_num(trace.widths[:, 1]) == np.nan_to_num(trace.widths[:, 1]).max())
-            spot = trace.xy[widest[len(widest) // 2]]
-        measured.append((trace, draw_crop(image, frame.stats.width, shape, spot)))
-    return measured
+def pack_trace(trace: Trace, chosen: Bools | slice = slice(None)) -> bytes:
+    table = np.empty(len(trace.xy), STATION)
+    table["xy"], table["step"], table["widths"] = trace.xy, trace.step, trace.widths
+    return table[chosen].tobytes()
 
 
-def pack_measured(measured: Sequence[tuple[Trace, bytes]]) -> bytes:
-    tables = (np.column_stack([trace.xy, trace.step, trace.widths]).astype("<f4").tobytes() for trace, _ in measured)
-    return _PACKED.dump_json(
-        [(table, trace.branches, crop) for table, (trace, crop) in zip(tables, measured, strict=True)]
-    )
+def unpack_trace(content: bytes, branches: int) -> Trace:
+    table = np.frombuffer(content, STATION)
+    return Trace(table["xy"].astype(float), table["step"].astype(float), table["widths"].astype(float), branches)
 
 
-def unpack_measured(content: bytes) -> list[tuple[Trace, bytes]]:
-    measured = []
-    for packed, branches, crop in _PACKED.validate_json(content):
-        table = np.frombuffer(packed, "<f4").reshape(-1, 7).astype(float)
-        measured.append((Trace(table[:, :2], table[:, 2:4], table[:, 4:], branches), crop))
-    return measured
+def leaves_outline_to_model(annotation: Annotation, detections: Iterable[Detection]) -> bool:
+    """Whether a label's annotation only says where a defect is: a box, or the model's own mask accepted as it was."""
+    return annotation.mask is None or any(annotation.mask == detection.mask for detection in detections)
+
+
+def list_sightings(
+    frame_id: str, detections: Sequence[Detection], label: Label | None, outlines: Iterable[Outline], classes: Classes
+) -> list[tuple[Sighting, Annotation]]:
+    """Returns a frame's sightings, not yet traced, each with its shape."""
+    found: dict[int, tuple[Sighting, Annotation]] = {}
+
+    def add(shape: Annotation, source: Source) -> Sighting:
+        key, kind = shape_key(frame_id, shape), classes.kind_of(shape.name)
+        known = found[key][0] if key in found else Sighting(key, frame_id, shape.name, kind, shape.xyxy, source, _NONE)
+        found[key] = replace(known, source=source), Annotation(name=shape.name, xyxy=shape.xyxy, mask=shape.mask)
+        return found[key][0]
+
+    def amend(sighting: Sighting) -> None:
+        found[sighting.key] = sighting, found[sighting.key][1]
+
+    for part in (part for detection in detections for part in separate_stretches(detection)):
+        amend(replace(add(part, "model"), probability=part.probability, by_model=True))
+    drawn = [(sighting.key, shape.mask.points()) for sighting, shape in found.values() if shape.mask and label]
+    for annotation in label.annotations if label else ():
+        held = [
+            found[key][0]
+            for key, points in (drawn if leaves_outline_to_model(annotation, detections) else ())
+            if found[key][0].kind == classes.kind_of(annotation.name)
+            and boxes.contain(np.array([annotation.xyxy]), points).sum() >= min(len(points) / 2, _BOXED_PIXELS)
+        ]
+        for sighting in held:
+            amend(replace(sighting, name=annotation.name, boxed=True))
+        if not held:
+            amend(replace(add(annotation, "label"), by_model=False))
+    for finding_id, anchor, is_rejection in sorted(outlines, key=lambda outline: outline.finding_id):
+        sighting = add(anchor.shape, "outline")
+        owners = tuple(dict.fromkeys((*sighting.owners, finding_id)))
+        only_rejected = is_rejection and (sighting.is_rejection or not sighting.owners)
+        amend(replace(sighting, by_model=anchor.by_model, owners=owners, is_rejection=only_rejected))
+    return [found[key] for key in sorted(found)]

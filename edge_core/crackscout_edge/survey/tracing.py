@@ -15,7 +15,6 @@ from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.survey.profiles import is_pale, profiles_along
 from crackscout_edge.survey.widths import WidthModel, shipped_model
 
-METHOD = 5  # stored traces of another method are measured again
 STATION_PX = 4
 _TAPE_PX = 5  # a tape laid along a crack does not follow finer wiggles than this, nor than half the mask's width
 _MASK_UNITS, _CRACK_UNITS = 10, 7  # a profile's unit grows until a mask, and then the crack itself, spans only so many

@@ -8,7 +8,7 @@ from typing import Literal
 
 from crackscout_edge.workspace.workspace import Workspace
 
-Kind = Literal["card", "revision", "original"]
+Kind = Literal["card", "revision", "survey", "original"]
 Delivery = Literal["none", "card", "original"]  # the most of a frame that the office has
 
 _STATION = "(select value from facts where name = 'station')"

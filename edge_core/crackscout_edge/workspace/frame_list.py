@@ -6,6 +6,7 @@ from typing import Literal, cast
 
 from typing_extensions import TypedDict
 
+from crackscout_edge.system.dates import shown_date
 from crackscout_edge.workspace.deliveries import DELIVERY_SQL, Delivery, count_deliveries
 from crackscout_edge.workspace.frame_status import DUPLICATE_OF, STATUS, Status, count_statuses
 from crackscout_edge.workspace.workspace import Workspace
@@ -51,6 +52,7 @@ FrameRow = TypedDict(
         "quality": list[str],
         "tags": dict[str, str],
         "device": str | None,
+        "overruled": list[str],  # values that others gave its fields, and that do not stand
     },
 )
 
@@ -66,6 +68,7 @@ def list_frames(workspace: Workspace, inspection_ids: Collection[int] | None = N
     rows = workspace.db.query(
         f"""select record, site, date, origin, pass, {STATUS} as status, {DUPLICATE_OF} as duplicate_of,
             uncertainty, coverage, redundancy, route, terms, {DELIVERY_SQL} as delivered,
+            (select words from overruled where overruled.frame_id = frames.id) as overruled,
             coalesce(score, json_extract(claim, '$.score')) as score,
             coalesce(rankings.bundle_id, json_extract(claim, '$.bundle_id')) as model,
             coalesce(detection_count, json_array_length(claim, '$.detections')) as detections
@@ -84,12 +87,14 @@ def list_frames(workspace: Workspace, inspection_ids: Collection[int] | None = N
             "width": record["looks"]["width"],
             "height": record["looks"]["height"],
             **{name: record["capture"].get(name) for name in _CAPTURE_FIELDS},
-            **{name: row[name] for name in (*_RANKING_FIELDS, "detections", "delivered", "model", "site", "date")},
+            **{name: row[name] for name in (*_RANKING_FIELDS, "detections", "delivered", "model", "site")},
+            "date": shown_date(row["date"]),
             "thermal": record["capture"].get("thermal", False),
             "terms": json.loads(row["terms"]) if row["terms"] else None,
             "quality": record["looks"]["quality"],
             "tags": record.get("tags", {}),
             "device": row["origin"] or None,
+            "overruled": json.loads(row["overruled"] or "[]"),
         }
         yield cast(FrameRow, fields)
 

@@ -91,7 +91,8 @@ def unlabelled_sample(workspace: Workspace, family: str, count: int, *, with_det
     return _select(
         workspace,
         """family = ?1 and storage != 'none' and frames.id not in (select frame_id from held_out)
-        and frames.id not in (select frame_id from revisions where kind = 'label' or ?2)
+        and frames.id not in (select frame_id from revisions where kind = 'label')
+        and not (?2 and frames.id in (select frame_id from marks where revision_id is not null))
         and (not ?2 or frames.id in (select frame_id from predictions where detection_count > 0))
         and frames.id not in (select frame_id from rankings where status = 'manual') order by frames.id limit ?3""",
         *(family, with_detection, count),
@@ -103,7 +104,7 @@ def frame_paths(workspace: Workspace) -> list[str]:
 
 
 def owe_card_again(workspace: Workspace, frame_id: str) -> None:
-    """So that the office hears of a corrected site or tag."""
+    """Has a card go again, to pass on one that its device has corrected."""
     workspace.sql("delete from deliveries where frame_id = ? and kind = 'card'", frame_id)
 
 
@@ -113,9 +114,9 @@ def save_frame(
     """Add a frame, or bring its record up to date. Its original must be on disk first."""
     with workspace.writing():
         workspace.sql(  # what the model said holds only for the part of the picture that it was shown
-            """delete from predictions where frame_id = ?1
+            """delete from predictions where frame_id = ?1 and ?3 != 'none'
             and (select json_extract(record, '$.tags.ignore') from frames where id = ?1) is not ?2""",
-            *(frame.id, frame.tags.get("ignore")),
+            *(frame.id, frame.tags.get("ignore"), storage),
         )
         workspace.sql(
             """insert into frames values (?, ?, ?, ?, ?, ?, ?, ?) on conflict (id) do update set

@@ -1,8 +1,9 @@
 """Sites and their dated visits."""
 
+from collections.abc import Mapping
 from datetime import date
 
-from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.survey.inspection import Inspection, site_key
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -12,14 +13,25 @@ def unnamed_site(family: str) -> str:
 
 
 def family_of_site(workspace: Workspace, site: str) -> str | None:
-    family: str | None = workspace.value("select family from sites where name = ?", site.strip())
-    return family
+    return workspace.value("select family from sites where key = ?", site_key(site))
+
+
+def check_site_name(site: str | None) -> None:
+    if site is not None and not 0 < len(site.strip()) <= 200:
+        raise CrackscoutError("a site's name has 1 to 200 characters")
+
+
+def find_inspection(workspace: Workspace, inspection_id: int) -> Inspection | None:
+    query = "select site, family, date from inspections join sites on sites.name = site where id = ?"
+    row = workspace.sql(query, inspection_id).fetchone()
+    return row and Inspection(site=row[0], family=row[1], date=row[2])
 
 
 def ensure_inspection(workspace: Workspace, inspection: Inspection) -> int:
     with workspace.writing():
-        workspace.sql("insert or ignore into sites values (?, ?)", inspection.site, inspection.family)
-        site, family = workspace.sql("select name, family from sites where name = ?", inspection.site).fetchone()
+        key = site_key(inspection.site)  # the first spelling stays
+        workspace.sql("insert or ignore into sites values (?, ?, ?)", inspection.site, inspection.family, key)
+        site, family = workspace.sql("select name, family from sites where key = ?", key).fetchone()
         if family != inspection.family:
             raise CrackscoutError(f"the site {site!r} uses the {family} model, not {inspection.family}")
         day = inspection.date.isoformat()
@@ -41,7 +53,7 @@ def select_inspections(workspace: Workspace, site: str | None = None, day: date 
     chosen = {
         number: inspection
         for number, inspection in everything.items()
-        if (site is None or inspection.site.casefold() == site.strip().casefold()) and day in (None, inspection.date)
+        if (site is None or site_key(inspection.site) == site_key(site)) and day in (None, inspection.date)
     }
     if not chosen and (site or day):
         raise CrackscoutError(f"no inspection matches; the workspace holds {_describe(everything) or 'none'}")
@@ -58,4 +70,12 @@ def one_inspection(workspace: Workspace, site: str | None = None, day: date | No
 
 
 def _describe(inspections: dict[int, Inspection]) -> str:
-    return ", ".join(f"{item.site!r} on {item.date}" for item in list(inspections.values())[-12:])
+    return ", ".join(f"{item.site!r} on {item.day}" for item in list(inspections.values())[-12:])
+
+
+def save_unreadable(workspace: Workspace, inspection: Inspection, reasons: Mapping[str, str]) -> None:
+    """Records, by path, the files of an inspection that could not be read."""
+    number = ensure_inspection(workspace, inspection)
+    workspace.sql_many(
+        "insert or replace into unreadable values (?, ?, ?)", [(number, *row) for row in reasons.items()]
+    )

@@ -26,7 +26,7 @@ def keep_report(workspace: Workspace, number: int, inspection: Inspection, forma
     kept, issued_at = f"reports/{number:04d}.{format}", datetime.now(timezone.utc).isoformat(timespec="seconds")
     write_atomically(workspace.root / kept, content)
     workspace.sql(
-        "insert into reports values (?, ?, ?, ?, ?)", number, inspection.site, str(inspection.date), issued_at, kept
+        "insert into reports values (?, ?, ?, ?, ?)", number, inspection.site, inspection.day, issued_at, kept
     )
 
 

@@ -1,12 +1,13 @@
 """Geometric matches between frames. They depend on no bundle, so each pair is checked only once."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats
+from crackscout_edge.survey.views import Registration
 from crackscout_edge.workspace.workspace import Workspace
 
 Method = Literal["repeat", "survey"]
@@ -25,3 +26,54 @@ def load_matches(workspace: Workspace, inspection_id: int, method: Method) -> Ma
 def save_matches(workspace: Workspace, matches: Mapping[tuple[str, str], Floats | None], method: Method) -> None:
     rows = [(*pair, method, None if found is None else json.dumps(found.tolist())) for pair, found in matches.items()]
     workspace.sql_many("insert or replace into matches values (?, ?, ?, ?)", rows)
+
+
+def load_registrations(
+    workspace: Workspace, inspection_id: int, first_id: str | None = None
+) -> dict[tuple[str, str], Registration]:
+    """Returns the matches that an inspection's findings rest on, or those that start at one frame."""
+    query = "select first_id, second_id, transform, working_px from registrations where inspection_id = ?"
+    rows = (
+        workspace.sql(f"{query} and first_id = ?", inspection_id, first_id)
+        if first_id
+        else workspace.sql(query, inspection_id)
+    )
+    return {
+        (first, second): Registration(np.frombuffer(blob, "<f8").reshape(3, 3), px) for first, second, blob, px in rows
+    }
+
+
+def save_registrations(
+    workspace: Workspace, inspection_id: int, registered: Mapping[tuple[str, str], Registration], fingerprint: str
+) -> Collection[tuple[str, str]]:
+    """Replaces an inspection's registrations, and returns the pairs that have changed."""
+    query = "select first_id, second_id, transform, working_px from registrations where inspection_id = ?"
+    old = set(workspace.sql(query, inspection_id))
+    new = {(*pair, found.transform.astype("<f8").tobytes(), found.working_px) for pair, found in registered.items()}
+    workspace.sql_many(
+        "delete from registrations where (inspection_id, first_id, second_id) = (?, ?, ?)",
+        [(inspection_id, *row[:2]) for row in old - new],
+    )
+    workspace.sql_many("insert into registrations values (?, ?, ?, ?, ?)", [(inspection_id, *row) for row in new - old])
+    workspace.sql("update inspections set registered_as = ? where id = ?", fingerprint, inspection_id)
+    return {row[:2] for row in old ^ new}
+
+
+def registered_as(workspace: Workspace, inspection_id: int) -> str | None:
+    return workspace.value("select registered_as from inspections where id = ?", inspection_id)
+
+
+def keypoint_sources(workspace: Workspace, inspection_id: int) -> dict[str, bool]:
+    """Returns the frames that have keypoints, and whether they come from the original or only from the preview."""
+    query = "select id, from_original from frames join keypoints on frame_id = id where inspection_id = ?"
+    return {frame_id: bool(from_original) for frame_id, from_original in workspace.sql(query, inspection_id)}
+
+
+def load_keypoints(workspace: Workspace, frame_id: str, part: Literal["features", "words"]) -> bytes:
+    return workspace.value(f"select {part} from keypoints where frame_id = ?", frame_id)
+
+
+def save_keypoints(workspace: Workspace, frame_id: str, from_original: bool, words: bytes, features: bytes) -> None:
+    with workspace.writing():
+        workspace.sql("insert or replace into keypoints values (?, ?, ?, ?)", frame_id, from_original, words, features)
+        workspace.sql("delete from matches where method = 'survey' and (first_id = ?1 or second_id = ?1)", frame_id)

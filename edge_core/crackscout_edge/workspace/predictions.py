@@ -11,7 +11,7 @@ from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.selection import morphology
 from crackscout_edge.selection.craac import Instances
 from crackscout_edge.system.files import Digest
-from crackscout_edge.workspace.frame_status import Status, status_sql
+from crackscout_edge.workspace.frame_status import STATUS, Status
 from crackscout_edge.workspace.workspace import Workspace
 
 _DETECTIONS = TypeAdapter(tuple[Detection, ...])
@@ -90,13 +90,29 @@ def is_scored(workspace: Workspace, frame_id: str, bundle_id: str) -> bool:
 
 
 def current_detections(workspace: Workspace, frame_id: str) -> Claim | None:
-    """From the bundle that last ranked the frame here, or else from its card."""
+    """Returns what the family's current bundle said of a frame, here or on its device.
+
+    Where that bundle has not seen it, this gives the latest other word, with that bundle's id.
+    """
     row = workspace.sql(
-        f"""select bundle_id, {status_sql("rankings.frame_id")}, score, detections
-        from rankings join predictions using (frame_id, bundle_id) where frame_id = ?""",
+        f"""with own as (
+            select family, bundle_id as current from frames join inspections on inspections.id = inspection_id
+            join sites on sites.name = site left join families on families.name = family where frames.id = ?1
+        ), words as (
+            select bundle_id, 2 as trust, predictions.rowid as age from predictions
+            join bundles on bundles.id = bundle_id join own using (family) where frame_id = ?1
+            union all select bundle_id, 1, rowid from received_surveys where frame_id = ?1 and bundle_id != ''
+            union all select json_extract(claim, '$.bundle_id'), 0, 0 from claims where frame_id = ?1
+        ), best as (
+            select words.* from words, own order by bundle_id is current desc, trust desc, age desc limit 1
+        )
+        select best.bundle_id, {STATUS},
+            coalesce(score, json_extract(claim, '$.score'), 0), case trust
+                when 2 then (select detections from predictions where rowid = age)
+                when 1 then (select json_extract(detections, '$.detections') from received_surveys where rowid = age)
+                else json_extract(claim, '$.detections') end
+        from best cross join frames on frames.id = ?1
+        left join rankings on rankings.frame_id = ?1 left join claims on claims.frame_id = ?1""",
         frame_id,
     ).fetchone()
-    if row:
-        return Claim(bundle_id=row[0], status=row[1], score=row[2], detections=_DETECTIONS.validate_json(row[3]))
-    claim = workspace.value("select claim from claims where frame_id = ?", frame_id)
-    return Claim.model_validate_json(claim) if claim else None
+    return row and Claim(bundle_id=row[0], status=row[1], score=row[2], detections=_DETECTIONS.validate_json(row[3]))

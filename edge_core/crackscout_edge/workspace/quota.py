@@ -9,8 +9,9 @@ from crackscout_edge.workspace.workspace import Workspace
 _DELIVERED = is_delivered_sql("original", "frames.id")
 # A duplicate's keeper shows all of its detections, so the evidence stays as long as that is here or delivered.
 _FREEABLE = f"""select id, size_bytes from frames left join rankings on frame_id = id
-    where storage = 'copy' and id not in (select frame_id from revisions) and ({_DELIVERED} or (
-        status = 'duplicate' and id not in evidence and id not in requests and not instr(record, '"urgent":')
+    where storage = 'copy' and id not in (select frame_id from revisions where kind != 'frame') and ({_DELIVERED} or (
+        status = 'duplicate' and id not in (select frame_id from evidence where is_best_kept)
+        and id not in requests and not instr(record, '"urgent":')
         and {state_sql("original", "frames.id")} != 'lost' and (
             {is_delivered_sql("original", "duplicate_of")}
             or (select storage from frames where id = duplicate_of) != 'none'

@@ -68,13 +68,6 @@ def mark_ranked(workspace: Workspace, states: Mapping[int, str]) -> None:
     workspace.sql_many("update inspections set ranked_as = ?2 where id = ?1", list(states.items()))
 
 
-def inspection_states(workspace: Workspace, family: str) -> dict[int, tuple[str | None, int]]:
-    """Returns, for each inspection that has frames, a value that changes with its ranking and with any revision."""
-    query = """select inspections.id, ranked_as, (select count(*) from revisions) from inspections
-        join sites on sites.name = site where family = ? and id in (select inspection_id from frames)"""
-    return {number: (ranked_as, revisions) for number, ranked_as, revisions in workspace.sql(query, family)}
-
-
 def load_summaries(
     workspace: Workspace, frame_ids: Sequence[str], bundle_id: str
 ) -> Iterator[tuple[int, Summary, bytes]]:

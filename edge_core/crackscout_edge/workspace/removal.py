@@ -1,6 +1,7 @@
 """Removing an inspection on purpose."""
 
 from crackscout_edge.workspace.deliveries import is_delivered_sql
+from crackscout_edge.workspace.findings import dissolve_frame, findings_lock
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -9,7 +10,7 @@ def what_would_go(workspace: Workspace, inspection_id: int) -> dict[str, int]:
     frames, copies, size, undelivered, revisions = workspace.sql(
         f"""select count(*), total(storage = 'copy'), total(iif(storage = 'copy', size_bytes, 0)),
             total(storage = 'copy' and not {is_delivered_sql("original", "frames.id")}),
-            total((select count(*) from revisions where frame_id = frames.id))
+            total((select count(*) from revisions where frame_id = frames.id and kind != 'frame'))
         from frames where inspection_id = ?""",
         inspection_id,
     ).fetchone()
@@ -20,8 +21,9 @@ def what_would_go(workspace: Workspace, inspection_id: int) -> dict[str, int]:
 def forget(workspace: Workspace, inspection_id: int) -> None:
     """Its frames are refused if a device sends them again. Source files and issued reports stay."""
     workspace.sql("pragma secure_delete = on")  # or previews would linger in the database's free pages
-    with workspace.writing():
+    with findings_lock(workspace), workspace.writing():
         workspace.sql("insert or ignore into forgotten select id from frames where inspection_id = ?", inspection_id)
+        _spare_other_inspections(workspace, inspection_id)
         workspace.sql("delete from frames where inspection_id = ?", inspection_id)
         workspace.sql("delete from inspections where id = ?", inspection_id)
         workspace.sql("delete from sites where name not in (select site from inspections)")
@@ -31,3 +33,22 @@ def forget(workspace: Workspace, inspection_id: int) -> None:
             for partial in workspace.root.glob(f"incoming/*/{frame_id}"):
                 partial.unlink()
     workspace.sql("pragma wal_checkpoint(truncate)")
+
+
+def _spare_other_inspections(workspace: Workspace, inspection_id: int) -> None:
+    """Files each statement that also concerns a frame of another inspection under that frame."""
+    own = "(select id from frames where inspection_id = ?1)"
+    for frame_id in workspace.column(f"select * from {own}", inspection_id):
+        dissolve_frame(workspace, frame_id)
+    workspace.sql(f"delete from marks where frame_id in {own}", inspection_id)
+    shared = workspace.sql(
+        f"""select min(marks.frame_id), revisions.id from revisions
+        cross join statements on statements.revision_id = revisions.id
+        cross join marks on marks.finding_id = statements.finding_id and marks.revision_id is not null
+        cross join frames on frames.id = marks.frame_id where revisions.frame_id in {own} group by revisions.id
+        having max(marks.revision_id = revisions.id) or json_extract(content, '$.body.anchors') = '[]'""",
+        inspection_id,
+    ).fetchall()
+    workspace.sql_many("update revisions set frame_id = ? where id = ?", shared)
+    workspace.sql_many("update deliveries set frame_id = ? where kind = 'revision' and item_id = ?", shared)
+    workspace.sql("delete from stale_frames where inspection_id = ?", inspection_id)

@@ -1,22 +1,24 @@
-"""What people said about frames: an append-only list in which nothing depends on a clock."""
+"""What people said: an append-only list of labels and of statements about frames and findings."""
 
 from __future__ import annotations
 
 import getpass
+import json
 import platform
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timezone
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import Unpack
 
 from crackscout_edge.labels.label import Label, Split
-from crackscout_edge.survey.verdict import Verdict
+from crackscout_edge.survey.statements import FindingEdit, FrameEdit, Outline, Statement, Verdict, fields_of, standing
 from crackscout_edge.system.files import Digest, sha256
 from crackscout_edge.workspace.frame_query import FrameQuery, condition_of
 from crackscout_edge.workspace.label_classes import lists_no_classes, with_classes_of_its_day
+from crackscout_edge.workspace.marks import add_statement_marks, outlined_ids
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -28,40 +30,41 @@ class Labelling(BaseModel):
     label: Label
 
 
+Body = Labelling | FrameEdit | FindingEdit | Verdict
+
+
 class Revision(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     frame_id: Digest
-    parent: Digest | None  # the revision that this one replaces
+    parent: Digest | None  # the label that this one replaces
     author: str
     origin: str  # the machine that it was made on
     written_at: datetime  # only ever shown
-    body: Annotated[Labelling | Verdict, Field(discriminator="kind")]
+    body: Annotated[Body, Field(discriminator="kind")]
 
 
-class Entry(BaseModel):
+class Entry(NamedTuple):
     """A revision as one workspace holds it."""
-
-    model_config = ConfigDict(frozen=True)
 
     id: str
     hops: int  # how many links it has crossed on the way here: 0 if made here
     revision: Revision
 
 
-def append(workspace: Workspace, content: str, hops: int = 0) -> str:
-    """A revision's id is the hash of its text, so the text is kept as it was first written."""
+def append(workspace: Workspace, content: str, hops: int = 0, frame_id: str | None = None) -> str:
+    """Stores a revision under its own frame, or `frame_id`. Its id is the hash of its text, kept as it came."""
     revision, revision_id = Revision.model_validate_json(content), sha256(content.encode())
-    workspace.sql(
-        "insert or ignore into revisions values (?, ?, ?, ?, ?)",
-        *(revision_id, revision.frame_id, revision.body.kind, hops, content),
-    )
+    with workspace.writing():
+        row = revision_id, frame_id or revision.frame_id, revision.body.kind, hops, content
+        is_new = workspace.sql("insert or ignore into revisions values (?, ?, ?, ?, ?)", *row).rowcount
+        if is_new and isinstance(revision.body, FindingEdit | Verdict):
+            add_statement_marks(workspace.db.conn, revision_id, revision.body)
     return revision_id
 
 
-def write(
-    workspace: Workspace, frame_id: str, body: Labelling | Verdict, parent: str | None, author: str | None
-) -> str:
+def write(workspace: Workspace, frame_id: str, body: Body, author: str | None, parent: str | None = None) -> str:
+    """Appends a revision made here."""
     revision = Revision(
         frame_id=frame_id,
         parent=parent,
@@ -73,14 +76,14 @@ def write(
     return append(workspace, revision.model_dump_json())
 
 
-def find_entries(workspace: Workspace, kind: Literal["label", "verdict"], **query: Unpack[FrameQuery]) -> list[Entry]:
+def find_entries(workspace: Workspace, kind: Literal["label", "frame"], **query: Unpack[FrameQuery]) -> list[Entry]:
     condition, parameters = condition_of(query)
     rows = workspace.sql(
         f"""select revisions.id, hops, content from revisions join frames on frames.id = frame_id
         where kind = ? and {condition}""",
         *(kind, *parameters),
     )
-    return [Entry(id=number, hops=hops, revision=_read(workspace, text)) for number, hops, text in rows]
+    return [Entry(number, hops, _read(workspace, text)) for number, hops, text in rows]
 
 
 def _read(workspace: Workspace, text: str) -> Revision:
@@ -91,32 +94,51 @@ def _read(workspace: Workspace, text: str) -> Revision:
     return revision
 
 
-def by_authority(entries: Iterable[Entry]) -> list[Entry]:
-    """The revisions that nothing replaces, strongest first: the office's, then the longest history, then by id."""
-    known = {entry.id: entry for entry in entries}
-    replaced = {entry.revision.parent for entry in known.values()}
+def as_statements(entries: Collection[Entry]) -> list[Statement]:
+    """Returns the revisions about one frame or finding as the fields that each sets."""
+    known = {entry.id: entry.revision for entry in entries}
 
-    def history_length(entry: Entry) -> int:
-        length = 0
-        while entry.revision.parent in known:
-            entry, length = known[entry.revision.parent], length + 1
-        return length
+    def ancestors(revision: Revision) -> Iterator[str]:
+        while revision.parent in known:
+            yield revision.parent
+            revision = known[revision.parent]
 
-    heads = (entry for entry in known.values() if entry.id not in replaced)
-    return sorted(heads, key=lambda entry: (entry.hops, -history_length(entry), entry.id))
+    statements = []
+    for number, hops, revision in entries:
+        body, said_by = revision.body, (number, hops, revision.author, revision.origin)
+        values: Mapping[str, Any]
+        if isinstance(body, FindingEdit):
+            statements.append(Statement(*said_by, body.values, frozenset(body.replaces), body.generation, body.seen))
+        elif isinstance(body, FrameEdit):
+            statements.append(Statement(*said_by, fields_of(body.values), frozenset(body.replaces), body.generation))
+        else:
+            parent, earlier = known.get(revision.parent or ""), frozenset(ancestors(revision))
+            before = parent.body if parent and isinstance(parent.body, Verdict) else None
+            values = {"label": body} if isinstance(body, Labelling) else body.changes_from(before)
+            statements.append(Statement(*said_by, values, earlier, len(earlier)))
+    return statements
+
+
+def finding_statements(workspace: Workspace, finding_ids: Collection[str]) -> dict[str, list[Statement]]:
+    """Returns all that was said under each of these ids, in any inspection."""
+    rows = workspace.sql(
+        """select finding_id, id, hops, content from statements join revisions on id = revision_id
+        where finding_id in (select value from json_each(?))""",
+        json.dumps(list(finding_ids)),
+    )
+    by_id = defaultdict(list)
+    for finding_id, number, hops, text in rows:
+        by_id[finding_id].append(Entry(number, hops, _read(workspace, text)))
+    return {finding_id: as_statements(entries) for finding_id, entries in by_id.items()}
 
 
 def standing_labels(workspace: Workspace, **query: Unpack[FrameQuery]) -> dict[str, tuple[str, Labelling]]:
-    """Each labelled frame's strongest revision: its id and what it says."""
+    """Returns each labelled frame's strongest revision: its id and what it says."""
     by_frame = defaultdict(list)
     for entry in find_entries(workspace, "label", **query):
         by_frame[entry.revision.frame_id].append(entry)
-    strongest = {frame_id: by_authority(entries)[0] for frame_id, entries in by_frame.items()}
-    return {
-        key: (entry.id, entry.revision.body)
-        for key, entry in strongest.items()
-        if isinstance(entry.revision.body, Labelling)
-    }
+    strongest = {frame_id: standing(as_statements(entries), "label")[0] for frame_id, entries in by_frame.items()}
+    return {frame_id: (word.id, word.values["label"]) for frame_id, word in strongest.items()}
 
 
 def current_labels(workspace: Workspace, **query: Unpack[FrameQuery]) -> dict[str, Labelling]:
@@ -127,25 +149,22 @@ def current_label(workspace: Workspace, frame_id: str) -> Labelling | None:
     return current_labels(workspace, frame_id=frame_id).get(frame_id)
 
 
-class StandingVerdict(NamedTuple):
-    revision_id: str
-    verdict: Verdict
-
-
-def current_verdicts(workspace: Workspace) -> dict[str, StandingVerdict]:
-    """By finding id."""
-    standing: dict[str, StandingVerdict] = {}
-    for entry in by_authority(find_entries(workspace, "verdict")):
-        if isinstance(verdict := entry.revision.body, Verdict):
-            standing.setdefault(verdict.finding_id, StandingVerdict(entry.id, verdict))
-    return standing
-
-
 def save_label(workspace: Workspace, frame_id: str, labelling: Labelling, author: str | None = None) -> bool:
-    """False if the frame already has this very label."""
+    """Returns False if the frame already has this very label."""
     with workspace.writing():
-        current = next(iter(by_authority(find_entries(workspace, "label", frame_id=frame_id))), None)
-        if current and current.revision.body == labelling:
+        parent, current = standing_labels(workspace, frame_id=frame_id).get(frame_id, (None, None))
+        if current == labelling:
             return False
-        write(workspace, frame_id, labelling, current.id if current else None, author)
+        write(workspace, frame_id, labelling, author, parent)
     return True
+
+
+def outlines_in(workspace: Workspace, frame_ids: Collection[str]) -> defaultdict[str, list[Outline]]:
+    """Returns the outlines in force in these frames."""
+    by_frame = defaultdict(list)
+    for finding_id, statements in sorted(finding_statements(workspace, outlined_ids(workspace, frame_ids)).items()):
+        for word in standing(statements, "outlines")[:1]:
+            is_rejection = word.values.get("state") == "rejected" and not word.seen
+            for anchor in word.values["outlines"]:
+                by_frame[anchor.frame_id].append(Outline(finding_id, anchor, is_rejection))
+    return by_frame

@@ -326,3 +326,12 @@ def m007_source_fingerprints(db: Database) -> None:
 @migrations()
 def m008_one_open_round(db: Database) -> None:
     _run(db, _ONE_OPEN_ROUND)
+
+
+@migrations()
+def m009_stored_findings(db: Database) -> None:
+    from crackscout_edge.workspace import record_migration  # with numpy, which `status` would wait for
+
+    _run(db, record_migration.TABLES)
+    record_migration.join_twin_sites(db.conn)
+    record_migration.carry_ids_over(db.conn)

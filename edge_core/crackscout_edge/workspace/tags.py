@@ -8,11 +8,13 @@ from datetime import date
 from pathlib import Path
 
 from crackscout_edge.ingest.zones import ignored_zones
-from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.survey.scale import check_tags
+from crackscout_edge.survey.statements import FrameValues
 from crackscout_edge.system.csv_tables import read_table
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
-from crackscout_edge.workspace.frames import StoredFrame, owe_card_again, save_frame
+from crackscout_edge.workspace.frame_edits import edit_frame
+from crackscout_edge.workspace.frames import StoredFrame
+from crackscout_edge.workspace.inspections import check_site_name, family_of_site, unnamed_site
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -34,27 +36,31 @@ def with_tags(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
 
 
 def tag_frames(workspace: Workspace, frames: Iterable[StoredFrame], tags: Mapping[str, str]) -> None:
+    """Sets these tags, and leaves the others as they are. An empty value removes its tag."""
     tags = checked_tags(workspace, tags)
     with workspace.writing():
-        for stored in frames:
-            frame = stored.frame.model_copy(update={"tags": with_tags(stored.frame.tags, tags)})
-            if frame != stored.frame:
-                save_frame(workspace, frame, stored.inspection, stored.storage, stored.origin, None)
-                owe_card_again(workspace, frame.id)
+        for stored in frames if tags else ():
+            edit_frame(workspace, stored.frame.id, {"tags": tags})
 
 
 def move_frames(
-    workspace: Workspace, frames: Iterable[StoredFrame], site: str | None = None, day: date | None = None
+    workspace: Workspace,
+    frames: Iterable[StoredFrame],
+    site: str | None = None,
+    day: date | None = None,
+    family: str | None = None,
 ) -> None:
-    """To another site or date of the same family."""
-    if site is not None and not 0 < len(site.strip()) <= 200:
-        raise CrackscoutError("a site's name has 1 to 200 characters")
+    """Moves frames to another site or date. With `family` they change their model too, and so their site."""
+    check_site_name(site)
+    site = site.strip() if site else family and unnamed_site(family)
     with workspace.writing():
-        for stored in frames:
-            old = stored.inspection
-            if (new := Inspection(site=site or old.site, family=old.family, date=day or old.date)) != old:
-                save_frame(workspace, stored.frame, new, stored.storage, stored.origin, None)
-                owe_card_again(workspace, stored.frame.id)
+        for stored in frames if site or day else ():
+            values: FrameValues = {"date": day} if day else {}
+            if site:
+                values["site"] = site, (wanted := family or stored.inspection.family)
+                if (own := family_of_site(workspace, site)) not in (None, wanted):
+                    raise CrackscoutError(f"the site {site!r} uses the {own} model, not {wanted}")
+            edit_frame(workspace, stored.frame.id, values)
 
 
 def tag_from_table(workspace: Workspace, frames: Iterable[StoredFrame], table: Path) -> int:

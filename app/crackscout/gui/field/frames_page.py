@@ -92,7 +92,7 @@ class FramesPage(Page):
 
     def _take(self, catalogue: Catalogue) -> None:
         is_first, self.catalogue = not (self.catalogue and self.catalogue.ids), catalogue
-        visits = [(f"{item.site}, {item.date}", number) for number, item in reversed(catalogue.inspections.items())]
+        visits = [(str(item), number) for number, item in reversed(catalogue.inspections.items())]
         offer(self.inspection, [("All inspections", None), *visits])
         self._stack.setCurrentWidget(self._full if catalogue.ids else self.empty)
         self._arrange()

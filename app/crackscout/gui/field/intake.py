@@ -13,7 +13,7 @@ from crackscout.gui.child import Job
 from crackscout.gui.field.placement import ImportBar
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import menu_button
-from crackscout.phrases import count, parse_offset
+from crackscout.phrases import count, describe_left, parse_offset
 
 _ENROLMENT_SUFFIXES = (".enrolment", ".json")
 
@@ -105,6 +105,8 @@ class Intake:
             words += f" {report.seen_before:,} had been added before."
         if report.repaired:
             words += f" Repaired the stored copy of {len(report.repaired):,}."
+        if report.left_as_they_were:
+            words += f" {describe_left(report.left_as_they_were)}"
         if trouble := len(report.retake.keys() | report.unreadable.keys()):
             words += f" Pack up lists {count(trouble, 'frame')} to take again."
         if report.too_coarse:

@@ -69,7 +69,7 @@ class PackUpPage(Page):
         self.coarseness.setVisible(bool(coarseness))
         offer(
             self.inspection,
-            [(f"{item.site}, {item.date}", key) for key, item in self._catalogue.inspections.items()][::-1],
+            [(str(item), key) for key, item in self._catalogue.inspections.items()][::-1],
         )
         self.inspection.setCurrentIndex(self.inspection.findData(number))
         self.inspection.setVisible(number is not None)

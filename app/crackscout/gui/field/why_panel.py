@@ -54,10 +54,11 @@ class WhyPanel(QScrollArea):
 def _facts(details: FrameDetails) -> str:
     frame, inspection = details.stored.frame, details.stored.inspection
     lines = [
-        f"{inspection.site}, {inspection.date}",
+        str(inspection),
         ", ".join(frame.tags[key] for key in ("element", "surface") if key in frame.tags),
         f"{frame.stats.width} x {frame.stats.height} px"
         + (f", {at:%H:%M:%S}" if (at := frame.capture.captured_at) else ""),
         _DELIVERY[details.delivered],
+        *(f"{words}, which does not stand." for words in details.overruled),
     ]
     return "\n".join(filter(None, lines))

@@ -6,14 +6,24 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit
 
-from crackscout import InspectionRow
+from crackscout import (
+    Annotation,
+    FrameQuery,
+    InspectionRow,
+    add_finding,
+    find_frames,
+    findings_version,
+    outline_of,
+    resolve_frame,
+    tag_frames,
+)
 from crackscout.gui import dialogs, jobs, layers, theme
 from crackscout.gui.canvas import Canvas, Point, Tool
 from crackscout.gui.page import Page
 from crackscout.gui.pictures import Picture
 from crackscout.gui.session import Session
 from crackscout.gui.state import findings
-from crackscout.gui.state.findings import FindingRow, FindingTable
+from crackscout.gui.state.findings import FindingTable, TableRow
 from crackscout.gui.tools import ClicksTool, DragTool
 from crackscout.gui.widgets import (
     STRETCH,
@@ -30,12 +40,8 @@ from crackscout.gui.widgets import (
 )
 from crackscout.phrases import parse_date, parse_positive
 from crackscout_edge.geometry.arrays import Box
-from crackscout_edge.pipeline.review import add_finding
 from crackscout_edge.reports.rows import MM_PER_INCH
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.workspace.frame_query import FrameQuery
-from crackscout_edge.workspace.frames import find_frames, resolve_frame
-from crackscout_edge.workspace.tags import tag_frames
 
 _FORMATS = {"pdf": "PDF report", "html": "HTML report", "csv": "Spreadsheet (CSV)", "geojson": "GeoJSON", "kml": "KML"}
 _SCALE_TAGS = {
@@ -49,10 +55,10 @@ _OUTRANKED_BY = {"standoff_m": {"mm_per_px": ""}}  # which must go, or the new v
 class FindingsPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.rows: dict[str, FindingRow] = {}
+        self.rows: dict[str, TableRow] = {}
         self._inspections: dict[str, InspectionRow] = {}
         self._surveyed: object = None
-        self._shown: FindingRow | None = None
+        self._shown: TableRow | None = None
         self._mm_per_unit, unit = (MM_PER_INCH, "in") if self.workspace.settings.units == "us" else (1.0, "mm")
         self.inspection, self.summary = choice([], self.refresh, "Inspection"), text(role="muted", wrap=False)
         self.inspection.setSizeAdjustPolicy(self.inspection.SizeAdjustPolicy.AdjustToContents)
@@ -78,10 +84,12 @@ class FindingsPage(Page):
             f"{words}…": partial(self._state_scale, tag) for tag, words in _SCALE_TAGS.items()
         }
         reports = {f"{words}…": partial(self._export, kind) for kind, words in _FORMATS.items()}
+        self.overruled = text(role="muted")
+        self.overruled.hide()
         self._detail = framed(
             column(
                 *(self._hint, self.canvas, row(confirm, reject, hide, menu_button("Edit", edits))),
-                *(row(self.gauged, self.severity), self.note),
+                *(row(self.gauged, self.severity), self.note, self.overruled),
                 grow=self.canvas,
             )
         )
@@ -109,7 +117,7 @@ class FindingsPage(Page):
             self._detail.setEnabled(False)
         else:
             self.session.reads.run(
-                partial(findings.holdings, self.workspace, number), self._survey_if_changed, "holdings"
+                lambda: (number, findings_version(self.workspace)), self._survey_if_changed, "holdings"
             )
             if not self.canvas.picture or self.canvas.picture.lack == "":  # another screen took over the decoding
                 self._shown = None
@@ -123,8 +131,8 @@ class FindingsPage(Page):
             self.session.surveying.run("Measuring", partial(findings.tabulate, number), partial(self._take, number))
 
     def _record(self, job: Callable[..., None], *arguments: object) -> None:
-        order = partial(job, self.inspection.currentData(), *arguments)
-        self.session.surveying.run("Recording", order, lambda _: self._refresh_if_shown(), must_run=True)
+        order = partial(findings.edited, partial(job, *arguments), number := self.inspection.currentData())
+        self.session.surveying.run("Recording", order, partial(self._take, number), must_run=True)
 
     def _take(self, number: int, table: FindingTable) -> None:
         if number == self.inspection.currentData():
@@ -134,8 +142,8 @@ class FindingsPage(Page):
                 {item.id: (item.name, item.state, item.severity or "-", item.size, item.width) for item in rows}
             )
             self.summary.setText(table.summary)
-            self.scale_hint.setText(f"Sizes are in pixels where {table.why_in_pixels}. See the Scale menu.")
-            self.scale_hint.setVisible(bool(table.why_in_pixels))
+            self.scale_hint.setText(table.remarks)
+            self.scale_hint.setVisible(bool(table.remarks))
             if rows and not self.table.chosen:
                 self.table.selectRow(0)
             self._show_chosen()
@@ -157,18 +165,23 @@ class FindingsPage(Page):
         names = dict.fromkeys(filter(None, [*item.severities, item.stated_severity]))
         offer(self.severity, [("Severity as suggested", None), *((name, name) for name in names)])
         self.severity.setCurrentIndex(max(0, self.severity.findData(item.stated_severity)))
-        shape = item.annotation
-        self.canvas.set_layers(
-            layers.shapes([layers.Shape(shape, theme.REJECTED if item.state == "rejected" else theme.DETECTION)])
-        )
+        self.overruled.setText(item.overruled)
+        self.overruled.setVisible(bool(item.overruled))
+        self.canvas.set_layers()
         self._use(Tool())
+
+        def outline(shape: Annotation) -> None:
+            if self._shown == item:
+                colour = theme.REJECTED if item.state == "rejected" else theme.DETECTION
+                self.canvas.set_layers(layers.shapes([layers.Shape(shape, colour)]))
 
         def show(picture: Picture) -> None:
             self.canvas.show_picture(picture)
-            left, top, right, bottom = shape.xyxy
+            left, top, right, bottom = item.view.xyxy
             self.canvas.fit((left - 60, top - 60, right + 60, bottom + 60))
 
-        self.session.pictures.show(item.frame_id, show)
+        self.session.reads.run(partial(outline_of, self.workspace, item.name, item.view), outline, "outline")
+        self.session.pictures.show(item.view.frame_id, show)
 
     def _amend(self, **changes: object) -> None:
         if item := self._shown:
@@ -208,7 +221,8 @@ class FindingsPage(Page):
             if item := self._shown:
                 workspace = self.workspace
                 self.session.write(
-                    lambda: add_finding(workspace, resolve_frame(workspace, item.frame_id), "crack", points), "Added."
+                    lambda: add_finding(workspace, resolve_frame(workspace, item.view.frame_id), "crack", points),
+                    "Added.",
                 )
 
         self._use(ClicksTool("Click along the crack, and double-click its end.", done=add))
@@ -220,7 +234,7 @@ class FindingsPage(Page):
                 words := dialogs.words(self, "Scale", "How long is that line, in millimetres?")
             ):
                 line = " ".join(f"{number:g}" for number in (*ends, parse_positive(words, "a length")))
-                self._tag({"known_line": line}, FrameQuery(frame_id=item.frame_id))
+                self._tag({"known_line": line}, FrameQuery(frame_id=item.view.frame_id))
 
         self._use(DragTool(self.canvas, "Drag along something whose length you know.", state_length, is_line=True))
 

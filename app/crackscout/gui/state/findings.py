@@ -1,26 +1,18 @@
 """An inspection's findings as the table shows them. The survey itself stays in the worker, as it is slow to send."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
+import crackscout
+from crackscout import Box, Finding, Review, Survey, View, Workspace, get_finding
 from crackscout.gui.child import Context
 from crackscout.phrases import count
-from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.arrays import Box
-from crackscout_edge.pipeline import review
-from crackscout_edge.pipeline.findings import survey_inspection
-from crackscout_edge.reports.rows import size_words, why_in_pixels, width_words
-from crackscout_edge.survey.finding import Finding
-from crackscout_edge.survey.survey import Survey
-from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.settings import Units
-from crackscout_edge.workspace.workspace import Workspace
-
-_last_surveys: dict[int, Survey] = {}  # the one that the engineer is looking at, and so is speaking of
+from crackscout_edge.reports.rows import caveats, size_words, why_in_pixels, width_words
+from crackscout_edge.system.settings import Settings
 
 
-@dataclass(frozen=True)
-class FindingRow:
+class TableRow(NamedTuple):
     id: str
     name: str
     state: str
@@ -31,67 +23,74 @@ class FindingRow:
     gauged_width_mm: float | None
     stated_severity: str | None
     severities: tuple[str, ...]  # to choose from
-    frame_id: str
-    shape: str  # as JSON, since only the chosen row's is needed
-
-    @property
-    def annotation(self) -> Annotation:
-        return Annotation.model_validate_json(self.shape)
+    overruled: str
+    view: View
 
 
 @dataclass(frozen=True)
 class FindingTable:
-    rows: list[FindingRow]  # outvoted detections come last, where one can still be confirmed
+    rows: list[TableRow]  # outvoted detections come last, where one can still be confirmed
     summary: str
-    why_in_pixels: str | None
+    remarks: str  # why the sizes are in pixels, and which frames are left out
 
 
-def holdings(workspace: Workspace, inspection_id: int) -> object:
-    """It differs whenever the inspection's findings may."""
-    query = "select id, version, ranked_as, (select count(*) from revisions) from inspections where id = ?"
-    return workspace.sql(query, inspection_id).fetchone()
+class _Shown(NamedTuple):
+    survey: Survey
+    settings: Settings
+    rows: dict[int, TableRow]  # by serial
+
+
+_shown: list[_Shown] = []  # what the engineer is looking at, so that a verdict costs one row's work
 
 
 def tabulate(inspection_id: int, context: Context) -> FindingTable:
-    survey = survey_inspection(context.workspace, inspection_id, context.progress)
-    _last_surveys.clear()
-    _last_surveys[inspection_id] = survey
-    rows = [_as_row(survey, item, context.workspace.settings.units) for item in (*survey.findings, *survey.outvoted)]
-    waiting = sum(item.state == "unreviewed" for item in survey.findings)
-    return FindingTable(rows, f"{count(len(survey.findings), 'finding')}, {waiting:,} to review", why_in_pixels(survey))
+    settings = context.workspace.settings
+    last = next(
+        (item for item in _shown if (item.survey.inspection_id, item.settings) == (inspection_id, settings)), None
+    )
+    survey = crackscout.survey_inspection(
+        context.workspace, inspection_id, context.progress, last.survey if last else None
+    )
+    known = last.rows if last else {}
+    rows = {serial: known.get(serial) or _as_row(item, settings) for serial, item in survey.by_serial.items()}
+    _shown[:] = [_Shown(survey, settings, rows)]
+    by_id, waiting = {row.id: row for row in rows.values()}, sum(item.state == "unreviewed" for item in survey.findings)
+    no_scale = [f"Sizes are in pixels where {reason}. See the Scale menu."] if (reason := why_in_pixels(survey)) else []
+    return FindingTable(
+        [by_id[item.id] for item in (*survey.findings, *survey.outvoted)],
+        f"{count(len(survey.findings), 'finding')}, {waiting:,} to review",
+        " ".join(no_scale + caveats(survey)),
+    )
 
 
-def _as_row(survey: Survey, item: Finding, units: Units) -> FindingRow:
-    table = survey.tables.get(item.material)
-    return FindingRow(
-        *(item.id, item.name, "outvoted" if item.defect.outvoted else item.state, item.severity),
-        width=width_words(item.measures.max_width, item.measures.unit, units),
-        size=size_words(item, units),
-        note=item.verdict.note if item.verdict else "",
-        gauged_width_mm=item.verdict.gauged_width_mm if item.verdict else None,
-        stated_severity=item.verdict.severity if item.verdict else None,
+def _as_row(item: Finding, settings: Settings) -> TableRow:
+    table = settings.severity.get(item.material)
+    return TableRow(
+        *(item.id, item.name, "outvoted" if item.outvoted else item.state, item.severity),
+        width=width_words(item.measures.max_width, item.measures.unit, settings.units),
+        size=size_words(item, settings.units),
+        note=item.note,
+        gauged_width_mm=item.gauged_width_mm,
+        stated_severity=item.stated_severity,
         severities=tuple(state.name for state in table.states) if table else (),
-        frame_id=item.best_view.frame.id,
-        shape=item.best_view.shape.model_dump_json(),
+        overruled=" ".join(f"{word}, which does not stand." for word in item.overruled),
+        view=item.best_view,
     )
 
 
-def _shown(inspection_id: int, finding_id: str, context: Context) -> tuple[Survey, Finding]:
-    survey = _last_surveys.get(inspection_id) or survey_inspection(context.workspace, inspection_id)
-    if finding := survey.find(finding_id):
-        return survey, finding
-    raise CrackscoutError("that finding has changed in the meantime; choose it again")
+def edited(edit: Callable[[Workspace], object], inspection_id: int, context: Context) -> FindingTable:
+    """Makes an edit, and returns the table as it is afterwards."""
+    edit(context.workspace)
+    return tabulate(inspection_id, context)
 
 
-def amend(inspection_id: int, finding_id: str, changes: dict[str, Any], context: Context) -> None:
-    review.review(context.workspace, _shown(inspection_id, finding_id, context)[1], **changes)
+def amend(finding_id: str, changes: Review, workspace: Workspace) -> None:
+    crackscout.review(workspace, get_finding(workspace, finding_id), **changes)
 
 
-def merge(inspection_id: int, kept: str, absorbed: str, context: Context) -> None:
-    review.merge_findings(
-        context.workspace, _shown(inspection_id, kept, context)[1], _shown(inspection_id, absorbed, context)[1]
-    )
+def merge(kept: str, absorbed: str, workspace: Workspace) -> None:
+    crackscout.merge_findings(workspace, get_finding(workspace, kept), get_finding(workspace, absorbed))
 
 
-def split(inspection_id: int, finding_id: str, xyxy: Box, context: Context) -> None:
-    review.split_finding(context.workspace, *_shown(inspection_id, finding_id, context), xyxy)
+def split(finding_id: str, xyxy: Box, workspace: Workspace) -> None:
+    crackscout.split_finding(workspace, *crackscout.find_finding(workspace, finding_id), xyxy)

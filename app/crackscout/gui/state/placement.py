@@ -36,7 +36,7 @@ class PlacementEdit:
         frames = find_frames(workspace, frame_ids=frame_ids)
         values = {
             "site": {stored.inspection.site for stored in frames},
-            "date": {str(stored.inspection.date) for stored in frames},
+            "date": {stored.inspection.day for stored in frames},
             **{key: {stored.frame.tags.get(key, "") for stored in frames} for key in _TAGS},
         }
         shared = {name: found.pop() if len(found) == 1 else None for name, found in values.items()}

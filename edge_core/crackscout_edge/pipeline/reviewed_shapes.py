@@ -1,0 +1,90 @@
+"""A frame's shapes as the review of its findings has left them, for pre-labels and exports."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Bools, Ints
+from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.pipeline.findings import current_findings
+from crackscout_edge.pipeline.review import shape_of
+from crackscout_edge.workspace import findings
+from crackscout_edge.workspace.frames import StoredFrame
+from crackscout_edge.workspace.revisions import outlines_in
+from crackscout_edge.workspace.workspace import Workspace
+
+Shape = TypeVar("Shape", bound=Annotation)
+
+_NEAR_PX = 3.0  # two models' masks of one line differ by this much
+_REMNANT = 0.1  # of a shape: less than this left over is only the fringe of what was rejected
+
+
+class Reviewed(NamedTuple):
+    rejected: list[Annotation]
+    added: list[Annotation]  # people's own outlines, and confirmed defects that the model no longer finds
+
+    def without_rejected(self, shape: Shape) -> Shape | None:
+        """Returns what is left of a shape. One detection may hold a rejected joint and a real crack."""
+        near = [item for item in self.rejected if item.name == shape.name and _touch(item, shape)]
+        if not shape.mask:
+            return None if any(boxes.iou(np.array(item.xyxy), np.array(shape.xyxy)) > 0.5 for item in near) else shape
+        if not near:
+            return shape
+        points = shape.mask.points()
+        left = points[~np.any([_lie_on(points, item) for item in near], axis=0)]
+        if len(left) == len(points) or len(left) < _REMNANT * len(points):
+            return shape if len(left) == len(points) else None
+        mask = Mask.from_points(*left.T)
+        return shape.model_copy(update={"mask": mask, "xyxy": tuple(map(float, mask.xyxy))})
+
+    def missing_from(self, shapes: Sequence[Annotation]) -> list[Annotation]:
+        """Returns the added shapes that none of these already shows."""
+
+        def is_shown(item: Annotation) -> bool:
+            near = [shape for shape in shapes if shape.name == item.name and _touch(item, shape)]
+            if not item.mask:
+                return any(boxes.iou(np.array(item.xyxy), np.array(shape.xyxy)) > 0.5 for shape in near)
+            return bool(near) and np.any([_lie_on(item.mask.points(), shape) for shape in near], axis=0).mean() > 0.9
+
+        return [item for item in self.added if not is_shown(item)]
+
+    def applied_to(self, shapes: Sequence[Annotation]) -> tuple[Annotation, ...]:
+        kept = [left for shape in shapes if (left := self.without_rejected(shape))]
+        return *kept, *self.missing_from(kept)
+
+
+def reviewed_in(workspace: Workspace, stored: StoredFrame) -> Reviewed:
+    """Returns what people have rejected and added in a frame, also by speaking of another view of it."""
+    if not findings.has_statements(workspace, stored.inspection_id):
+        return Reviewed([], [])
+    with current_findings(workspace, stored.inspection_id):
+        outlined = findings.outlined_in(workspace, stored.frame.id)
+        remembered = [
+            shape_of(workspace, seen).shape for seen in findings.confirmed_but_gone(workspace, stored.frame.id)
+        ]
+    added = [item.shape for item in outlined if item.state != "rejected"]
+    return Reviewed([item.shape for item in outlined if item.state == "rejected"], added + remembered)
+
+
+def _touch(one: Annotation, other: Annotation) -> bool:
+    return bool(boxes.intersection(np.array(one.xyxy), np.array(other.xyxy)) > 0)
+
+
+def _lie_on(points: Ints, shape: Annotation) -> Bools:
+    if not shape.mask:
+        return boxes.contain(np.array([shape.xyxy]), points)[0]
+    from scipy.spatial import KDTree  # slow to import, and most frames have nothing rejected
+
+    return np.isfinite(KDTree(shape.mask.points()).query(points, distance_upper_bound=_NEAR_PX)[0])
+
+
+def rejected_so_far(workspace: Workspace, frame_id: str) -> Reviewed:
+    """Returns a frame's rejected shapes at once, without waiting for its findings to be brought up to date."""
+    stored = findings.outlined_in(workspace, frame_id)
+    grouped = [item.shape for item in stored if item.is_outline]
+    outlines = outlines_in(workspace, [frame_id])[frame_id]
+    waiting = [item.anchor.shape for item in outlines if item.is_rejection and item.anchor.shape not in grouped]
+    return Reviewed([item.shape for item in stored if item.state == "rejected"] + waiting, [])

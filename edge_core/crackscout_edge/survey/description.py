@@ -1,0 +1,140 @@
+"""From a defect's sightings to its finding: its views in order, its measures and its position."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.arrays import Bools, Floats
+from crackscout_edge.geometry.geodesy import moved_by
+from crackscout_edge.geometry.homography import area_ratio, move
+from crackscout_edge.ingest.frame import Frame
+from crackscout_edge.selection.morphology import main_angle_deg, orientation_class
+from crackscout_edge.survey.finding import Finding, Measures, Position, Spot, View, Width
+from crackscout_edge.survey.grouping import Defect
+from crackscout_edge.survey.identity import Identified
+from crackscout_edge.survey.scale import NARROWEST_PX, Scale, focal_px, scale_of, why_no_scale
+from crackscout_edge.survey.sightings import AUTHORITY, Sighting
+from crackscout_edge.system.severity import material_of
+
+
+def views_in_order(defect: Defect, frames: Mapping[str, Frame]) -> list[Sighting]:
+    """Returns the sightings, best first: a person's outline, in a good frame, that shows the most of the defect."""
+
+    def preference(item: Sighting) -> tuple[object, ...]:
+        is_good = not frames[item.frame_id].stats.quality
+        return AUTHORITY[item.source], is_good, item.stations, float(boxes.area(np.array(item.xyxy))), item.key
+
+    return sorted(defect.sightings, key=preference, reverse=True)
+
+
+def describe(
+    finding_id: str, found: Identified, frames: Mapping[str, Frame], originals: Collection[str], family: str
+) -> Finding:
+    """Only the view that it is shown in depends on which frames have their `originals` here."""
+    defect, views = found.defect, views_in_order(found.defect, frames)
+    main, shown = views[0], next((item for item in views if item.frame_id in originals), views[0])
+    frame, measures = frames[main.frame_id], measure(defect, main, frames)
+    is_labelled = any(item.boxed or item.source == "label" for item in views)
+    state = found.values.get("state", "confirmed" if is_labelled else "unreviewed")
+    reasons = (why_no_scale(frames[item.frame_id]) for item in views if measures.unit == "px")
+    return Finding(
+        id=finding_id,
+        other_ids=found.other_ids,
+        name=next((item for item in views if item.boxed or item.source != "model"), main).name,
+        kind=main.kind,
+        state=state,
+        note=found.values.get("note", ""),
+        gauged_width_mm=found.values.get("gauged_width_mm"),
+        stated_severity=found.values.get("severity"),
+        overruled=found.overruled,
+        outvoted=defect.outvoted and state == "unreviewed",
+        probability=max((item.probability for item in views if item.probability is not None), default=None),
+        measures=measures,
+        why_in_pixels=next(filter(None, reasons), None),
+        orientation=orientation_class(main_angle_deg(main.trace.xy)) if main.stations > 1 else None,
+        branches=max(item.trace.branches for item in views),
+        position=locate(main, frame),
+        material=material_of(family, frame.tags),
+        element=frame.tags.get("element"),
+        views=len({item.frame_id for item in views}),
+        best_view=View(shown.frame_id, frames[shown.frame_id].path, shown.key, shown.xyxy),
+    )
+
+
+def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame]) -> Measures:
+    """Returns a defect's sizes: in millimetres only if every view that contributes has a scale."""
+    parts = [
+        (sighting, counted) for sighting, counted in zip(defect.sightings, defect.counted, strict=True) if counted.any()
+    ]
+    parts = parts or [(best, np.ones(len(best.trace.xy), bool))]
+    scales = {
+        sighting.frame_id: scale_of(frames[sighting.frame_id]) for sighting in (best, *(part[0] for part in parts))
+    }
+    pixels = Scale(np.eye(3), "", (1, 1))
+    known = {key: scale for key, scale in scales.items() if scale} if all(scales.values()) else {}
+    stations = np.vstack(
+        [_on_surface(sighting, counted, known.get(sighting.frame_id, pixels)) for sighting, counted in parts]
+    )
+    lengths, measured = stations[:, 0], stations[~np.isnan(stations[:, 1]), :]
+    mean_width = max_width = widest_at = None
+    if len(measured):
+        mean_width = _as_width(np.average(measured[:, 1:], axis=0, weights=measured[:, 0] + 1e-9))
+        max_width = _as_width(np.r_[measured[:, 1:4].max(axis=0), measured[measured[:, 2].argmax(), 4]])
+        widest_at = _widest_spot(parts, stations[:, 2])
+    (left, top, right, bottom), own = best.xyxy, known.get(best.frame_id, pixels)
+    ends = move(
+        np.array([[left, (top + bottom) / 2], [right, (top + bottom) / 2], [left, top], [left, bottom]]), own.to_mm
+    )
+    return Measures(
+        unit="mm" if known else "px",
+        scale_source=", ".join(sorted({scale.source for scale in known.values()})) or None,
+        length=float(lengths.sum()) if len(lengths) else None,
+        box=(math.dist(*ends[:2]), math.dist(*ends[2:])),
+        mean_width=mean_width,
+        max_width=max_width,
+        widest_at=widest_at,
+    )
+
+
+def _widest_spot(parts: Sequence[tuple[Sighting, Bools]], widths: Floats) -> Spot:
+    """Returns the middle of the stations that share the greatest width."""
+    widest = np.flatnonzero(widths == np.nanmax(widths))
+    station, starts = widest[len(widest) // 2], np.cumsum([0, *(np.count_nonzero(counted) for _, counted in parts)])
+    sighting, counted = parts[index := int(np.searchsorted(starts, station, "right")) - 1]
+    x, y = sighting.trace.xy[counted][station - starts[index]].round(1).tolist()
+    return Spot(sighting.frame_id, x, y)
+
+
+def _on_surface(sighting: Sighting, counted: Bools, scale: Scale) -> Floats:
+    """For each station: length, low, best and high width, and the narrowest width that its pixels could show."""
+    xy, step, widths = sighting.trace.xy[counted], sighting.trace.step[counted], sighting.trace.widths[counted]
+    length = np.hypot(*(move(xy + step / 2, scale.to_mm) - move(xy - step / 2, scale.to_mm)).T)
+    # On a slanted surface a pixel is not square, so its size across the crack is its area over its size along it.
+    across = area_ratio(xy, scale.to_mm) * np.hypot(*step.T) / np.maximum(length, 1e-9)
+    return np.column_stack(
+        [length, widths * across[:, None] * [scale.spread[0], 1, scale.spread[1]], NARROWEST_PX * across]
+    )
+
+
+def _as_width(values: Floats) -> Width:
+    low, best, high, narrowest = values.tolist()
+    return Width(best, low, high) if best >= narrowest else Width(None, 0.0, max(high, narrowest))
+
+
+def locate(sighting: Sighting, frame: Frame) -> Position | None:
+    """Returns the defect's position if the range, gimbal angles and optics are known, and otherwise the camera's."""
+    capture, stats, focal = frame.capture, frame.stats, focal_px(frame)
+    if capture.lat is None or capture.lon is None:
+        return None
+    if not (capture.range_m and focal) or capture.yaw_deg is None or capture.pitch_deg is None:
+        return Position(capture.lat, capture.lon, capture.alt_m, "camera")
+    right, down = (np.reshape(sighting.xyxy, (2, 2)).mean(axis=0) - [stats.width / 2, stats.height / 2]) / focal
+    yaw, pitch = math.radians(capture.yaw_deg), math.radians(capture.pitch_deg)
+    ahead, up = math.cos(pitch) + down * math.sin(pitch), math.sin(pitch) - down * math.cos(pitch)
+    east, north = ahead * math.sin(yaw) + right * math.cos(yaw), ahead * math.cos(yaw) - right * math.sin(yaw)
+    lat, lon = moved_by((capture.lat, capture.lon), east * capture.range_m, north * capture.range_m)
+    return Position(lat, lon, None if capture.alt_m is None else float(capture.alt_m + up * capture.range_m), "defect")

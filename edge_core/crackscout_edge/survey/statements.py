@@ -1,0 +1,196 @@
+"""What people say about frames and findings, field by field, and whose word stands. No clock decides."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+from typing_extensions import TypedDict
+
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Box, Floats
+from crackscout_edge.inference.manifest import FamilyName
+from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.survey.inspection import SiteName
+from crackscout_edge.survey.packing import POINT, FindingId, Key, Packed, Points, Stations
+from crackscout_edge.system.files import Digest
+
+State = Literal["unreviewed", "confirmed", "rejected"]
+Note = Annotated[str, Field(max_length=10_000)]
+Gauge = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Severity = Annotated[str, Field(max_length=40)]
+
+TAG = "tag "  # followed by its name, each tag is a field of its own
+_LONGEST_STEP_PX = 25
+_UNSAID: Mapping[str, Any] = {"state": None, "note": "", "gauged_width_mm": None, "severity": None}
+
+
+class Anchor(Packed):
+    """An outline in one frame that a person has tied to a finding."""
+
+    frame_id: Digest
+    shape: Annotation
+    by_model: bool = False
+
+
+class Outline(NamedTuple):
+    """An anchor in force."""
+
+    finding_id: str
+    anchor: Anchor
+    is_rejection: bool
+
+
+class Place(Packed):
+    """Where a finding lies in one frame."""
+
+    frame_id: Digest
+    key: Key | None  # of the sighting, which settles the matter wherever that very sighting exists
+    kind: str | None
+    xyxy: Box
+    line: Points = b""  # along its centre line; none for a defect that is no line
+
+
+class Seen(Place):
+    """One view of a finding as it was when someone spoke of it, so that their word outlives any model."""
+
+    key: Key
+    kind: str
+    name: str
+    probability: float | None = None
+    stations: Stations = b""  # those that counted towards its size
+    branches: NonNegativeInt = 0
+
+    def paths(self) -> list[Floats]:
+        """Returns its line, cut where it leaps from one branch to the next."""
+        points = np.frombuffer(self.line, POINT).astype(float)
+        leaps = np.flatnonzero(np.hypot(*np.diff(points, axis=0).T) > _LONGEST_STEP_PX) + 1
+        return np.split(points, leaps) if len(points) else []
+
+
+class Review(TypedDict, total=False):
+    """The fields of a finding that change none of its geometry."""
+
+    state: State
+    note: Note
+    gauged_width_mm: Gauge | None
+    severity: Severity | None
+
+
+class FindingValues(Review, total=False):
+    outlines: tuple[Anchor, ...]  # from adding, splitting or merging; none once it is merged into another
+
+
+class FrameValues(TypedDict, total=False):
+    site: tuple[SiteName, FamilyName]
+    date: datetime.date
+    capture: Capture  # its time and position, from a track
+    tags: dict[str, str]  # an empty value removes its tag
+
+
+class _Edit(Packed):
+    replaces: tuple[Digest, ...] = ()  # earlier statements, in the fields that this one sets
+    generation: int = Field(default=0, ge=0, lt=1 << 31)  # one more than the highest of those
+
+
+class FindingEdit(_Edit):
+    kind: Literal["finding"] = "finding"
+    finding_id: FindingId
+    values: FindingValues
+    seen: tuple[Seen, ...] = ()
+
+
+class FrameEdit(_Edit):
+    kind: Literal["frame"] = "frame"
+    values: FrameValues
+
+
+class Verdict(Packed):
+    """Format 1's statement about a finding, which repeats every field. It is only read."""
+
+    kind: Literal["verdict"] = "verdict"
+    finding_id: FindingId
+    anchors: tuple[Anchor, ...]
+    state: State = "unreviewed"
+    note: Note = ""
+    gauged_width_mm: Gauge | None = None
+    severity: Severity | None = None
+
+    def changes_from(self, parent: Verdict | None) -> dict[str, Any]:
+        """Returns what its author really said: the fields that differ from the verdict that it replaced."""
+        if not self.anchors:  # the finding that absorbed it repeats all that was said
+            return {**_UNSAID, "outlines": ()}
+        before = parent or Verdict(finding_id=self.finding_id, anchors=())
+        values = {name: getattr(self, name) for name in _UNSAID if getattr(self, name) != getattr(before, name)}
+        if self.anchors != before.anchors or (self.state == "rejected") != (before.state == "rejected"):
+            values["outlines"] = self.anchors
+        return values
+
+
+class Statement(NamedTuple):
+    """A revision, as the fields that it sets."""
+
+    id: str
+    hops: int  # the links that it has crossed on the way here: 0 if it was made here
+    author: str
+    origin: str
+    values: Mapping[str, Any]
+    replaces: frozenset[str]
+    generation: int
+    seen: tuple[Seen, ...] = ()
+
+
+class Overruled(NamedTuple):
+    """A value that someone gave a field, on which another person's word stands."""
+
+    field: str
+    value: str
+    author: str
+    origin: str
+
+    def __str__(self) -> str:
+        return f"{self.author} on {self.origin} gave {self.field.replace('_', ' ')} {self.value!r}"
+
+
+def fields_of(values: FrameValues) -> dict[str, Any]:
+    """Returns a frame's values with each tag as a field of its own."""
+    tags = {TAG + name: value for name, value in values.get("tags", {}).items()}
+    return {name: value for name, value in values.items() if name != "tags"} | tags
+
+
+def standing(statements: Iterable[Statement], field: str) -> list[Statement]:
+    """Returns the statements on a field that none replaces: the office's first, then the most revised, then by id."""
+    speaking = [statement for statement in statements if field in statement.values]
+    replaced = {earlier for statement in speaking for earlier in statement.replaces}
+    heads = (statement for statement in speaking if statement.id not in replaced)
+    return sorted(heads, key=lambda statement: (statement.hops, -statement.generation, statement.id))
+
+
+def succession(own: Iterable[Statement], others: Iterable[Statement], fields: Iterable[str]) -> dict[str, Any]:
+    """Returns `replaces` and `generation` for a new statement on these fields.
+
+    Of `own`, the statements about its subject, it replaces only those made here, so a crew's value stays visible
+    beside the office's. `others` are about other ids of the same finding.
+    """
+    own, others = list(own), list(others)
+    replaced = [head for field in fields for head in standing(own + others, field) if head.hops == 0 or head in others]
+    generation = 1 + max((statement.generation for statement in own), default=-1)
+    return {"replaces": tuple(sorted({head.id for head in replaced})), "generation": generation}
+
+
+def overruled(heads: Iterable[Statement], field: str, value: object) -> list[Overruled]:
+    """Returns the standing statements on a field whose value is not the one in force."""
+    return [
+        Overruled(field, _in_words(head.values[field]), head.author, head.origin)
+        for head in heads
+        if head.values[field] not in (value, None) and not (field == "note" and head.values[field] in str(value))
+    ]
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, Capture):
+        return f"{value.lat}, {value.lon}"
+    return str(value[0] if isinstance(value, tuple) else value)

@@ -1,0 +1,56 @@
+"""A stored frame's picture: its original, or its preview where that is not to be had."""
+
+import logging
+
+import cv2
+
+from crackscout_edge.geometry.arrays import Image
+from crackscout_edge.ingest.pixels import decode
+from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.parallel import usable_cores
+from crackscout_edge.workspace.frames import StoredFrame, original_path, preview_of, read_original
+from crackscout_edge.workspace.workspace import Workspace
+
+_MOST_WORKERS = 4  # each holds a decoded frame
+_log = logging.getLogger(__name__)
+
+
+def decoding_threads(workspace: Workspace) -> int:
+    return min(workspace.settings.inference.threads or usable_cores(), _MOST_WORKERS)
+
+
+class Pixels:
+    """Decodes at most once, and only if something needs the picture."""
+
+    def __init__(self, workspace: Workspace, stored: StoredFrame) -> None:
+        self._workspace, self._stored = workspace, stored
+        self.is_missing = stored.storage != "none" and not original_path(workspace, stored).exists()
+        self.may_have_original = stored.storage != "none" and not self.is_missing
+        # Not `cached_property`, which before Python 3.12 lets only one thread at a time decode.
+        self._decoded: tuple[Image, bool] | None = None
+        self._grey: Image | None = None
+
+    @property
+    def best(self) -> Image:
+        """The original, or else the preview."""
+        return self._decode()[0]
+
+    @property
+    def is_original(self) -> bool:
+        return self.may_have_original and self._decode()[1]
+
+    @property
+    def grey(self) -> Image:
+        if self._grey is None:
+            self._grey = cv2.cvtColor(self.best, cv2.COLOR_RGB2GRAY)
+        return self._grey
+
+    def _decode(self) -> tuple[Image, bool]:
+        if not self._decoded and self.may_have_original:
+            try:
+                self._decoded = decode(read_original(self._workspace, self._stored)), True
+            except BadContentError as error:
+                _log.warning("Cannot use the original of %r: %s.", self._stored.frame.path, error)
+                self.is_missing = True
+        self._decoded = self._decoded or (decode(preview_of(self._workspace, self._stored.frame.id)), False)
+        return self._decoded
