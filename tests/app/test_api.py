@@ -70,6 +70,7 @@ def test_rows_have_exactly_the_keys_and_types_that_they_declare(scanned, workspa
     for kind, rows in {
         crackscout.FrameRow: list(crackscout.list_frames(scanned)),
         crackscout.WorkspaceStatus: [crackscout.status(scanned), crackscout.status(workspace)],
+        crackscout.FindingRow: crackscout.list_findings(scanned),
         crackscout.ModelRow: crackscout.list_models(scanned),
         crackscout.RoundRow: crackscout.list_rounds(scanned),
         crackscout.DeviceRow: crackscout.fleet(workspace),

@@ -1,14 +1,36 @@
 """Each command, in this process. With --json, standard output must hold nothing else."""
 
+import ast
 import io
 import signal
 from pathlib import Path
 
 import psutil
 import pytest
+import typer.main
 
 import crackscout
+from crackscout.cli import build_app
 from tests.commands import PATIENCE_S, invoke, invoke_json, running, wait_until
+
+COMMANDS = typer.main.get_command(build_app()).commands
+RUNNERS = {"run", "run_json", "invoke", "invoke_json", "start", "running"}
+PRINT_NO_RESULT = {"gui"}
+
+
+def test_every_command_is_run_by_a_test():
+    calls = (
+        node
+        for file in Path(__file__).parents[1].rglob("test_*.py")
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) in RUNNERS and node.args
+    )
+    assert COMMANDS.keys() - {getattr(call.args[0], "value", None) for call in calls} == set()
+
+
+def test_every_command_that_prints_a_result_takes_json():
+    without = {name for name, command in COMMANDS.items() if not any("--json" in each.opts for each in command.params)}
+    assert without == PRINT_NO_RESULT
 
 
 def test_why_explains_the_score_that_frames_lists(scanned):
@@ -17,6 +39,24 @@ def test_why_explains_the_score_that_frames_lists(scanned):
     assert (why["score"], why["route"]) == (best["score"], best["route"])
     assert why["terms"]["Model is unsure"] == best["uncertainty"]
     assert "candidate for labelling" in invoke("why", best["id"], "-w", scanned.root).stdout
+
+
+def test_a_finding_is_added_split_merged_and_reviewed(scanned):
+    def findings():
+        return {row["id"]: row for row in invoke_json("findings", *here)}
+
+    here = "-w", scanned.root
+    clean = next(row["id"] for row in invoke_json("frames", "--status", "candidate", *here) if not row["detections"])
+    assert invoke_json("tag", "element=pier 3", "--frame", clean, *here) == [{"frames": 1}]
+    before = findings().keys()
+    [added] = invoke_json("add", clean, "100,200", "400,200", *here)
+    [part] = invoke_json("split", added["id"], "250,150,450,250", *here)
+    assert findings().keys() == before | {added["id"], part["id"]}
+    assert invoke_json("merge", added["id"], part["id"], *here) == [{"id": added["id"], "absorbed": part["id"]}]
+    assert invoke_json("review", added["id"], "--note", "damp", *here) == [{"id": added["id"], "note": "damp"}]
+    after = findings()
+    assert after.keys() == before | {added["id"]}
+    assert (after[added["id"]]["note"], after[added["id"]]["element"]) == ("damp", "pier 3")
 
 
 def test_a_backup_restores_into_a_new_folder(scanned, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 import crackscout
 from crackscout_edge.ingest.metadata import capture_from_tags, xmp_values
 from crackscout_edge.ingest.pixels import decode
-from crackscout_edge.selection.matching import View, find_transform
+from crackscout_edge.selection.matching import PreviewKeypoints, find_transform
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace.frames import find_frames, preview_of
@@ -46,7 +46,7 @@ def test_the_thermal_facade_flight_keeps_its_rows_and_shows_no_crack(workspace, 
     assert (report.thermal, report.with_detections, report.retake) == (93, 0, {})
 
     def match(*numbers):
-        views = (View.of_preview(preview_of(workspace, rows[f"DJI_{number:04}.JPG"]["id"])) for number in numbers)
+        views = (PreviewKeypoints.of(preview_of(workspace, rows[f"DJI_{number:04}.JPG"]["id"])) for number in numbers)
         return find_transform(*views) is not None
 
     assert [match(490, 492), match(538, 540), match(444, 456)] == [True, True, False]

@@ -15,7 +15,7 @@ from crackscout_edge.ingest.pixels import encode_jpeg
 from crackscout_edge.labels.label import Label
 from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.selection.duplicates import Content, find_keepers
-from crackscout_edge.selection.matching import View, find_transform
+from crackscout_edge.selection.matching import PreviewKeypoints, find_transform
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.settings import DuplicateSettings
 from crackscout_edge.workspace import revisions
@@ -113,7 +113,7 @@ def test_duplicates_do_not_chain_and_a_new_detection_saves_a_frame():
 def test_a_shared_bonnet_is_no_match():
     first, second = (drawing.plain_surface(np.random.default_rng(seed), 360, 480) for seed in (1, 2))
     first[250:] = second[250:] = 3 * first[250:] - 330
-    views = [View.of_preview(encode_jpeg(image.clip(0, 255).astype(np.uint8), 90)) for image in (first, second)]
+    views = [PreviewKeypoints.of(encode_jpeg(image.clip(0, 255).astype(np.uint8), 90)) for image in (first, second)]
     assert find_transform(views[0], views[1]) is None
     assert find_transform(views[0], views[0]) == pytest.approx(np.eye(3), abs=1e-3)
 

@@ -5,7 +5,7 @@ from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.settings import Settings
 from crackscout_models.recipes.road import CLASSES
 from crackscout_models.studies import arms
-from crackscout_models.studies.comparison import summarise_arms
+from crackscout_models.studies.arm_summary import summarise_arms
 from crackscout_models.studies.results import Curve, Point
 from crackscout_models.studies.truth import Truth
 

@@ -14,8 +14,8 @@ from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import seeds
 from crackscout_models.families import DEFAULT_FAMILY, find_bundle
-from crackscout_models.studies.comparison import ArmSummary as ArmSummary
-from crackscout_models.studies.comparison import Estimate as Estimate
+from crackscout_models.studies.arm_summary import ArmSummary as ArmSummary
+from crackscout_models.studies.arm_summary import Estimate as Estimate
 
 
 def study(

@@ -9,7 +9,7 @@ import xxhash
 
 from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.selection.duplicates import Pair, nominate, nominate_across
-from crackscout_edge.selection.matching import View, find_transform, positions_allow_repeat
+from crackscout_edge.selection.matching import PreviewKeypoints, find_transform, positions_allow_repeat
 from crackscout_edge.system.parallel import map_in_order, usable_cores
 from crackscout_edge.system.progress import Progress
 from crackscout_edge.system.settings import DuplicateSettings
@@ -109,6 +109,6 @@ def _check(workspace: Workspace, pairs: Sequence[tuple[str, str]]) -> Matches:
     threads = workspace.settings.inference.threads or usable_cores()
     frame_ids = sorted({frame_id for pair in pairs for frame_id in pair})
     previews = (preview_of(workspace, frame_id) for frame_id in frame_ids)
-    views = dict(zip(frame_ids, map_in_order(View.of_preview, previews, threads), strict=True))
+    views = dict(zip(frame_ids, map_in_order(PreviewKeypoints.of, previews, threads), strict=True))
     transforms = map_in_order(lambda pair: find_transform(views[pair[0]], views[pair[1]]), pairs, threads)
     return dict(zip(pairs, transforms, strict=True))

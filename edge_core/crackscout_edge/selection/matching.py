@@ -22,13 +22,13 @@ _AGREEING_SHARE = 0.75
 
 
 @dataclass(frozen=True)
-class View:
+class PreviewKeypoints:
     jpeg: bytes
     points: Floats
     descriptors: Image | None
 
     @classmethod
-    def of_preview(cls, jpeg: bytes) -> View:
+    def of(cls, jpeg: bytes) -> PreviewKeypoints:
         grey = _grey(jpeg)
         if min(grey.shape) < 64:
             return cls(jpeg, np.zeros((0, 2)), None)
@@ -44,7 +44,7 @@ def positions_allow_repeat(first: Capture, second: Capture) -> bool:
     return travel is None or math.hypot(*travel) <= _POSITION_ERROR_M + 0.4 * reach_m
 
 
-def find_transform(first: View, second: View) -> Floats | None:
+def find_transform(first: PreviewKeypoints, second: PreviewKeypoints) -> Floats | None:
     """The 3x3 map from `first` to `second`, both measured in shares of their width and height."""
     if first.descriptors is None or second.descriptors is None:
         return None

@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from crackscout_edge.system.files import write_atomically
-from crackscout_models.studies.comparison import ArmSummary, Estimate
+from crackscout_models.studies.arm_summary import ArmSummary, Estimate
 from crackscout_models.studies.plan import Plan
 from crackscout_models.studies.results import Curve
 

@@ -8,7 +8,7 @@ from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.system.parallel import usable_cores
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_models import cluster
-from crackscout_models.studies.comparison import ArmSummary, summarise_arms
+from crackscout_models.studies.arm_summary import ArmSummary, summarise_arms
 from crackscout_models.studies.plan import Plan
 from crackscout_models.studies.preparation import prepare
 from crackscout_models.studies.replay import Run, replay
