@@ -13,10 +13,15 @@ from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.frame import Frame, ImageStats
 from crackscout_edge.reports.rows import width_words
+from crackscout_edge.survey.comparison import FrameSightings, compare_frame
 from crackscout_edge.survey.crops import draw_crop
+from crackscout_edge.survey.description import measure
 from crackscout_edge.survey.finding import Width
+from crackscout_edge.survey.grouping import Defect
 from crackscout_edge.survey.scale import scale_of, why_no_scale
-from crackscout_edge.survey.tracing import trace_crack
+from crackscout_edge.survey.sightings import Sighting
+from crackscout_edge.survey.tracing import Trace, trace_crack
+from crackscout_edge.survey.views import Registration
 from crackscout_edge.survey.widths import shipped_model
 from crackscout_edge.system.severity import SHIPPED_TABLES
 from crackscout_models.width_fitting import fit_model, read_gauged
@@ -156,6 +161,37 @@ def test_branches_and_loops_are_followed():
 def frame(tags=None, **capture):
     stats = ImageStats(width=4000, height=3000, pixel_hash="", brightness=100, quality=())
     return Frame(id="0" * 64, path="", size_bytes=1, stats=stats, capture=Capture(**capture), tags=tags or {})
+
+
+def sighting(key, left, length, width, y=100, source="model"):
+    """A level stretch of even width."""
+    xs = np.arange(left + 2, left + length, 4.0)
+    widths = np.outer(np.ones(len(xs)), [0.9 * width, width, 1.1 * width])
+    trace = Trace(np.column_stack([xs, np.full(len(xs), y)]), np.tile([4.0, 0], (len(xs), 1)), widths, 0)
+    box = (left, y - width / 2, left + length, y + width / 2)
+    return Sighting(key, frame().id, "crack", "crack", box, source, trace, by_model=source == "model")
+
+
+@pytest.mark.parametrize(
+    ("length", "source", "greatest"), [(40, "model", 3), (120, "model", 9), (40, "outline", 9), (40, "label", 9)]
+)
+def test_a_scrap_on_a_chip_does_not_set_a_findings_width(length, source, greatest):
+    parts = [sighting(1, 0, 1000, 3), sighting(2, 1020, length, 9, source=source)]
+    defect = Defect(parts, [np.ones(item.stations, bool) for item in parts], outvoted=False)
+    measures = measure(defect, parts[0], {frame().id: frame()})
+    assert (measures.max_width.best, measures.length) == pytest.approx((greatest, 1000 + length))
+    assert (measures.widest_at.x > 1000) == (greatest == 9)
+
+
+@pytest.mark.parametrize(("width", "counted"), [(100, 250), (3, 500)])
+def test_two_views_of_a_wide_crack_need_not_agree_on_its_middle(width, counted):
+    first, second = (
+        FrameSightings(frame().model_copy(update={"id": str(key) * 64}), [sighting(key, 0, 1000, width, y)], None, True)
+        for key, y in ((1, 100), (2, 130))
+    )
+    same_view = Registration(np.eye(3), 4000)
+    compared = compare_frame(first, [(second, same_view)]) | compare_frame(second, [(first, same_view)])
+    assert sum(item.counted.sum() for item in compared.values()) == counted
 
 
 @pytest.mark.parametrize(

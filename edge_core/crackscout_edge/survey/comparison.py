@@ -89,6 +89,7 @@ class _Layer:
         self.step = np.vstack([item.trace.step for item in sightings])
         self.member = np.repeat(np.arange(len(sightings)), self.sizes)  # each station's sighting
         self.off_centre = owner.off_centre(self.xy)
+        self.half_width = np.array([item.trace.half_width for item in sightings])[self.member]
 
     @cached_property
     def tree(self) -> KDTree:
@@ -154,8 +155,9 @@ class _Tally:
     ) -> Bools:
         """Returns the stations that the rival also shows."""
         layer, agreed = self._layer, np.zeros(len(moved), bool)
-        distance, nearest = rival.tree.query(moved[near], distance_upper_bound=tolerance)
-        agreed[near] = found = np.isfinite(distance)
+        reach = np.maximum(tolerance, rival.half_width)  # views disagree about where a wide crack's middle is
+        distance, nearest = rival.tree.query(moved[near], distance_upper_bound=reach.max())
+        agreed[near] = found = distance < reach.take(nearest, mode="clip")
         shared, nearest = np.flatnonzero(agreed), nearest[found]
         # Past the rival's last station the crack is this sighting's alone, though still within the tolerance.
         step, offset = rival.step[nearest], moved[shared] - rival.xy[nearest]

@@ -18,6 +18,7 @@ from crackscout_edge.survey.grouping import Defect
 from crackscout_edge.survey.identity import Identified
 from crackscout_edge.survey.scale import NARROWEST_PX, Scale, focal_px, scale_of, why_no_scale
 from crackscout_edge.survey.sightings import AUTHORITY, Sighting
+from crackscout_edge.survey.tracing import may_be_widest
 from crackscout_edge.system.severity import material_of
 
 
@@ -76,8 +77,8 @@ def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame]) -> Meas
     }
     pixels = Scale(np.eye(3), "", (1, 1))
     known = {key: scale for key, scale in scales.items() if scale} if all(scales.values()) else {}
-    stations = np.vstack(
-        [_on_surface(sighting, counted, known.get(sighting.frame_id, pixels)) for sighting, counted in parts]
+    stations = _without_chips(
+        [(item, _on_surface(item, counted, known.get(item.frame_id, pixels))) for item, counted in parts]
     )
     lengths, measured = stations[:, 0], stations[~np.isnan(stations[:, 1]), :]
     mean_width = max_width = widest_at = None
@@ -98,6 +99,21 @@ def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame]) -> Meas
         max_width=max_width,
         widest_at=widest_at,
     )
+
+
+def _without_chips(parts: Sequence[tuple[Sighting, Floats]]) -> Floats:
+    """Joins the sightings' stations, without the widths of any scrap of the model's that is wider than the crack."""
+    stations = np.vstack([rows for _, rows in parts])
+    if measured := [(item, rows[:, 2]) for item, rows in parts if not np.isnan(rows[:, 2]).all()]:
+        greatest = max(
+            np.nanmax(widths)
+            for (item, widths), is_long in zip(
+                measured, may_be_widest([item.stations for item, _ in measured]), strict=True
+            )
+            if is_long or (item.source != "seen" and not item.by_model)
+        )
+        stations[stations[:, 2] > greatest, 1:] = np.nan
+    return stations
 
 
 def _widest_spot(parts: Sequence[tuple[Sighting, Bools]], widths: Floats) -> Spot:

@@ -33,6 +33,12 @@ class Trace:
     widths: Floats  # low, best, high; NaN at a chip or hole, and where the image shows no dark line
     branches: int  # side branches; 0 for a single line
 
+    @property
+    def half_width(self) -> float:
+        """Returns half its mean width, or 0 if it has none."""
+        known = self.widths[~np.isnan(self.widths[:, 1]), 1]
+        return float(known.sum() / max(2 * len(known), 1))
+
     @classmethod
     def empty(cls) -> Trace:
         return cls(np.zeros((0, 2)), np.zeros((0, 2)), np.zeros((0, 3)), 0)
@@ -97,7 +103,7 @@ def _held(widths: Floats) -> Floats:
 
 def may_be_widest(station_counts: Sequence[int]) -> Bools:
     """Tells which lines of one crack may set its greatest width. A short one may be only the rim of a chip."""
-    return np.array(station_counts) >= min(_HELD_PX / STATION_PX, max(station_counts) / 2)
+    return np.array(station_counts) >= min(_HELD_PX / STATION_PX, max(station_counts)) / 2
 
 
 def _joined(widths: list[Floats]) -> Floats:
