@@ -47,7 +47,7 @@ where {state_sql("revision", "revisions.id")} in ('unsent', 'lost') and card != 
 union all
 select 2, 'survey', id, id, 0, {_TYPICAL_SURVEY_BYTES}, 0, fresh, score
 from surveyed_frames cross join ready on id = frame_id
-where {state_sql("survey", "frame_id")} in ('unsent', 'lost') and card != 'refused'
+where {state_sql("survey", "ready.id")} in ('unsent', 'lost') and card != 'refused'
     and inspection_id in (select id from inspections where not is_surveying)
 union all
 select 3, 'original', id, id, 0, size_bytes,

@@ -39,11 +39,11 @@ def fly_wall(folder, seed):
     return photos
 
 
-def variant_of(seed, release, parent=None, **regions):
+def variant_of(seed, release, boxes=0.5, **regions):
     """The seed with another rule for its regions, so that it finds other lengths, or fewer cracks."""
     design = seed.manifest.design
-    design = design.model_copy(update={"regions": design.regions.model_copy(update=regions)})
-    manifest = seed.manifest.model_copy(update={"design": design, "release": release, "parent": parent or seed.id})
+    design = design.model_copy(update={"regions": design.regions.model_copy(update=regions), "box_threshold": boxes})
+    manifest = seed.manifest.model_copy(update={"design": design, "release": release, "parent": seed.id})
     return Bundle.pack(manifest, seed.graphs, seed.arrays)
 
 

@@ -37,7 +37,10 @@ def exchange(device, station, drive):
 
 
 def main(out, scratch):
-    device, station, photos = (*(crackscout.Workspace(scratch / name) for name in ("device", "station")), fly(scratch / "card"))
+    device, station, photos = (
+        *(crackscout.Workspace(scratch / name) for name in ("device", "station")),
+        fly(scratch / "card"),
+    )
     (drive := scratch / "drive").mkdir()
     crackscout.enrol(station, "laptop", scratch / "file", ["127.0.0.1:8883"])
     crackscout.join(device, scratch / "file")
@@ -69,7 +72,9 @@ def main(out, scratch):
         workspace.sql("vacuum")
         workspace.sql("pragma wal_checkpoint(truncate)")
         workspace.db.close()
-        shutil.copytree(workspace.root, scratch / "both" / name, ignore=shutil.ignore_patterns("bundles", "*-wal", "*-shm"))
+        shutil.copytree(
+            workspace.root, scratch / "both" / name, ignore=shutil.ignore_patterns("bundles", "*-wal", "*-shm")
+        )
     shutil.make_archive(out / "fleet", "zip", scratch / "both")
     (out / "fleet.json").write_text(json.dumps(held, indent=1))
 

@@ -14,7 +14,10 @@ RECORDINGS = sorted(file.parent for file in Path(__file__).parent.glob("*/fleet.
 
 @pytest.fixture(params=RECORDINGS, ids=lambda folder: folder.name)
 def fleet(request, tmp_path):
-    with zipfile.ZipFile(request.param / "fleet.zip") as both, zipfile.ZipFile(request.param / "workspace.zip") as whole:
+    with (
+        zipfile.ZipFile(request.param / "fleet.zip") as both,
+        zipfile.ZipFile(request.param / "workspace.zip") as whole,
+    ):
         both.extractall(tmp_path)
         for side in "device", "station":
             whole.extractall(tmp_path / side, [name for name in whole.namelist() if name.endswith(".bundle")])

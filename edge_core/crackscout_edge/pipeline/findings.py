@@ -95,7 +95,9 @@ def survey_inspection(
         outvoted=[finding for finding in found if finding.outvoted],
         not_assessed=coverage.not_assessed,
         not_joined=coverage.not_joined,
-        by_other_model=sum(count for bundle_id, count in coverage.by_bundle.items() if bundle_id != current),
+        by_other_model=sum(
+            count for bundle_id, count in coverage.by_bundle.items() if current not in (None, bundle_id)
+        ),
         models={bundle_id: releases.get(bundle_id) for bundle_id in sorted(coverage.by_bundle)},
         tables={name: table for name, table in workspace.settings.severity.items() if name in materials},
     )

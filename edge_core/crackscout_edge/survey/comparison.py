@@ -68,7 +68,8 @@ class FrameSightings:
         self.can_vote = is_scored and not frame.stats.quality
         layers = defaultdict(list)
         for item in sorted(sightings, key=lambda item: item.key):
-            layers[item.kind, item.source, item.by_model, item.owners].append(item)
+            # Outlines come from several statements, so two of them may well show the same stretch.
+            layers[item.kind, item.source, item.key if item.source == "outline" else None].append(item)
         self.layers = [_Layer(self, members) for members in layers.values()]
 
     def off_centre(self, points: Floats) -> Floats:

@@ -114,8 +114,11 @@ def findings_version(workspace: Workspace) -> object:
 
 
 def inspections_with_id(workspace: Workspace, finding_id: str) -> list[int]:
-    query = "select distinct inspection_id from marks cross join frames on frames.id = frame_id where finding_id = ?"
-    return workspace.column(query, finding_id)
+    """Returns the inspections that know an id, if only from a device's survey that has yet to be taken in."""
+    marked = "select distinct inspection_id from marks cross join frames on frames.id = frame_id where finding_id = ?"
+    received = """select distinct inspection_id from stale_frames cross join received_surveys using (frame_id)
+        where instr(json_extract(rest, '$.marks'), json_quote(?))"""
+    return workspace.column(f"{marked} union {received}", finding_id, finding_id)
 
 
 def load_finding(workspace: Workspace, inspection_id: int, finding_id: str) -> tuple[Finding, tuple[Seen, ...]] | None:

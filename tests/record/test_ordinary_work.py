@@ -1,0 +1,313 @@
+"""Ordinary work leaves the findings true."""
+
+import shutil
+from dataclasses import replace
+from datetime import date
+
+import cv2
+import numpy as np
+import pytest
+
+import crackscout
+from crackscout import CrackscoutError, Label, find_frames, get_finding
+from crackscout.services.scorer import Scorer
+from crackscout_edge.workspace.frame_edits import edit_frame
+from crackscout_edge.workspace.pixels import Pixels
+from crackscout_models.synthetic.flight import fly
+from tests import drawing
+from tests.commands import invoke, invoke_json
+from tests.labelled_wall import configured
+from tests.record.fleet import findings_of
+from tests.record.walls import fly_wall, publish, variant_of
+from tests.sync.conversation import Conversation, joined
+
+
+@pytest.fixture(scope="module")
+def flown(tmp_path_factory):
+    root = tmp_path_factory.mktemp("flown")
+    photos, workspace = fly_wall(root / "photos", 0), crackscout.Workspace(root / "workspace")
+    crackscout.scan(workspace, root / "photos", site="Pier", tags={"mm_per_px": "0.2"})
+    crackscout.list_findings(workspace)
+    workspace.sql("pragma wal_checkpoint(truncate)")
+    return workspace, photos
+
+
+@pytest.fixture
+def field(flown, tmp_path):
+    return crackscout.Workspace(shutil.copytree(flown[0].root, tmp_path / "field"))
+
+
+@pytest.fixture
+def pair(field, workspace):
+    """The device and the office, after a default sync."""
+    device = joined(workspace, field.root)
+    sync(device, workspace)
+    return device, workspace
+
+
+@pytest.fixture
+def blind(seed):
+    return variant_of(seed, 1, boxes=2, min_pixels=10**6)
+
+
+def sync(device, office):
+    with Scorer(device) as scorer:
+        scorer.wait()
+    Conversation(device, office).finish()
+
+
+def rows(workspace, *keys, **where):
+    return {row["id"]: [row[key] for key in keys] for row in crackscout.list_findings(workspace, **where)}
+
+
+def longest(workspace):
+    return get_finding(workspace, max(crackscout.list_findings(workspace), key=lambda row: row["length"] or 0)["id"])
+
+
+@pytest.mark.parametrize("route", ["box", "dual"])
+def test_accepting_the_models_shapes_keeps_widths_lengths_and_severities(field, route):
+    before = rows(field, "length", "max_width", "severity")
+    for stored in find_frames(field)[::2]:
+        shapes = [item.annotation for item in crackscout.prelabels_for(field, stored)]
+        crackscout.save_label(field, stored, Label(route="dual", annotations=shapes).only(route))
+    after, crack = rows(field, "length", "max_width", "severity"), longest(field)
+    assert after[crack.id] == before[crack.id]
+    assert crack.measures.max_width.best == pytest.approx(0.6, abs=0.15)
+    assert sum(after[key][0] for key in before if key in after) > 0.95 * sum(row[0] for row in before.values())
+
+
+def test_a_box_around_part_of_a_crack_takes_the_rest_away_in_every_view(field, flown):
+    crack, stored = longest(field), crackscout.resolve_frame(field, flown[1][2].id)
+    half = crackscout.Annotation(name="crack", xyxy=(0, 30, 144, 100))
+    crackscout.save_label(field, stored, Label(route="box", annotations=[half], checked=[(0, 30, 288, 100)]))
+    assert crack.measures.length - longest(field).measures.length > 0.2 * 130
+
+
+def test_the_office_has_the_devices_findings_with_few_or_no_originals(field, workspace):
+    device = joined(workspace, field.root, settings="[sync]\noriginals_per_inspection = 0\n")
+    sync(device, workspace)
+    assert not find_frames(workspace, has_original=True)
+    keys = "length", "max_width", "severity", "views", "best_frame"
+    assert rows(workspace, *keys) == rows(device, *keys) != {}
+    sync(device := configured(device, ""), workspace)
+    assert 0 < len(find_frames(workspace, has_original=False)) < len(find_frames(workspace, has_original=True))
+    assert rows(workspace, *keys[:-1]) == rows(device, *keys[:-1])
+
+
+def test_the_crews_tags_undo_nothing_of_the_offices_and_stay_visible(pair):
+    device, office = pair
+    crackscout.move_frames(office, find_frames(office), "Pier 3")
+    crackscout.tag_frames(office, find_frames(office), {"material": "prestressed", "mm_per_px": "0.3"})
+    crackscout.tag_frames(device, find_frames(device), {"element": "cap", "mm_per_px": "0.1"})
+    sync(device, office)
+    assert rows(office, "site", "element", "severity")[longest(device).id] == ["Pier 3", "cap", "CS3"]
+    assert longest(office).measures.length == pytest.approx(3 * longest(device).measures.length)
+    [words] = next(crackscout.list_frames(office))["overruled"]
+    assert words.endswith("gave tag mm per px '0.1'")
+
+
+def test_an_office_note_hides_nothing_of_the_crews(pair):
+    device, office = pair
+    crackscout.review(device, crack := longest(device), "ana", state="confirmed", gauged_width_mm=1.5, note="wet")
+    crackscout.review(office, get_finding(office, crack.id), note="monitor")
+    sync(device, office)
+    [row] = [row for row in invoke_json("findings", "-w", office.root) if row["id"] == crack.id]
+    assert [row[key] for key in ("state", "gauged_width_mm", "note")] == ["confirmed", 1.5, "monitor"]
+    assert row["overruled"].startswith("ana on ")
+    assert "gave note 'wet', which does not stand" in invoke("findings", "-w", office.root).stdout
+
+
+def test_a_position_from_a_later_track_reaches_the_office(pair, tmp_path):
+    device, office = pair
+    photo = fly(tmp_path / "card", seed=3, rows=1, columns=1, mishaps=False)[0].path
+    crackscout.scan(device, photo, site="Deck")
+    sync(device, office)
+    [stored] = find_frames(device, path=str(photo))
+    capture = stored.frame.capture.model_copy(update={"lat": 12.5, "from_track": True})
+    edit_frame(device, stored.frame.id, {"capture": capture})
+    sync(device, office)
+    assert crackscout.resolve_frame(office, stored.frame.id).frame.capture == capture
+
+
+def test_findings_are_whole_after_an_interrupted_scan_and_a_new_zone(field, flown, workspace):
+    def ctrl_c(stage, done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        crackscout.scan(workspace, flown[1][0].path.parent, site="Pier", tags={"mm_per_px": "0.2"}, progress=ctrl_c)
+    assert rows(workspace, "length") == (whole := rows(field, "length"))
+    crackscout.tag_frames(workspace, find_frames(workspace), {"ignore": "0 0.95 0.05 1"})
+    assert rows(workspace, "length")[key := longest(field).id] == pytest.approx(whole[key], rel=0.02)
+
+
+def test_frames_that_cannot_be_scored_are_owned_up_to(flown, workspace, tmp_path, caplog):
+    archive = shutil.copytree(flown[1][0].path.parent, tmp_path / "archive")
+    crackscout.scan(workspace, archive, in_place=True)
+    whole = rows(workspace, "length")
+    crackscout.tag_frames(workspace, find_frames(workspace), {"ignore": "0 0.99 0.01 1"})
+    archive.rename(tmp_path / "unplugged")
+    assert "11 not scored" in invoke("findings", "-w", workspace.root).stderr
+    crackscout.export_findings(workspace, "csv", tmp_path / "out.csv")
+    assert "11 not scored" in caplog.text
+    (tmp_path / "unplugged").rename(archive)
+    assert rows(workspace, "length").keys() == whole.keys()
+
+
+def test_findings_follow_the_current_model_and_not_a_trial(field, flown, blind, tmp_path):
+    before = findings_of(field)
+    (tmp_path / "trial").write_bytes(blind.content)
+    assert crackscout.scan(field, flown[1][0].path.parent, model=str(tmp_path / "trial")).scored == 11
+    assert findings_of(field) == before
+    publish(field, blind)
+    assert len(findings_of(field)) < len(before)
+    crackscout.roll_back(field, "bridge")
+    assert findings_of(field) == before
+
+
+def test_the_office_drops_a_withdrawn_model_also_for_frames_known_only_by_their_cards(pair, blind):
+    device, office = pair
+    before = rows(office, "length")
+    publish(office, blind)
+    sync(device, office)
+    sync(device, office)
+    assert rows(office, "length") == rows(device, "length") != before
+    crackscout.roll_back(office, "bridge")
+    assert rows(office, "length") == before
+
+
+def test_a_note_or_a_confirmation_changes_no_measure(workspace, tmp_path):
+    photos, _ = drawing.fly_three_cracks(tmp_path / "photos")
+    drawing.add_stray_lines(photos / "00_02.jpg")
+    crackscout.scan(workspace, photos)
+    before = findings_of(workspace)
+    assert any(item.outvoted for item in before.values())
+    for changes in {"note": "x"}, {"state": "confirmed"}, {"state": "rejected"}:
+        for item in before.values():
+            crackscout.review(workspace, item, **changes)
+        assert {key: item.measures for key, item in findings_of(workspace).items()} == {
+            key: item.measures for key, item in before.items()
+        }
+
+
+def test_a_confirmed_crack_outlives_a_model_that_misses_it_and_a_note_does_not_pin_one(field, seed, blind):
+    crack, noted = longest(field), crackscout.Workspace(shutil.copytree(field.root, field.root.with_name("noted")))
+    plain = crackscout.Workspace(shutil.copytree(field.root, field.root.with_name("plain")))
+    crackscout.review(field, crack, state="confirmed")
+    publish(field, blind)
+    assert replace(get_finding(field, crack.id).measures, box=crack.measures.box) == crack.measures
+    [prelabel] = crackscout.prelabels_for(field, crackscout.resolve_frame(field, crack.best_view.frame_id))
+    assert prelabel.annotation.xyxy == pytest.approx(crack.best_view.xyxy, abs=15)
+    crackscout.review(noted, crack, note="x")
+    for workspace in noted, plain:
+        publish(workspace, variant_of(seed, 2, pixel=0.9, link=0.85))
+    assert get_finding(noted, crack.id) == replace(get_finding(plain, crack.id), note="x")
+
+
+def test_a_rejection_does_not_hide_a_longer_crack_found_later(flown, workspace):
+    crackscout.scan(workspace, flown[1][0].path, site="Pier")
+    crackscout.review(workspace, end := longest(workspace), state="rejected")
+    crackscout.scan(workspace, flown[1][1].path, site="Pier")
+    assert get_finding(workspace, end.id).state == "rejected"
+    crackscout.scan(workspace, flown[1][0].path.parent, site="Pier")
+    whole = longest(workspace)
+    assert (whole.state, [word.value for word in whole.overruled]) == ("unreviewed", ["rejected"])
+
+
+def test_an_id_is_not_given_again_even_to_the_same_photos(field, flown):
+    issued = rows(field).keys()
+    crackscout.forget(field, "Pier")
+    crackscout.scan(field, flown[1][0].path.parent, site="Pier")
+    assert (len(rows(field)), rows(field).keys() & issued) == (len(issued), set())
+
+
+@pytest.mark.parametrize("forgotten", ["Pier", "Annex"])
+def test_forgetting_one_site_keeps_anothers_verdict(field, forgotten):
+    crackscout.review(field, crack := longest(field), state="confirmed", note="kept")
+    filed_under = field.value("select frame_id from revisions")
+    crackscout.move_frames(field, find_frames(field, frame_ids={filed_under, crack.best_view.frame_id}), "Annex")
+    assert len(rows(field)) == len(crackscout.list_findings(field))
+    crackscout.forget(field, forgotten)
+    assert ["confirmed", "kept"] in rows(field, "state", "note").values()
+
+
+def test_rejected_findings_leave_the_prelabels_and_masks_and_added_ones_join_them(field, flown, tmp_path):
+    stored, crack = crackscout.resolve_frame(field, flown[1][2].id), longest(field)
+
+    def marked(name):
+        """The pixels along the top, where the long crack runs, and those in the corner that is added."""
+        crackscout.export_frames(field, "masks", tmp_path / name)
+        exported, offered = (
+            cv2.imread(str(next((tmp_path / name).rglob("02.png"))), 0) > 0,
+            np.zeros((224, 288), bool),
+        )
+        for item in crackscout.prelabels_for(field, stored):
+            item.annotation.mask.paint(offered)
+        return [[bool(mask[30:95].any()), bool(mask[:20, :60].any())] for mask in (exported, offered)]
+
+    assert marked("before") == [[True, False]] * 2
+    crackscout.review(field, crack, state="rejected")
+    crackscout.add_finding(field, stored, "crack", [(5, 8), (50, 8)])
+    assert marked("after") == [[False, True]] * 2
+    assert True in crackscout.frame_details(field, stored.frame.id).rejected
+
+
+def test_a_verdict_reads_no_picture_and_stores_only_its_own_finding_again(field, monkeypatch):
+    before = crackscout.survey_inspection(field, 1)
+    monkeypatch.setattr(Pixels, "__init__", None)
+    crackscout.review(field, crack := longest(field), state="confirmed")
+    after = crackscout.survey_inspection(field, 1)
+    assert [item.id for serial, item in after.by_serial.items() if serial not in before.by_serial] == [crack.id]
+
+
+def test_findings_do_not_depend_on_the_order_that_frames_came_in(field, flown, workspace):
+    for photo in flown[1][::-2] + flown[1][1::2]:
+        crackscout.scan(workspace, photo.path, site="Pier", tags={"mm_per_px": "0.2"})
+        crackscout.list_findings(workspace)
+    assert sorted(rows(workspace, "length", "max_width", "views").values()) == sorted(
+        rows(field, "length", "max_width", "views").values()
+    )
+
+
+def test_findings_of_different_inspections_cannot_be_merged(field, flown):
+    crackscout.move_frames(field, find_frames(field, frame_id=flown[1][0].id), "Annex")
+    one, other = (get_finding(field, next(iter(rows(field, site=site)))) for site in ("Pier", "Annex"))
+    with pytest.raises(CrackscoutError, match="different inspections"):
+        crackscout.merge_findings(field, one, other)
+
+
+def test_spellings_of_a_site_are_one_site(flown, workspace):
+    for photo, site in zip(flown[1], ("Östra Bron", "östra  bron", "O\N{COMBINING DIAERESIS}STRA BRON"), strict=False):
+        crackscout.scan(workspace, photo.path, site=site)
+    assert [(item["site"], item["frames"]) for item in crackscout.status(workspace)["inspections"]] == [
+        ("Östra Bron", 3)
+    ]
+    assert rows(workspace, site="ÖSTRA BRON")
+
+
+def test_photos_with_no_date_take_their_folders_or_are_undated_but_never_todays(
+    field, flown, card, workspace, tmp_path
+):
+    mixed = shutil.copytree(card, tmp_path / "mixed")
+    for name, photo in ("!first.jpg", flown[1][0]), ("~last.jpg", flown[1][1]):
+        shutil.copy(photo.path, mixed / name)
+    crackscout.scan(workspace, mixed, site="Mill Bridge")
+    assert [item["date"] for item in crackscout.status(workspace)["inspections"]] == ["2026-06-01"]
+
+    assert {row["date"] for row in [*crackscout.list_findings(field), *crackscout.list_frames(field)]} == {"undated"}
+    crackscout.export_findings(field, "html", tmp_path / "report.html")
+    assert "The photos bear no date of inspection." in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert invoke_json("tag", "--date", "Undated", "--to-date", "2026-03-04", "-w", field.root) == [{"frames": 11}]
+    assert rows(field, date=date(2026, 3, 4))
+
+
+def test_the_review_commands_say_what_they_did_as_json(field, flown):
+    crack, here = longest(field), ("-w", field.root)
+    assert invoke_json("review", crack.id.upper(), "--gauged-in", 0.1, *here) == [
+        {"id": crack.id, "gauged_width_mm": 2.54}
+    ]
+    [part] = invoke_json("split", crack.id, "0,0,100,224", *here)
+    [added] = invoke_json("add", flown[1][0].id[:8], "5,8", "50,8", *here)
+    assert {part["id"], added["id"]} <= rows(field).keys()
+    assert invoke_json("merge", crack.id, part["id"], *here) == [{"id": crack.id, "absorbed": part["id"]}]
+    assert get_finding(field, part["id"]).measures.length == pytest.approx(crack.measures.length, rel=0.05)
