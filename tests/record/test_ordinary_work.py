@@ -13,6 +13,7 @@ from crackscout import CrackscoutError, Label, find_frames, get_finding
 from crackscout.services.scorer import Scorer
 from crackscout_edge.workspace.frame_edits import edit_frame
 from crackscout_edge.workspace.pixels import Pixels
+from crackscout_models.families import current_bundle_id
 from crackscout_models.synthetic.flight import fly
 from tests import drawing
 from tests.commands import invoke, invoke_json
@@ -41,6 +42,7 @@ def field(flown, tmp_path):
 def pair(field, workspace):
     """The device and the office, after a default sync."""
     device = joined(workspace, field.root)
+    current_bundle_id(workspace, "bridge")
     sync(device, workspace)
     return device, workspace
 

@@ -41,12 +41,15 @@ class Sighting:
     boxed: bool = False  # a label says that a defect is here, and leaves its outline to the model
     owners: tuple[str, ...] = ()  # the findings that people have tied this outline to
     is_rejection: bool = False  # it was outlined in order to reject it
+    seen: Seen | None = None  # what it is made from, if its source is "seen"
 
     @property
     def stations(self) -> int:
         return len(self.trace.xy)
 
     def as_seen(self, counted: Bools) -> Seen:
+        if self.seen:
+            return self.seen
         line = self.trace.xy[::_STATIONS_TO_A_POINT].round().clip(0, 65535)
         return Seen(
             frame_id=self.frame_id,
@@ -63,7 +66,7 @@ class Sighting:
     @classmethod
     def of_seen(cls, seen: Seen) -> Sighting:
         trace = unpack_trace(seen.stations, seen.branches)
-        return cls(seen.key, seen.frame_id, seen.name, seen.kind, seen.xyxy, "seen", trace, seen.probability)
+        return cls(seen.key, seen.frame_id, seen.name, seen.kind, seen.xyxy, "seen", trace, seen.probability, seen=seen)
 
 
 def pack_trace(trace: Trace, chosen: Bools | slice = slice(None)) -> bytes:
