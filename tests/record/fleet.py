@@ -113,7 +113,6 @@ class Fleet:
         self.devices = [
             Side(name, joined(office, folder / name, name, SETTINGS), (name, SHARED)) for name in ("North", "South")
         ]
-        self.replaced_by_office = set()
         self.serial = 0
 
     def run(self, steps):
@@ -295,14 +294,12 @@ class Fleet:
             zip(FIELDS, (finding.state, finding.note, finding.gauged_width_mm, finding.stated_severity), strict=True)
         )
 
-    def forget_said(self, side, finding, names):
-        """A new word replaces this side's own under any id of the finding, and anyone's under its other ids."""
+    @staticmethod
+    def forget_said(side, finding, names):
+        """A new word replaces this side's own, under any id of the finding."""
         for name in names:
             for finding_id in finding.id, *finding.other_ids:
                 side.said.verdicts.pop((finding_id, name), None)
-            for device in self.devices if side is self.station else ():
-                said = device.said.verdicts
-                self.replaced_by_office |= {(key, name, said.get((key, name))) for key in finding.other_ids}
 
     def add(self):
         side = self.rng.choice(self.sides)
@@ -404,10 +401,9 @@ class Fleet:
             assert {**rows[frame_id]["tags"], "site": rows[frame_id]["site"]}.get(name, "") == value
         found = findings_of(side.workspace).values()
         for (finding_id, name), value in [*side.said.verdicts.items(), *theirs.verdicts.items()]:
-            if (finding_id, name, value) not in self.replaced_by_office or side is not self.station:
-                own = [item for item in found if finding_id in (item.id, *item.other_ids)]
-                assert any(self.shows(item, name, value) for item in own), (finding_id, name, value, own)
-                self.done["statements seen to show"] += 1
+            own = [item for item in found if finding_id in (item.id, *item.other_ids)]
+            assert any(self.shows(item, name, value) for item in own), (finding_id, name, value, own)
+            self.done["statements seen to show"] += 1
 
     def shows(self, finding, name, value):
         stands = value in finding.note if name == "note" else self.fields_of(finding)[name] == value

@@ -22,7 +22,7 @@ def played(history):
         if syncs_first:
             sync()
         own, values = office if in_office else device, dict.fromkeys(fields, f"<{number}>")
-        follows = succession(own.values(), (), fields)
+        follows = succession(own.values(), fields)
         key = str(hash((number, 7)))  # in no useful order
         own[key] = Statement(key, 0, "", "", values, frozenset(follows["replaces"]), follows["generation"])
         last |= {(in_office, field): value for field, value in values.items()}

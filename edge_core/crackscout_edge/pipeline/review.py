@@ -182,8 +182,7 @@ def _say(
 ) -> str:
     with workspace.writing():
         earlier = revisions.finding_statements(workspace, [finding_id, *other_ids])
-        others = [statement for other in other_ids for statement in earlier.get(other, ())]
-        follows = succession(earlier.get(finding_id, ()), others, values)
+        follows = succession([statement for said in earlier.values() for statement in said], values)
         try:
             edit = FindingEdit(finding_id=finding_id, values=values, seen=seen, **follows)
         except ValidationError as error:

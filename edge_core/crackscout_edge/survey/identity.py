@@ -182,9 +182,11 @@ def _identified(
         heads = standing((statement for item in ranked for statement in item.statements), name)
         valid = [head for head in heads if name != "state" or head.id not in lapsed]
         words = [word for item in ranked if (word := next((head for head in valid if head in item.statements), None))]
-        if words := [word for word in words if word.values[name]]:
-            nearest = min(word.hops for word in words)
-            values[name] = combine([word.values[name] for word in words if word.hops == nearest])
+        # Format 1 emptied a finding's fields in merging it into another, which took nothing back.
+        words = [word for word in words if word.values[name] or word.values.get("outlines") != ()]
+        nearest = min((word.hops for word in words), default=0)
+        if given := [word.values[name] for word in words if word.hops == nearest and word.values[name]]:
+            values[name] = combine(given)
         others += overruled(heads, name, values.get(name, ""))
     return Identified(defect, first, tuple(sorted({item.id for item in issued} - {first or ""})), values, tuple(others))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -169,16 +169,16 @@ def standing(statements: Iterable[Statement], field: str) -> list[Statement]:
     return sorted(heads, key=lambda statement: (statement.hops, -statement.generation, statement.id))
 
 
-def succession(own: Iterable[Statement], others: Iterable[Statement], fields: Iterable[str]) -> dict[str, Any]:
+def succession(earlier: Collection[Statement], fields: Iterable[str]) -> dict[str, Any]:
     """Returns `replaces` and `generation` for a new statement on these fields.
 
-    Of `own`, the statements about its subject, it replaces only those made here, so a crew's value stays visible
-    beside the office's. `others` are about other ids of the same finding.
+    It replaces only statements made here, so that a crew's value stays visible beside the office's.
     """
-    own, others = list(own), list(others)
-    replaced = [head for field in fields for head in standing(own + others, field) if head.hops == 0 or head in others]
-    generation = 1 + max((statement.generation for statement in own), default=-1)
-    return {"replaces": tuple(sorted({head.id for head in replaced})), "generation": generation}
+    replaced = {head.id for field in fields for head in standing(earlier, field) if head.hops == 0}
+    return {
+        "replaces": tuple(sorted(replaced)),
+        "generation": 1 + max((each.generation for each in earlier), default=-1),
+    }
 
 
 def overruled(heads: Iterable[Statement], field: str, value: object) -> list[Overruled]:

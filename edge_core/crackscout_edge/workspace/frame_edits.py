@@ -37,7 +37,7 @@ def edit_frame(workspace: Workspace, frame_id: str, values: FrameValues, author:
             said: Any = {field: value for field, value in values.items() if field in news}
             if tags := {name: value for name, value in values.get("tags", {}).items() if TAG + name in news}:
                 said["tags"] = tags
-            revisions.write(workspace, frame_id, FrameEdit(values=said, **succession(earlier, (), news)), author)
+            revisions.write(workspace, frame_id, FrameEdit(values=said, **succession(earlier, news)), author)
             apply_edits(workspace, stored)
 
 
