@@ -91,6 +91,18 @@ def test_what_one_view_alone_shows_is_outvoted_and_confirming_changes_no_length(
     assert after[survey.outvoted[0].id]["length"] == pytest.approx(30, rel=0.15)
 
 
+def test_a_crack_in_fragments_is_pictured_whole(workspace, tmp_path):
+    rng = np.random.default_rng(2)
+    wall, line = drawing.plain_surface(rng, 300, 700), drawing.wavy_line(rng, (350, 150), 600, 0, 1.5)
+    for part in line[:2600], line[3200:]:
+        drawing.engrave(wall, part, 3, 0.75)
+    (tmp_path / "a.jpg").write_bytes(drawing.expose(rng, wall))
+    crackscout.scan(workspace, tmp_path / "a.jpg")
+    [crack] = [finding(workspace, key) for key in rows(workspace)]
+    left, _, right, _ = crackscout.outline_of(workspace, crack.name, crack.best_view).mask.xyxy
+    assert (left, right, crack.measures.box[0]) == pytest.approx((50, 650, 600), abs=15)
+
+
 def test_merge_split_and_add(surveyed):
     first, second, third = before = rows(surveyed)
     crackscout.review(surveyed, finding(surveyed, third), note="kept")

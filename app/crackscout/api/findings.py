@@ -4,7 +4,6 @@ import datetime
 import logging
 from pathlib import Path
 
-from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.pipeline.findings import survey_inspection as survey_inspection
 from crackscout_edge.pipeline.review import add_finding as add_finding
 from crackscout_edge.pipeline.review import locate_finding
@@ -23,7 +22,7 @@ from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.system.settings import Units
 from crackscout_edge.workspace.findings import findings_version as findings_version
-from crackscout_edge.workspace.findings import shapes_of
+from crackscout_edge.workspace.findings import outline_of as outline_of
 from crackscout_edge.workspace.inspections import one_inspection, select_inspections
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -66,12 +65,6 @@ def find_finding(workspace: Workspace, finding_id: str) -> tuple[Survey, Finding
     """Returns what `get_finding` does, after the survey of its inspection."""
     located = locate_finding(workspace, finding_id)
     return survey_inspection(workspace, located.inspection_id), located.finding
-
-
-def outline_of(workspace: Workspace, name: str, view: View) -> Annotation:
-    """Returns a finding's shape in one of its views: only a box, if the current model no longer finds it there."""
-    shape, _ = shapes_of(workspace, [view.key]).get(view.key, (Annotation(name=name, xyxy=view.xyxy), False))
-    return shape
 
 
 def export_findings(

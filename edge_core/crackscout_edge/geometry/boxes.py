@@ -1,9 +1,11 @@
 """Arithmetic on arrays of xyxy boxes. Leading axes broadcast."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from crackscout_edge.geometry.arrays import Bools, Floats, Ints
+from crackscout_edge.geometry.arrays import Bools, Box, Floats, Ints
 
 
 def area(xyxy: Floats) -> Floats:
@@ -37,3 +39,9 @@ def non_maximum_suppression(xyxy: Floats, scores: Floats, classes: Ints, max_iou
     """Indices of the boxes that no better box of their class overlaps, best first."""
     xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
     return np.asarray(cv2.dnn.NMSBoxesBatched(xywh.tolist(), scores.tolist(), classes.tolist(), 0.0, max_iou), np.intp)
+
+
+def around(xyxy: Sequence[Box]) -> Box:
+    """Returns the smallest box that holds all of these."""
+    lefts, tops, rights, bottoms = zip(*xyxy, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -38,6 +38,13 @@ class Mask(BaseModel):
         width, height = int(xs.max()) + 1 - left, int(ys.max()) + 1 - top
         counts = run_length_code(xs - left, ys - top, width, height)
         return cls(left=left, top=top, width=width, height=height, counts=counts)
+
+    @classmethod
+    def union(cls, masks: Sequence[Mask]) -> Mask:
+        if len(masks) == 1:
+            return masks[0]
+        xs, ys = np.vstack([mask.points() for mask in masks]).T
+        return cls.from_points(*np.divmod(np.unique(xs * (rows := ys.max() + 1) + ys), rows))
 
     @classmethod
     def from_polygons(cls, polygons: Iterable[Floats], width: int, height: int) -> Mask | None:

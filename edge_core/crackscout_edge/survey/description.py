@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,12 +26,25 @@ from crackscout_edge.system.severity import material_of
 
 def views_in_order(defect: Defect, frames: Mapping[str, Frame]) -> list[Sighting]:
     """Returns the sightings, best first: a person's outline, in a good frame, that shows the most of the defect."""
+    shown: Counter[tuple[str, str]] = Counter()
+    for item in defect.sightings:
+        shown[item.frame_id, item.source] += item.stations
 
     def preference(item: Sighting) -> tuple[object, ...]:
-        is_good = not frames[item.frame_id].stats.quality
-        return AUTHORITY[item.source], is_good, item.stations, float(boxes.area(np.array(item.xyxy))), item.key
+        is_good, area = not frames[item.frame_id].stats.quality, float(boxes.area(np.array(item.xyxy)))
+        return AUTHORITY[item.source], is_good, shown[item.frame_id, item.source], item.stations, area, item.key
 
     return sorted(defect.sightings, key=preference, reverse=True)
+
+
+def _whole_view(first: Sighting, views: Sequence[Sighting]) -> tuple[Sighting, tuple[int, ...]]:
+    """Returns a sighting together with the defect's other fragments in its frame, and the keys of them all."""
+    parts = [item for item in views if (item.frame_id, item.source) == (first.frame_id, first.source)]
+    columns = zip(*((item.trace.xy, item.trace.step, item.trace.widths) for item in parts), strict=True)
+    xy, step, widths = map(np.vstack, columns)
+    trace = replace(first.trace, xy=xy, step=step, widths=widths)
+    whole = replace(first, xyxy=boxes.around([item.xyxy for item in parts]), trace=trace)
+    return whole, tuple(item.key for item in parts)
 
 
 def describe(
@@ -37,7 +52,8 @@ def describe(
 ) -> Finding:
     """Only the view that it is shown in depends on which frames have their `originals` here."""
     defect, views = found.defect, views_in_order(found.defect, frames)
-    main, shown = views[0], next((item for item in views if item.frame_id in originals), views[0])
+    main, _ = _whole_view(views[0], views)
+    shown, keys = _whole_view(next((item for item in views if item.frame_id in originals), views[0]), views)
     frame, measures = frames[main.frame_id], measure(defect, main, frames)
     is_labelled = any(item.boxed or item.source == "label" for item in views)
     state = found.values.get("state", "confirmed" if is_labelled else "unreviewed")
@@ -62,7 +78,7 @@ def describe(
         material=material_of(family, frame.tags),
         element=frame.tags.get("element"),
         views=len({item.frame_id for item in views}),
-        best_view=View(shown.frame_id, frames[shown.frame_id].path, shown.key, shown.xyxy),
+        best_view=View(shown.frame_id, frames[shown.frame_id].path, keys, shown.xyxy),
     )
 
 

@@ -32,11 +32,11 @@ class Spot(NamedTuple):
 
 
 class View(NamedTuple):
-    """One of a finding's sightings."""
+    """A finding as one frame shows it."""
 
     frame_id: str
     path: str
-    key: int
+    keys: tuple[int, ...]  # of its sightings there, the largest first
     xyxy: Box
 
 

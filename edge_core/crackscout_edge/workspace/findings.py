@@ -14,7 +14,8 @@ from filelock import FileLock
 from pydantic import TypeAdapter
 
 from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.survey.finding import Finding
+from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.survey.finding import Finding, View
 from crackscout_edge.survey.statements import Seen
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -179,3 +180,9 @@ def confirmed_but_gone(workspace: Workspace, frame_id: str) -> list[Seen]:
     views = [seen for text in rows for seen in _SEEN.validate_json(text) if seen.frame_id == frame_id]
     present = shapes_of(workspace, [seen.key for seen in views])
     return [seen for seen in views if seen.key not in present]
+
+
+def outline_of(workspace: Workspace, name: str, view: View) -> Annotation:
+    """Returns a finding's shape in one of its views: only a box, if the current model no longer finds it there."""
+    masks = [shape.mask for shape, _ in shapes_of(workspace, view.keys).values() if shape.mask]
+    return Annotation(name=name, xyxy=view.xyxy, mask=Mask.union(masks) if masks else None)
