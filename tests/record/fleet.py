@@ -324,6 +324,9 @@ class Fleet:
             assert merged.id == chosen[0].id
             assert all(item.note in merged.note for item in chosen)
             self.forget_said(side, merged, ("state", "gauged_width_mm"))
+            if chosen[1].note:  # it is now part of the kept finding's
+                self.forget_said(side, merged, ["note"])
+                side.said.verdicts[merged.id, "note"] = merged.note
 
     def split(self):
         side = self.rng.choice(self.sides)
