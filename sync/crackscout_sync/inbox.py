@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
+from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.ingest.pixels import read_header
 from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.survey.frame_survey import FrameSurvey
@@ -56,7 +57,9 @@ def accept_revision(workspace: Workspace, known: StoredFrame, item: Item, conten
         )
         own_frames |= {part.frame_id for part in anchors} | {part.frame_id for part in seen}
         sizes = {stored.frame.id: stored.frame.stats for stored in frames.find_frames(workspace, frame_ids=own_frames)}
-        shapes = [(anchor.shape, sizes[anchor.frame_id]) for anchor in anchors if anchor.frame_id in sizes]
+        parts = [(anchor.frame_id, anchor.shape) for anchor in anchors]
+        parts += [(part.frame_id, Annotation(name=part.name, xyxy=part.xyxy)) for part in seen]
+        shapes = [(shape, sizes[frame_id]) for frame_id, shape in parts if frame_id in sizes]
     if (
         rest
         or known.frame.id not in own_frames

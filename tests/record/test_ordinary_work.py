@@ -1,6 +1,8 @@
 """Ordinary work leaves the findings true."""
 
+import json
 import shutil
+from collections import Counter
 from dataclasses import replace
 from datetime import date
 
@@ -11,6 +13,7 @@ import pytest
 import crackscout
 from crackscout import CrackscoutError, Label, find_frames, get_finding
 from crackscout.services.scorer import Scorer
+from crackscout_edge.pipeline.review import locate_finding
 from crackscout_edge.workspace.frame_edits import edit_frame
 from crackscout_edge.workspace.pixels import Pixels
 from crackscout_models.families import current_bundle_id
@@ -156,13 +159,26 @@ def test_frames_that_cannot_be_scored_are_owned_up_to(flown, workspace, tmp_path
     assert rows(workspace, "length").keys() == whole.keys()
 
 
+@pytest.mark.parametrize("lost", ["02.jpg", "03.jpg"])
+def test_a_view_without_its_original_does_not_displace_one_with_widths(flown, workspace, tmp_path, lost):
+    archive = shutil.copytree(flown[1][0].path.parent, tmp_path / "archive")
+    crackscout.scan(workspace, [archive / "02.jpg", archive / "03.jpg"], in_place=True)
+    (archive / lost).unlink()
+    counted = Counter()
+    for part in locate_finding(workspace, longest(workspace).id).seen:
+        counted[crackscout.resolve_frame(workspace, part.frame_id).frame.path.endswith(lost)] += len(part.stations)
+    assert counted[False] > 20 * counted[True]
+
+
 def test_findings_follow_the_current_model_and_not_a_trial(field, flown, blind, tmp_path):
     before = findings_of(field)
     (tmp_path / "trial").write_bytes(blind.content)
     assert crackscout.scan(field, flown[1][0].path.parent, model=str(tmp_path / "trial")).scored == 11
     assert findings_of(field) == before
     publish(field, blind)
-    assert len(findings_of(field)) < len(before)
+    crackscout.export_frames(field, "coco", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text())["annotations"] == []
+    assert findings_of(field) == {}
     crackscout.roll_back(field, "bridge")
     assert findings_of(field) == before
 

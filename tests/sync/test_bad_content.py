@@ -1,5 +1,6 @@
 """What an enrolled but faulty device might send."""
 
+import base64
 import io
 import json
 
@@ -62,7 +63,7 @@ def send(workspace, tmp_path):
             card["frame"]["id"] = frame_id
             edit(card)
             content = json.dumps(card).encode() + b"\n" + preview
-        item = Item(kind=kind, id=frame_id if kind == "card" else sha256(content), frame_id=frame_id)
+        item = Item(kind=kind, id=frame_id if kind in ("card", "survey") else sha256(content), frame_id=frame_id)
         chunk = CHUNK.model_copy(update={"item": item, "digest": sha256(content), "size": size or len(content)})
         return reception.answer("drone", (chunk, content))[0].problem
 
@@ -105,3 +106,59 @@ def test_items_that_make_no_sense_are_refused_with_a_reason(workspace, send, cap
     assert "malformed" in send("revision", DIGEST, b"{}")
     assert "another frame" in send("original", DIGEST, b"other bytes")
     assert caplog.text.count("Refused the") == 5
+
+
+def survey_with(**changes):
+    fields = {
+        "frame_id": DIGEST,
+        "inspection": 1,
+        "bundle_id": None,
+        "detections": [],
+        "traces": {},
+        "matches": [],
+        "marks": [],
+    }
+    return json.dumps(fields | changes).encode()
+
+
+def trace_of(content):
+    return {
+        "1": {"stations": base64.urlsafe_b64encode(content).decode(), "branches": 0, "method": 1, "from_original": True}
+    }
+
+
+def revision_with(**body):
+    fields = {"frame_id": DIGEST, "parent": None, "author": "", "origin": "", "written_at": "2026-01-01T00:00:00Z"}
+    return json.dumps(fields | {"body": body}).encode()
+
+
+PLACE = {"frame_id": DIGEST, "key": 1, "kind": "crack", "name": "crack", "xyxy": [0, 0, 9, 9]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "words"),
+    [
+        ("survey", survey_with(traces=trace_of(bytes(18)), marks=[["0" * 8, PLACE]]), None),
+        ("survey", survey_with(frame_id="b" * 64), "does not fit"),
+        ("survey", survey_with(marks=[["0" * 8, PLACE | {"frame_id": "b" * 64}]]), "does not fit"),
+        ("survey", survey_with(traces=trace_of(bytes(17))), "malformed"),
+        ("survey", survey_with(traces=trace_of(b"\xff" * 18)), "lies nowhere"),
+        ("survey", survey_with(matches=[{"other": "b" * 64, "transform": [0] * 9, "working_px": 480}]), "flattens"),
+        ("revision", revision_with(kind="finding", finding_id="0" * 8, values={"note": "x"}, seen=[PLACE]), None),
+        (
+            "revision",
+            revision_with(kind="finding", finding_id="0" * 8, values={}, seen=[PLACE | {"xyxy": [0, 0, 1e30, 9]}]),
+            "does not fit",
+        ),
+        ("revision", revision_with(kind="finding", finding_id="0" * 8, values={"gauged_width_mm": -1}), "malformed"),
+        ("revision", revision_with(kind="frame", values={"tags": {"ignore": "the bonnet"}}), "the tag ignore takes"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_survey_or_statement_is_sound_or_refused_and_the_report_is_still_issued(
+    workspace, send, tmp_path, kind, content, words
+):
+    assert send("card", DIGEST) is None
+    problem = send(kind, DIGEST, content)
+    assert words in problem if words else problem is None
+    assert crackscout.export_findings(workspace, "html", tmp_path / "report.html") == 1

@@ -17,7 +17,7 @@ from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.added_classes import with_added_classes
 from crackscout_edge.workspace.frame_list import list_frames
-from crackscout_edge.workspace.frames import resolve_frame
+from crackscout_edge.workspace.frames import resolve_frame, unscored_frames
 from crackscout_edge.workspace.inspections import select_inspections
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.families import DEFAULT_FAMILY, find_bundle
@@ -58,13 +58,16 @@ def export_frames(
         raise CrackscoutError(
             "choose one family's frames with --site" if families else "the workspace holds no frames yet"
         )
+    bundle = find_bundle(workspace, family := families.pop())
+    if unscored_frames(workspace, family, bundle.id):  # as after a rollback
+        catch_up(workspace, Model(bundle, workspace.settings.inference), no_progress)
     rows = [
         row
         for row in list_frames(workspace, inspections)
         if top is None or (row["status"] == "candidate" and row["pass"])
     ]
     items = label_export.gather(workspace, [row["id"] for row in rows[:top]])
-    return label_export.export(items, format, list_classes(workspace, families.pop()), Path(out), replace=replace)
+    return label_export.export(items, format, list_classes(workspace, family), Path(out), replace=replace)
 
 
 def export_queue(

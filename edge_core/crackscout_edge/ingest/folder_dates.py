@@ -1,5 +1,6 @@
 """The day of a photo that bears no date, from the photos beside it."""
 
+from bisect import bisect_left
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
@@ -8,33 +9,31 @@ from crackscout_edge.ingest.metadata import read_capture
 from crackscout_edge.ingest.sources import IMAGE_SUFFIXES, read_photo
 from crackscout_edge.system.errors import BadContentError
 
+_NEIGHBOURS = 20  # on each side, and as many from all over the folder, so that one photo does not cost reading all
+
 
 def date_from_folder(path: Path) -> date | None:
-    """Returns the day of the last dated photo before it in its folder, by name, or else of the first after it."""
-    return _dates_in(path.parent, path.parent.stat().st_mtime_ns).get(path.name)
+    """Returns the day of the last dated photo before it in its folder, by name, or else of one after it."""
+    names = _photos_in(path.parent, path.parent.stat().st_mtime_ns)
+    place = bisect_left(names, path.name)
+    before, after = names[max(0, place - _NEIGHBOURS) : place][::-1], names[place + 1 : place + _NEIGHBOURS]
+    spread = names[:: 1 + len(names) // _NEIGHBOURS]
+    return next(filter(None, (_date_of(path.with_name(name)) for name in (*before, *after, *spread))), None)
 
 
 @lru_cache(maxsize=8)
-def _dates_in(folder: Path, changed_ns: int) -> dict[str, date | None]:
-    names = sorted(path.name for path in folder.iterdir())
-    own = {name: _date_of(folder / name) for name in names}
-    latest, dates = next(filter(None, own.values()), None), {}
-    for name in names:
-        dates[name] = latest = own[name] or latest
-    return dates
+def _photos_in(folder: Path, changed_ns: int) -> list[str]:
+    return sorted(path.name for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
 
 
 def _date_of(path: Path) -> date | None:
-    if path.suffix.lower() not in IMAGE_SUFFIXES or not path.is_file():
-        return None
-    return _date_in_file(path, path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=100_000)
-def _date_in_file(path: Path, changed_ns: int) -> date | None:
-    """Remembered, since a watched folder changes with each photo that arrives."""
     try:
-        taken = read_capture(read_photo(path)).captured_at
-    except BadContentError:
+        return _date_in_file(path, path.stat().st_mtime_ns)
+    except (OSError, BadContentError):
         return None
+
+
+@lru_cache(maxsize=1000)
+def _date_in_file(path: Path, changed_ns: int) -> date | None:
+    taken = read_capture(read_photo(path)).captured_at
     return taken.date() if taken else None

@@ -42,7 +42,8 @@ def locate_finding(workspace: Workspace, finding_id: str) -> Located:
                 found.append(Located(inspection_id, *stored))
     if not found:
         raise CrackscoutError(f"no finding has the id {finding_id!r}; `crackscout findings` lists them")
-    return max(found, key=lambda current: current.finding.id == finding_id)
+    home = marks.homes_of(workspace, [finding_id]).get(finding_id) if len(found) > 1 else None
+    return max(found, key=lambda current: current.inspection_id == home)
 
 
 @contextmanager
@@ -58,6 +59,8 @@ def review(workspace: Workspace, finding: Finding, author: str | None = None, **
     """Sets any of a finding's state, note, gauged_width_mm and severity. No other field changes, and no measure."""
     if unknown := changes.keys() - Review.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+    if not changes:
+        return
     with _editing(workspace, finding) as (current,):
         _say(
             workspace, current.finding.id, cast(FindingValues, changes), current.seen, author, current.finding.other_ids

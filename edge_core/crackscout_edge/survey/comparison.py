@@ -81,7 +81,11 @@ class _Layer:
     def __init__(self, owner: FrameSightings, sightings: list[Sighting]) -> None:
         first = sightings[0]
         self.sightings, self.kind, self.source, self.by_model = sightings, first.kind, first.source, first.by_model
-        self.authority = AUTHORITY[first.source], not owner.frame.stats.quality
+        self.authority = (
+            AUTHORITY[first.source],
+            not owner.frame.stats.quality,
+            all(item.from_original for item in sightings),
+        )
         self.name = owner.frame.id, first.key
         self.keys = np.array([item.key for item in sightings])
         self.boxes = np.array([item.xyxy for item in sightings], float)
@@ -216,7 +220,7 @@ class _Tally:
 
 
 def _sees_better(rival: _Layer, own: _Layer, margin: Floats, magnified: Floats) -> Bools:
-    """People over the model, a sharp frame over a spoilt one, a closer view, and then the more central one."""
+    """People over the model, then a sharp frame, an original over a preview, a closer view, a more central one."""
     if rival.authority != own.authority:
         return np.full(len(margin), rival.authority > own.authority)
     # Hovering frames are equally central throughout; then one of them takes all, so that nothing counts twice.

@@ -55,7 +55,8 @@ def find_overlaps(mark: Mark, sightings: Iterable[Sighting]) -> list[Overlap]:
             shares = len(set(pairs["i"])) / len(line), len(set(pairs["j"])) / sighting.stations
         elif len(line):
             inside = float(boxes.contain(other[None], line).mean())
-            shares = inside, inside * float(boxes.intersection(box, other) / max(boxes.area(other), 1))
+            # Half, so that a box around a crack does not outbid the crack itself.
+            shares = inside / 2, inside * float(boxes.intersection(box, other) / max(boxes.area(other), 1))
         else:
             shares = (float(boxes.iou(box, other)),) * 2
         if shares[0] > 0:

@@ -41,6 +41,7 @@ class Sighting:
     boxed: bool = False  # a label says that a defect is here, and leaves its outline to the model
     owners: tuple[str, ...] = ()  # the findings that people have tied this outline to
     is_rejection: bool = False  # it was outlined in order to reject it
+    from_original: bool = True  # otherwise it was traced without the pixels, and has no widths
     seen: Seen | None = None  # what it is made from, if its source is "seen"
 
     @property

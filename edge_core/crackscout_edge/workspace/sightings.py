@@ -17,7 +17,7 @@ from crackscout_edge.workspace.findings import dissolve_frame
 from crackscout_edge.workspace.workspace import Workspace
 
 _FIELDS = ("name", "kind", "xyxy", "source", "probability", "by_model", "boxed", "owners", "is_rejection")
-_SELECT = """select key, frame_id, record, stations, branches, cluster, comparison
+_SELECT = """select key, frame_id, record, stations, branches, from_original, cluster, comparison
     from sightings cross join traces using (key) left join comparisons using (key)"""
 _HEADER = struct.Struct("<dI")  # the share that is denied, and the number of joins
 
@@ -38,9 +38,11 @@ class StoredSighting(NamedTuple):
 
 def _select(workspace: Workspace, condition: str, *parameters: object) -> list[StoredSighting]:
     found = []
-    for key, frame_id, record, stations, branches, *rest in workspace.sql(f"{_SELECT} where {condition}", *parameters):
+    for key, frame_id, record, stations, branches, from_original, *rest in workspace.sql(
+        f"{_SELECT} where {condition}", *parameters
+    ):
         fields = json.loads(record)
-        fields |= {name: tuple(fields[name]) for name in ("xyxy", "owners")}
+        fields |= {name: tuple(fields[name]) for name in ("xyxy", "owners")} | {"from_original": bool(from_original)}
         found.append(StoredSighting(Sighting(key, frame_id, trace=unpack_trace(stations, branches), **fields), *rest))
     return found
 
