@@ -6,7 +6,9 @@ from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.ingest.sources import read_file
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.deliveries import station_of
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import seeds
 
@@ -18,9 +20,7 @@ def current_bundle_id(workspace: Workspace, family: str) -> str | None:
     if family in seeds.FAMILIES and family not in bundles.current_bundle_ids(workspace):
         with workspace.writing():  # so that a release arriving this moment is not replaced by the seed
             if family not in bundles.current_bundle_ids(workspace):
-                seed = Bundle.parse(seeds.bundle_path(family).read_bytes())
-                bundles.add_bundle(workspace, seed, seeds.checkpoint_path(family).read_bytes())
-                bundles.activate(workspace, seed.id)
+                bundles.activate(workspace, store_seed(workspace, family).id)
     return bundles.current_bundle_ids(workspace).get(family)
 
 
@@ -47,13 +47,31 @@ def _load_or_mend(workspace: Workspace, family: str, bundle_id: str) -> Bundle:
     try:
         return bundles.load_bundle(workspace, bundle_id)
     except BadContentError:
-        if family not in seeds.FAMILIES or (seed := find_bundle(None, family)).id != bundle_id:
+        if family not in seeds.FAMILIES or seed_id(family) != bundle_id:
             raise
-        bundles.add_bundle(workspace, seed, seeds.checkpoint_path(family).read_bytes())
-        return seed
+        return store_seed(workspace, family)
 
 
 def current_manifest(workspace: Workspace, family: str) -> Manifest:
     """Reads the current bundle's manifest from the database, which is quick and works even if its file is lost."""
     bundle_id = current_bundle_id(workspace, family.strip().casefold())
     return bundles.manifest_of(workspace, bundle_id) if bundle_id else find_bundle(workspace, family).manifest
+
+
+def seed_id(family: str) -> str:
+    """Returns the id of the seed that ships with this version."""
+    return sha256(seeds.bundle_path(family).read_bytes())
+
+
+def store_seed(workspace: Workspace, family: str) -> Bundle:
+    """Copies a family's seed into the workspace, with the checkpoint that training starts from."""
+    bundles.add_bundle(workspace, seed := find_bundle(None, family), seeds.checkpoint_path(family).read_bytes())
+    return seed
+
+
+def newer_seed(workspace: Workspace, bundle: Bundle) -> str | None:
+    """Returns the id of the shipped seed, if the workspace has never held it and still uses an earlier version's."""
+    is_own_choice = bundles.current_bundle_ids(workspace).get(bundle.family) == bundle.id and not station_of(workspace)
+    if bundle.manifest.release or bundle.family not in seeds.FAMILIES or not is_own_choice:
+        return None
+    return None if bundles.has_bundle(workspace, shipped := seed_id(bundle.family)) else shipped

@@ -14,6 +14,7 @@ import crackscout
 from crackscout import CrackscoutError, Label, find_frames, get_finding
 from crackscout.services.scorer import Scorer
 from crackscout_edge.pipeline.review import locate_finding
+from crackscout_edge.workspace.bundles import checkpoint_path
 from crackscout_edge.workspace.frame_edits import edit_frame
 from crackscout_edge.workspace.pixels import Pixels
 from crackscout_models.families import current_bundle_id
@@ -329,3 +330,13 @@ def test_the_review_commands_say_what_they_did_as_json(field, flown):
     assert {part["id"], added["id"]} <= rows(field).keys()
     assert invoke_json("merge", crack.id, part["id"], *here) == [{"id": crack.id, "absorbed": part["id"]}]
     assert get_finding(field, part["id"]).measures.length == pytest.approx(crack.measures.length, rel=0.05)
+
+
+def test_a_workspace_keeps_an_earlier_versions_seed_until_it_takes_up_the_new_one(workspace, flown, seed):
+    publish(workspace, old := variant_of(seed, 0, pixel=0.6))
+    scanned = invoke("scan", flown[1][0].path, "-w", workspace.root)
+    assert (f"model {old.id:.12}" in scanned.stdout, f"rollback {seed.id:.12}" in scanned.stderr) == (True, True)
+    assert [row["id"] for row in crackscout.list_models(workspace) if row["new_seed"]] == [seed.id]
+    assert crackscout.roll_back(workspace, "bridge", seed.id[:12]) == seed.id
+    assert checkpoint_path(workspace, seed.id).exists()
+    assert crackscout.scan(workspace, flown[1][0].path).newer_seed is None

@@ -14,7 +14,11 @@ def run(workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
         (
             [
                 *(model["id"][:12], model["family"], model["release"] or "seed", model["labels"] or None),
-                *(model["scores"].get("iou"), model["scores"].get("box_ap50"), "current" if model["current"] else ""),
+                *(
+                    model["scores"].get("iou"),
+                    model["scores"].get("box_ap50"),
+                    "current" if model["current"] else "new seed" if model["new_seed"] else "",
+                ),
             ]
             for model in models
         ),

@@ -15,6 +15,6 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Put the fleet back on an earlier bundle."""
+    """Put the fleet on an earlier bundle, or on the seed that came with an upgrade."""
     bundle_id = crackscout.roll_back(open_workspace(workspace), model, bundle)
     print_result({"bundle": bundle_id}, f"The current bundle is now {bundle_id:.12}.", as_json)

@@ -73,6 +73,8 @@ def run(
         complain(f"Skipped {path}: {reason}.")
     if report.left_as_they_were:
         complain(f"{describe_left(report.left_as_they_were)} `crackscout tag` changes those.")
+    if report.newer_seed:
+        complain(f"This version has a newer model; `crackscout rollback {report.newer_seed:.12}` puts it in use.")
     if report.too_coarse:
         complain(describe_coarseness(report.too_coarse))
     if as_json:

@@ -12,7 +12,7 @@ from crackscout_edge.workspace.inspections import check_site_name, family_of_sit
 from crackscout_edge.workspace.rigs import tags_of_rig
 from crackscout_edge.workspace.tags import checked_tags
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_models.families import DEFAULT_FAMILY, find_bundle
+from crackscout_models.families import DEFAULT_FAMILY, find_bundle, newer_seed
 
 
 class ScanChoices(TypedDict, total=False):
@@ -41,4 +41,6 @@ def open_scanner(
     if bundle.family not in bundles.current_bundle_ids(workspace):
         bundles.activate(workspace, bundle.id)
     options = ScanOptions(site, choices.get("date"), tags, in_place, score_later)
-    return Scanner(workspace, Model(bundle, workspace.settings.inference), options)
+    scanner = Scanner(workspace, Model(bundle, workspace.settings.inference), options)
+    scanner.report.newer_seed = newer_seed(workspace, bundle)
+    return scanner

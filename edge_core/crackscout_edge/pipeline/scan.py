@@ -51,6 +51,7 @@ class ScanOptions:
 class ScanReport:
     model: str  # the bundle's id
     runs_on: str
+    newer_seed: str | None = None  # its id, if the model is the seed of an earlier version
     scored: int = 0
     seen_before: int = 0
     # Known frames that the options do not fit, by inspection.

@@ -107,6 +107,8 @@ class Intake:
             words += f" Repaired the stored copy of {len(report.repaired):,}."
         if report.left_as_they_were:
             words += f" {describe_left(report.left_as_they_were)}"
+        if report.newer_seed:
+            words += " This version has a newer model, which the Models screen can put in use."
         if trouble := len(report.retake.keys() | report.unreadable.keys()):
             words += f" Pack up lists {count(trouble, 'frame')} to take again."
         if report.too_coarse:

@@ -70,7 +70,7 @@ class ModelsPage(FamilyPage):
                     item["release"] or "seed",
                     item["labels"] or "-",
                     _score(item["scores"]),
-                    "in use" if item["current"] else "",
+                    "in use" if item["current"] else "came with the upgrade" if item["new_seed"] else "",
                 )
                 for item in reversed(models)
             }
