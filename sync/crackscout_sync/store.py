@@ -9,7 +9,7 @@ from crackscout_edge.workspace.deliveries import set_station, state_sql, station
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.messages import Assigned, DeviceReport, Health, Item
 
-_TYPICAL_CARD_BYTES, _TYPICAL_SURVEY_BYTES = 30_000, 10_000
+_TYPICAL_CARD_BYTES, _TYPICAL_SURVEY_BYTES = 30_000, 40_000
 _OBEYED = TypeAdapter(dict[str, Assigned])
 
 # SQLite works a subquery out only when a row reaches it, so what has been delivered costs one look-up and no more.
