@@ -55,12 +55,18 @@ def peer_seconds(graph, tiles, threads):
     return time.perf_counter() - start
 
 
-def headline(peer_folder):
-    tiles = math.prod(
-        math.ceil((side - PEER_TILE) / PEER_STEP) + 1 for side in decode(PHOTOS[0].read_bytes()).shape[:2]
-    )
+def peer_tiles(size):
+    return math.prod(math.ceil((side - PEER_TILE) / PEER_STEP) + 1 for side in size)
+
+
+def fastest_peer(peer_folder):
+    """Its graph, and the threads for each tile."""
     setups = [(graph, threads) for graph in sorted(peer_folder.glob("*.onnx")) for threads in {1, usable_cores()}]
-    fastest = min(setups, key=lambda setup: peer_seconds(setup[0], 16, setup[1]), default=None)
+    return min(setups, key=lambda setup: peer_seconds(setup[0], 16, setup[1]), default=None)
+
+
+def headline(peer_folder):
+    tiles, fastest = peer_tiles(decode(PHOTOS[0].read_bytes()).shape[:2]), fastest_peer(peer_folder)
     runs = [
         (
             scan_seconds(PHOTOS),

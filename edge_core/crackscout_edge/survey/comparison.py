@@ -26,7 +26,7 @@ JOIN = np.dtype([("other", "<i8"), ("strength", "<f4"), ("share", "<f4")])
 ACROSS_A_GAP, SIDE_BY_SIDE = 0.0, -1.0  # strengths: a guess, and a reason against such a guess
 MOSTLY = 0.75
 
-_TOLERANCE_PX, _REGISTRATION_ERROR_PX = 6.0, 3.0
+_TOLERANCE_PX, _REGISTRATION_ERROR_PX = 6.0, 2.0
 _SHARED_STATIONS, _SHARED_SHARE = 4, 0.3
 _QUORUM = 4  # fewer views than this outvote nothing
 _FINER = 1.6  # in area: a view this much closer is the better one, wherever in it the crack lies

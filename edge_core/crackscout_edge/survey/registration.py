@@ -11,7 +11,7 @@ from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.geometry.homography import area_ratio, in_shares, move
 from crackscout_edge.ingest.pixels import shrink
 
-WORKING_PX = 1280
+WORKING_PX = 800  # on photos of plain concrete this joined every pair that 1,152 px did, in half the time
 _KEYPOINTS = 1200
 _FEWEST_INLIERS = 20
 _SPREAD_SHARE = 0.25
@@ -50,7 +50,7 @@ def register(first: Features, second: Features) -> Floats | None:
     start, end = _mutual_matches(first, second)
     if len(start) < _FEWEST_INLIERS:
         return None
-    transform, flags = cv2.findHomography(start, end, cv2.USAC_ACCURATE, 2.5, maxIters=2000)
+    transform, flags = cv2.findHomography(start, end, cv2.USAC_ACCURATE, 2.0, maxIters=2000)
     if (
         transform is None
         or flags.sum() < _FEWEST_INLIERS
