@@ -17,6 +17,8 @@ class RegionRule(BaseModel):
     pixel: float = 0.5  # a pixel above this belongs to a region
     link: float = 0.2  # fainter pixels still tie two stretches of one crack together
     min_pixels: int = 60
+    sure_from: float = 0.0  # a region whose pixels' mean is lower is only a rejected proposal,
+    sure_pixels: int | None = None  # unless it is this large, as a faint crack is and a stain is not
 
 
 class Design(BaseModel):
@@ -33,6 +35,8 @@ class Design(BaseModel):
     clip_percentile: float | None = None  # of activations, when quantising; None keeps their whole range
     regions_absorb_boxes: bool
     regions: RegionRule = RegionRule()
+    coarse_scales: int = Field(default=0, ge=0, le=4)  # further views of a frame, each a quarter as wide as the last
+    coarse_regions: RegionRule = RegionRule()  # what such a view must show to add to the finer one
     region_threshold: float = 0.0  # the least probability of a detection that comes from a region
     box_threshold: float = 0.5  # and of one that comes from the dense head
 

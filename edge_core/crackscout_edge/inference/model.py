@@ -1,5 +1,7 @@
 """The one inference path: field devices, the station and every evaluation call `Model.predict`."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,7 @@ from crackscout_edge.geometry.arrays import Floats, Image, logit
 from crackscout_edge.inference import uncertainty
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.consensus import Consensus, match_passes
+from crackscout_edge.inference.context import CoarseView
 from crackscout_edge.inference.instances import calibrate, mask_of_pixels, mask_within
 from crackscout_edge.inference.manifest import Precision
 from crackscout_edge.inference.maps import FrameMaps, Mapper, dropout_for
@@ -21,8 +24,9 @@ from crackscout_edge.inference.proposals import (
     dense_boxes,
     propose,
 )
-from crackscout_edge.inference.regions import CELL, CellMap, find_regions
+from crackscout_edge.inference.regions import CELL, CellMap, Region, find_regions
 from crackscout_edge.inference.runtime import open_session
+from crackscout_edge.inference.scales import coarser_views, with_coarser
 from crackscout_edge.ingest.pixels import shrink
 from crackscout_edge.ingest.zones import Zones, zone_mask
 from crackscout_edge.system.parallel import usable_cores
@@ -51,23 +55,36 @@ class Model:
         return f"{tiles.provider.removesuffix('ExecutionProvider')} {tiles.precision}"
 
     def map_frame(self, image: Image) -> FrameMaps:
-        """At the bundle's working resolution."""
+        """Returns the frame's maps at the bundle's working resolution, with the wide cracks that coarser views add."""
         if self.design.short_side_px:
             image = shrink(image, round(self.design.short_side_px * max(image.shape[:2]) / min(image.shape[:2])))
-        return self._mapper.map_frame(image)
+        maps = self._mapper.map_frame(image)
+        view: CoarseView | None = None
+        for smaller in reversed(coarser_views(image, self.design.coarse_scales)):
+            view = CoarseView(smaller, self._joined(self._mapper.map_frame(smaller).cells, view))
+        return replace(maps, cells=self._joined(maps.cells, view), coarse_view=view)
+
+    def _joined(self, cells: CellMap, coarser: CoarseView | None) -> CellMap:
+        return with_coarser(cells, coarser.cells, self.design.coarse_regions) if coarser else cells
 
     def predict(self, image: Image, ignored: Zones = ()) -> Prediction:
         height, width = image.shape[:2]
         maps = _blind_to(self.map_frame(image), ignored) if ignored else self.map_frame(image)
         proposals = self._propose(maps)
         class_probability, xyxy, instance_embeddings, losses = self._run_region_head(maps, proposals)
+        _trust_coarser_scales(class_probability, proposals.regions, maps.cells)
         consensus = match_passes(class_probability, xyxy, proposals.is_region & self.design.regions_absorb_boxes)
         scale = np.array([width / maps.cells.width, height / maps.cells.height])
         instances = self._describe(consensus, proposals, losses, scale)
 
         order = sorted(range(len(instances)), key=lambda index: -instances[index].probability)
-        accepted = [index for index in order if self._accepts(instances[index])]
-        rejected = [index for index in order if not self._accepts(instances[index])]
+        unsure = {number for number, region in enumerate(proposals.regions) if not self._is_sure(region, maps)}
+        passed = [
+            leader not in unsure and self._accepts(item)
+            for leader, item in zip(consensus.proposals, instances, strict=True)
+        ]
+        accepted = [index for index in order if passed[index]]
+        rejected = [index for index in order if not passed[index]]
         arrays = self.bundle.arrays
         return Prediction(
             width=width,
@@ -142,6 +159,9 @@ class Model:
             )
         return instances
 
+    def _is_sure(self, region: Region, maps: FrameMaps) -> bool:
+        return region.is_sure(self.design.regions) and not (maps.coarse_view and maps.coarse_view.refutes(region))
+
     def _accepts(self, instance: Detection) -> bool:
         least = self.design.region_threshold if instance.source == "region" else self.design.box_threshold
         return instance.probability >= least
@@ -160,6 +180,14 @@ class Model:
             a_det=uncertainty.a_det(consensus.probability[kept], consensus.xyxy[kept]),
             a_seg=uncertainty.a_seg(any_defect),
         )
+
+
+def _trust_coarser_scales(class_probability: Floats, regions: list[Region], cells: CellMap) -> None:
+    """Gives a wide crack the segmenter's probability. The region head reads the finest scale, which cannot see it."""
+    for number, region in enumerate(regions):
+        if cells.from_coarser is not None and cells.from_coarser[region.cells].mean() > 0.5:
+            passes = class_probability[:, number] + 1e-30
+            class_probability[:, number] = region.mean_probability * passes / passes.sum(axis=1, keepdims=True)
 
 
 def _blind_to(maps: FrameMaps, zones: Zones) -> FrameMaps:

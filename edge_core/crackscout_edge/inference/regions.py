@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackscout_edge.geometry.arrays import Box, Floats, Ints
+from crackscout_edge.geometry.arrays import Bools, Box, Floats, Ints
 from crackscout_edge.inference.manifest import RegionRule
 
 CELL = 4  # the segmenter predicts CELL x CELL pixels from one feature vector
@@ -22,6 +22,7 @@ class CellMap:
     rows: Ints
     columns: Ints
     probability: Floats  # cell x segment class x CELL * CELL
+    from_coarser: Bools | None = None  # the cells that a coarser scale has added to, if any
 
     @classmethod
     def from_dense(cls, probability: Floats, floor: float) -> CellMap:
@@ -31,6 +32,14 @@ class CellMap:
         cells = cells.reshape(height // CELL, width // CELL, count, CELL * CELL)
         rows, columns = np.nonzero((cells > floor).any(axis=(2, 3)))
         return cls(width, height, rows, columns, cells[rows, columns])
+
+    def to_dense(self) -> Floats:
+        """Returns the class x height x width map."""
+        down, across, count = -(-self.height // CELL), -(-self.width // CELL), self.probability.shape[1]
+        dense = np.zeros((count, down, CELL, across, CELL), np.float32)
+        inside = (self.rows < down) & (self.columns < across)  # a tile's padding has cells too
+        dense[:, self.rows[inside], :, self.columns[inside]] = self.probability[inside].reshape(-1, count, CELL, CELL)
+        return dense.reshape(count, down * CELL, across * CELL)[:, : self.height, : self.width]
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,9 @@ class Region:
     @property
     def xyxy(self) -> Box:
         return int(self.xs.min()), int(self.ys.min()), int(self.xs.max()) + 1, int(self.ys.max()) + 1
+
+    def is_sure(self, rule: RegionRule) -> bool:
+        return self.mean_probability >= rule.sure_from or len(self.xs) >= (rule.sure_pixels or np.inf)
 
 
 def find_regions(cell_map: CellMap, rule: RegionRule) -> list[Region]:
