@@ -67,10 +67,31 @@ def int8_tile(
     scales = {tensor.name: tensor for tensor in model.graph.initializer}
     fine_scale = float(numpy_helper.to_array(scales[last["fine"].input[1]]))
     entry = [helper.make_node("Transpose", ["pixels"], [first.output[0]], perm=_CHANNELS_FIRST)]
-    body = [node for node in nodes if node not in (first, *last.values())]
+    body = [
+        part
+        for node in nodes
+        if node not in (first, *last.values())
+        for part in (_doubling_by_copies(node) if node.op_type == "Resize" else [node])
+    ]
     return _rewire(
         model, entry, body, {name: node.input[0] for name, node in last.items()}, TensorProto.UINT8
     ), fine_scale
+
+
+def _doubling_by_copies(resize: onnx.NodeProto) -> list[onnx.NodeProto]:
+    """Returns nodes that double a map's sides by copying whole pixels and rows. Resize copies byte by byte."""
+    source, result = resize.input[0], resize.output[0]
+    last, wide, factors, tall, shape, own, doubled = (f"{result}_{step}" for step in range(7))
+    return [
+        helper.make_node("Transpose", [source], [last], perm=_CHANNELS_LAST),
+        helper.make_node("Concat", [last, last], [wide], axis=3),
+        helper.make_node("Concat", [wide, wide], [tall], axis=2),
+        helper.make_node("Shape", [last], [own]),
+        helper.make_node("Constant", [], [factors], value_ints=[1, 2, 2, 1]),
+        helper.make_node("Mul", [own, factors], [shape]),
+        helper.make_node("Reshape", [tall, shape], [doubled]),
+        helper.make_node("Transpose", [doubled], [result], perm=_CHANNELS_FIRST),
+    ]
 
 
 def _quantise(tile: onnx.ModelProto, images: Sequence[Image], clip_percentile: float | None) -> onnx.ModelProto:
@@ -108,5 +129,9 @@ def _rewire(
     outputs = [helper.make_tensor_value_info(node.output[0], kind, [1, None, None, None]) for node in exits]
     outputs += [output for output in graph.output if output.name not in sparse]
     pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, "height", "width", 4])
-    rewired = helper.make_graph([*entry, *body, *exits], "tile", [pixels], outputs, graph.initializer)
+    nodes = [*entry, *body, *exits]
+    used = {name for node in nodes for name in node.input}
+    rewired = helper.make_graph(
+        nodes, "tile", [pixels], outputs, [item for item in graph.initializer if item.name in used]
+    )
     return pinned(helper.make_model(rewired, opset_imports=model.opset_import))
