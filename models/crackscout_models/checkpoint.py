@@ -17,7 +17,9 @@ def dump_checkpoint(network: Network) -> bytes:
 def load_checkpoint(content: bytes, design: Design) -> Network:
     network = Network(design.classes, deep=design.deep)
     try:
-        network.load_state_dict(load(content))
-    except (SafetensorError, RuntimeError) as error:
+        weights = load(content)
+        network.trunk.match_widths(weights)
+        network.load_state_dict(weights)
+    except (SafetensorError, RuntimeError, LookupError) as error:
         raise BadContentError(f"the training checkpoint of the {design.family} model is damaged") from error
     return network.eval()

@@ -58,6 +58,13 @@ def centre_line_counts(predicted: Bools, truth: Bools) -> Counts:
     return Counts(hits, int((predicted_line & ~near_truth).sum()), int(true_line.sum()) - hits)
 
 
+def length_found(predicted: Bools, truth: Bools) -> Counts:
+    """Counts the true centre line on or near a predicted mask, and the rest of it. A wide crack's middle is vague."""
+    true_line = skeleton_of(truth) > 0
+    hits = int((true_line & _near(predicted)).sum())
+    return Counts(hits, 0, int(true_line.sum()) - hits)
+
+
 def _near(pixels: Bools) -> Bools:
     offsets = np.arange(-CENTRE_LINE_TOLERANCE_PX, CENTRE_LINE_TOLERANCE_PX + 1)
     disc = (np.hypot(offsets[:, None], offsets) <= CENTRE_LINE_TOLERANCE_PX).astype(np.uint8)

@@ -1,5 +1,6 @@
 """One trunk that runs once, and two heads that hold all the dropout."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import timm
@@ -26,6 +27,23 @@ def _conv(inputs: int, outputs: int, kernel: int = 1, *, groups: int = 1, relu: 
 
 def _double(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0)
+
+
+@dataclass(frozen=True)
+class Bottleneck:
+    """Channels that can be pruned: the trunk's layers that make them, and the one convolution that reads them."""
+
+    producers: tuple[str, ...]
+    consumer: str
+    slim_width: int
+
+
+# The dearest layers for what they add. A slim trunk has half of their channels.
+BOTTLENECKS = (
+    Bottleneck(("stem", "to_stride_4.0"), "to_stride_4.1.0.conv", 16),
+    Bottleneck(("to_stride_16.0.pw_exp", "to_stride_16.0.dw_mid"), "to_stride_16.0.pw_proj.conv", 96),
+    Bottleneck(("to_stride_16.5.pw_exp",), "to_stride_16.5.pw_proj.conv", 192),
+)
 
 
 class Trunk(nn.Module):
@@ -63,6 +81,22 @@ class Trunk(nn.Module):
         middle = self.middle(stride_8 + _double(self.lateral(context)))
         fine: Tensor = self.fine(stride_4 + _double(middle))
         return fine
+
+    def keep_channels(self, bottleneck: Bottleneck, kept: Tensor) -> None:
+        """Drops all but the `kept` channels of a bottleneck."""
+        for layer in (layer for name in bottleneck.producers for layer in self.get_submodule(name).modules()):
+            for name, tensor in [*layer.named_parameters(recurse=False), *layer.named_buffers(recurse=False)]:
+                if tensor.ndim:
+                    setattr(layer, name, nn.Parameter(tensor[kept]) if tensor.requires_grad else tensor[kept])
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+                layer.groups = len(kept)
+        consumer = self.get_submodule(bottleneck.consumer)
+        consumer.weight = nn.Parameter(consumer.get_parameter("weight")[:, kept])
+
+    def match_widths(self, weights: Mapping[str, Tensor]) -> None:
+        """Narrows the bottlenecks to those of a network's `weights`, so that they can be loaded."""
+        for bottleneck in BOTTLENECKS:
+            self.keep_channels(bottleneck, torch.arange(weights[f"trunk.{bottleneck.consumer}.weight"].shape[1]))
 
 
 class DenseHead(nn.Module):
@@ -139,6 +173,7 @@ class Network(nn.Module):
 def with_classes(network: Network, classes: Classes) -> Network:
     """The same network with room for appended classes. What it says of the old ones does not change."""
     grown = Network(classes, deep=network.deep)
+    grown.trunk.match_widths(network.state_dict())
     weights, old_count, new_count = grown.state_dict(), len(network.classes.defects), len(classes.defects)
     for name, old in network.state_dict().items():
         if name == "region.mix.weight":  # the class priors lie in the middle of its inputs

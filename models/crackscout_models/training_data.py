@@ -20,7 +20,13 @@ from crackscout_edge.workspace.revisions import current_label
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.checkpoint import load_checkpoint
 from crackscout_models.network import with_classes
-from crackscout_models.training.fine_tuning import FineTuneJob, excerpts_of, parent_share_for, scene_of
+from crackscout_models.training.fine_tuning import (
+    FineTuneJob,
+    excerpts_of,
+    labelled_excerpts,
+    parent_share_for,
+    scene_of,
+)
 from crackscout_models.training.rehearsal import pseudo_labelled, trust_in
 from crackscout_models.training.samples import Scene
 
@@ -54,7 +60,8 @@ def prepare_job(
 ) -> FineTuneJob:
     design, beta = manifest.design, float(manifest.training["beta"])
     each = max(1, _EXCERPTS_IN_MEMORY // len(training.labels))
-    if not (labelled := list(excerpts_of((scene_of(*frame, design) for frame in training), each))):
+    labelled, coarse = labelled_excerpts(training, design, each)
+    if not labelled:
         raise CrackscoutError("no training label covers any pixel")
     # A parent that knows only ImageNet, or lacks a class, would water down what is new.
     keeps_parent = manifest.from_seed and design.classes == parent.manifest.design.classes
@@ -73,6 +80,7 @@ def prepare_job(
         parent=with_classes(network, design.classes),
         design=design,
         labelled=labelled,
+        coarse=coarse,
         unlabelled=list(excerpts_of(_unlabelled_scenes(workspace, design), 2)) if beta else [],
         pseudo_labelled=pseudo_labels,
         rehearsal_share=rehearsal_share,

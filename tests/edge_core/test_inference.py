@@ -19,6 +19,7 @@ from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.settings import InferenceSettings
 from crackscout_models.metrics import overlap_counts
 from tests import drawing
+from tests.bundles import redesigned
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +28,6 @@ def long_crack():
     wall = drawing.plain_surface(rng, 501, 1103)
     drawing.engrave(wall, drawing.wavy_line(rng, (550, 250), 1000, 0.25, waviness=1.6), 2.5, 0.7)
     return decode(drawing.expose(rng, wall))
-
-
-def with_tiles(bundle, tile_px):
-    design = bundle.manifest.design.model_copy(update={"tile_px": tile_px})
-    return Bundle.pack(bundle.manifest.model_copy(update={"design": design}), bundle.graphs, bundle.arrays)
 
 
 @given(st.integers(1, 3000), st.integers(1, 3000))
@@ -43,7 +39,7 @@ def test_tile_cores_cover_the_frame_exactly_once(width, height):
 
 
 def test_a_crack_across_tile_borders_is_one_detection_without_a_seam(seed, long_crack):
-    tiled, whole = (Model(with_tiles(seed, tile_px)).predict(long_crack) for tile_px in (256, 2048))
+    tiled, whole = (Model(redesigned(seed, tile_px=tile_px)).predict(long_crack) for tile_px in (256, 2048))
     assert len(tiled.detections) == len(whole.detections) == 1
     assert tiled.detections[0].mask.width > 900
     classes = seed.manifest.design.classes
@@ -51,7 +47,9 @@ def test_a_crack_across_tile_borders_is_one_detection_without_a_seam(seed, long_
 
 
 def test_the_result_does_not_depend_on_the_thread_count(seed, long_crack):
-    one, five = (Model(with_tiles(seed, 256), InferenceSettings(threads=count)).predict(long_crack) for count in (1, 5))
+    one, five = (
+        Model(redesigned(seed, tile_px=256), InferenceSettings(threads=count)).predict(long_crack) for count in (1, 5)
+    )
     assert (one.detections, one.rejected, one.uncertainty) == (five.detections, five.rejected, five.uncertainty)
     assert (one.embedding == five.embedding).all()
 

@@ -66,7 +66,8 @@ def test_two_scans_at_once_store_each_frame_once(tmp_path, card, flight):
 
 def test_the_next_jobs_scan_leaves_the_last_jobs_frames_and_says_so(scanned, card, tmp_path):
     before, unformatted = by_name(scanned), shutil.copytree(card, tmp_path / "sd")
-    fly(tmp_path / "next", seed=6, rows=1, columns=1, mishaps=False)[0].path.rename(unformatted / "new.jpg")
+    # A blurred frame is not ranked. A ranked one would move the pool's medians, and with them the others' routes.
+    fly(tmp_path / "next", seed=6, rows=1, columns=1)[0].path.rename(unformatted / "new.jpg")
     for choices in {"site": "Other", "tags": {"mm_per_px": "1"}}, {"model": "road"}, {"date": date(2020, 1, 1)}:
         report = crackscout.scan(scanned, unformatted, **choices)
         assert report.left_as_they_were["Mill Bridge, 2026-06-01"] == len(before)

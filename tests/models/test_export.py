@@ -5,12 +5,12 @@ import torch
 
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
-from crackscout_edge.inference.regions import CELL
 from crackscout_edge.inference.runtime import open_session
 from crackscout_edge.ingest.pixels import decode
 from crackscout_models import seeds
 from crackscout_models.checkpoint import load_checkpoint
 from crackscout_models.network import normalise
+from tests.bundles import redesigned
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +44,8 @@ def test_the_fast_path_gives_what_twenty_plain_passes_give(seed, network, image)
             for mask in torch.from_numpy(seed.arrays.cell_dropout[:20])
         ]
     plain = torch.stack(passes).mean(dim=0)[0, 0].numpy()
-    cells = Model(seed, precision="float").map_frame(image).cells
-    fast = np.zeros((plain.shape[0] // CELL, plain.shape[1] // CELL, CELL, CELL))
-    fast[cells.rows, cells.columns] = cells.probability.reshape(-1, CELL, CELL)
-    fast = fast.transpose(0, 2, 1, 3).reshape(plain.shape)
+    cells = Model(redesigned(seed, coarse_scales=0), precision="float").map_frame(image).cells
+    [fast] = cells.to_dense()
     assert torch.stack(passes).std(dim=0).max() > 0.05
     assert 0 < np.mean(fast > 0) < 0.3
     assert np.abs(fast - plain)[fast > 0].max() < 0.02  # the checkpoint holds half-precision weights

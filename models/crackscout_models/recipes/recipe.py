@@ -6,13 +6,14 @@ from pathlib import Path
 
 from crackscout_edge.inference.manifest import Design
 from crackscout_edge.labels.label import LabelledImage
+from crackscout_models.network import Network
 from crackscout_models.training.loop import Schedule
 from crackscout_models.training.samples import Source
 
 
 @dataclass(frozen=True)
 class Ingredients:
-    sources: tuple[Source, ...]  # one for each stage
+    sources: tuple[Callable[[Network], Source], ...]  # for each stage, from the network that the last one left
     held_out: list[LabelledImage]  # for calibration and the bundle's statistics
 
 
@@ -21,3 +22,4 @@ class Recipe:
     design: Design
     stages: tuple[Schedule, ...]
     gather: Callable[[Path], Ingredients]
+    pruned_before: int | None = None  # the number, from 1, of the first stage that trains a slim trunk

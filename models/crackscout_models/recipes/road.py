@@ -49,7 +49,7 @@ def gather(data: Path) -> Ingredients:
     ]
     as_filmed = mixture([(crops_of(box_scenes, (0.6, 1.0), 0.7), 0.88), (masks, 0.12)])
     varied = mixture([(varied_crops(box_scenes, potholes), 0.9), (masks, 0.1)])
-    return Ingredients((as_filmed, varied), [frame.load(CLASSES) for frame in held_out])
+    return Ingredients((lambda _: as_filmed, lambda _: varied), [frame.load(CLASSES) for frame in held_out])
 
 
 RECIPE = Recipe(

@@ -1,11 +1,15 @@
 """Cracks drawn onto a surface, with the mask that a labeller would give them."""
 
+from typing import TypeAlias
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge.geometry.arrays import Floats, Image
+from crackscout_edge.geometry.arrays import Bools, Floats, Image
 from crackscout_models.synthetic.noise import crossing, field, log_uniform, ragged_path, wave
+
+Paths: TypeAlias = list[tuple[Floats, float]]  # points one pixel apart, and their share of the crack's width
 
 _OVERSAMPLE = 3
 _LABEL_MARGIN_PX = 3  # labellers draw wider than the crack
@@ -20,12 +24,13 @@ def draw_crack(
     contrast: float,
     pale_rim: float = 0,
     heading: float | None = None,
+    paths: Paths | None = None,
 ) -> Image:
-    """Darken a float RGB `surface` along one crack and its branches, and return the crack's mask."""
+    """Darkens a float RGB `surface` along `paths`, or a random crack and its branches, and returns the crack's mask."""
     height, width = surface.shape[:2]
     ink = np.zeros((height * _OVERSAMPLE, width * _OVERSAMPLE), np.uint8)
     mask = np.zeros((height, width), np.uint8)
-    for path, share in _paths(rng, height, width, heading):
+    for path, share in paths or crack_paths(rng, height, width, heading):
         count = len(path)
         taper = np.minimum(1, 0.45 + np.minimum(np.arange(count), np.arange(count)[::-1]) / 40)
         widths = width_px * share * taper * np.exp(0.25 * wave(rng, count, 6) + 0.2 * wave(rng, count, 50))
@@ -49,7 +54,7 @@ def draw_crack(
     return mask
 
 
-def draw_any_crack(rng: Generator, surface: Floats, heading: float | None = None) -> Image:
+def draw_any_crack(rng: Generator, surface: Floats, heading: float | None = None, paths: Paths | None = None) -> Image:
     """Mostly hairlines, down to what the surface's own texture lets a person see."""
     grey = surface[..., 1]
     texture = float(np.abs(grey - cv2.blur(grey, (7, 7))).mean() / (grey.mean() + 1))
@@ -57,14 +62,16 @@ def draw_any_crack(rng: Generator, surface: Floats, heading: float | None = None
     faintest = min(0.7, (0.07 + 4.5 * texture) / min(width_px, 2) ** 0.7)
     pale_rim = rng.uniform(-0.2, 0.25) if rng.random() < 0.2 else 0
     contrast = log_uniform(rng, faintest, min(0.95, 4 * faintest))
-    return draw_crack(rng, surface, width_px=width_px, contrast=contrast, pale_rim=pale_rim, heading=heading)
+    return draw_crack(
+        rng, surface, width_px=width_px, contrast=contrast, pale_rim=pale_rim, heading=heading, paths=paths
+    )
 
 
 def draw_open_crack(rng: Generator, surface: Floats) -> Image:
     """Wide and dark, with worn edges. Shown only hairlines, a network takes these for cables and misses the worst."""
     height, width = surface.shape[:2]
     width_px, ink = log_uniform(rng, 2.5, 18), np.zeros((height, width), np.uint8)
-    for path, share in _paths(rng, height, width, None):
+    for path, share in crack_paths(rng, height, width):
         worn = cv2.GaussianBlur(path, (1, 0), sigmaX=1e-3, sigmaY=rng.uniform(1, 5), borderType=cv2.BORDER_REPLICATE)
         widths = width_px * share * np.exp(rng.choice([0, 0.1, 0.25]) * wave(rng, len(path), rng.uniform(8, 40)))
         points = np.rint(worn * 16).astype(int).tolist()
@@ -72,11 +79,15 @@ def draw_open_crack(rng: Generator, surface: Floats) -> Image:
             cv2.line(ink, points[at], points[at + _PIECE], 255, max(1, round(widths[at] - 1)), cv2.LINE_AA, shift=4)
     darkness = cv2.GaussianBlur(ink.astype(np.float32) / 255, (0, 0), rng.uniform(0.5, 1.5))
     surface *= 1 - rng.uniform(0.4, 0.92) * darkness[..., None]
-    return cv2.dilate((ink > 127).astype(np.uint8), np.ones((_LABEL_MARGIN_PX,) * 2, np.uint8))
+    return with_label_margin(ink > 127)
 
 
-def _paths(rng: Generator, height: int, width: int, heading: float | None) -> list[tuple[Floats, float]]:
-    """The main path and its branches, each with its share of the main width."""
+def with_label_margin(pixels: Bools) -> Image:
+    return cv2.dilate(pixels.astype(np.uint8), np.ones((_LABEL_MARGIN_PX,) * 2, np.uint8))
+
+
+def crack_paths(rng: Generator, height: int, width: int, heading: float | None = None) -> Paths:
+    """Returns a crack's main path and its branches."""
     roughness = rng.uniform(0.55, 1.6)
     main = crossing(rng, height, width, roughness, heading)
     middle = len(main) // 2

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.random import Generator
 
 from crackscout_edge.geometry.arrays import Floats
-from crackscout_edge.inference.classes import Classes
 from crackscout_models.synthetic.camera import photograph
 from crackscout_models.synthetic.cracks import draw_any_crack, draw_open_crack
 from crackscout_models.synthetic.lookalikes import add_lookalikes, cover_part
@@ -34,16 +33,3 @@ def drawn_cracks(
         return drawn_sample(photograph(rng, surface), mask)
 
     return draw
-
-
-def replay(classes: Classes) -> Source:
-    """Stands in for the seed's training data, which is not shipped, so that fine-tuning forgets less."""
-    cracks = drawn_cracks()
-    if not any(kind.directed for kind in classes.defects):
-        return cracks
-
-    def masks_only(rng: Generator, side: int) -> Sample:
-        sample = cracks(rng, side)  # a drawn crack is no more longitudinal than transverse
-        return Sample(sample.image, sample.segments, np.zeros_like(sample.boxed))
-
-    return masks_only

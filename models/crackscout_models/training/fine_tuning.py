@@ -11,19 +11,21 @@ import torch
 
 from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.inference.manifest import Design
-from crackscout_edge.labels.label import Label
+from crackscout_edge.labels.label import Label, LabelledImage
 from crackscout_edge.system.settings import TrainingSettings
 from crackscout_models.network import Network
 from crackscout_models.training import processes
 from crackscout_models.training.consistency import consistency
-from crackscout_models.training.drawn import replay
 from crackscout_models.training.loop import Regulariser, Schedule, fit
+from crackscout_models.training.pyramid import pyramid
+from crackscout_models.training.replay import replay
 from crackscout_models.training.samples import UNKNOWN, Scene, Source, crops_of, mixture
 
 _EXCERPT_PX = 640
 _SCALES, _CAMERA_STRENGTH = (0.85, 1.2), 0.5
 # Most labelled frames of a flight are clean and most of the rest have only boxes, yet masks teach the most.
 _MASK_SHARE, _BOX_SHARE, _CLEAN_SHARE = 0.55, 0.3, 0.15
+_COARSE_SHARE = 0.12
 _ON_DEFECT = 0.7
 _STEPS_PER_LABEL = 8
 
@@ -35,6 +37,7 @@ class FineTuneJob:
     parent: Network
     design: Design
     labelled: Sequence[Scene]
+    coarse: Sequence[Scene]  # the labelled frames' coarser views
     unlabelled: Sequence[Scene]
     pseudo_labelled: Sequence[Scene]  # as the parent labels them
     rehearsal_share: float  # of the crops
@@ -67,6 +70,7 @@ class FineTuneJob:
             ([scene for scene in defective if (scene.segments != UNKNOWN).any()], _MASK_SHARE),
             ([scene for scene in defective if (scene.segments == UNKNOWN).all()], _BOX_SHARE),
             ([scene for scene in self.labelled if not len(scene.defect_points)], _CLEAN_SHARE),
+            (list(self.coarse), _COARSE_SHARE),
         ]
         labelled = mixture(
             [(crops_of(scenes, _SCALES, _CAMERA_STRENGTH, _ON_DEFECT), share) for scenes, share in kinds if scenes]
@@ -93,6 +97,16 @@ def excerpts_of(scenes: Iterable[Scene], each: int) -> Iterator[Scene]:
     rng = np.random.default_rng(0)
     for scene in scenes:
         yield from scene.excerpts(rng, _EXCERPT_PX, each)
+
+
+def labelled_excerpts(frames: Iterable[LabelledImage], design: Design, each: int) -> tuple[list[Scene], list[Scene]]:
+    """Returns about `each` windows of every frame: those at the working resolution, and those of coarser views."""
+    rng, fine, coarse = np.random.default_rng(0), list[Scene](), list[Scene]()
+    for frame in frames:
+        scene, *views = pyramid(scene_of(*frame, design), design.coarse_scales)
+        fine += scene.excerpts(rng, _EXCERPT_PX, each)
+        coarse += [part for view in views for part in view.excerpts(rng, _EXCERPT_PX // 2, 1 + each // 4)]
+    return fine, coarse
 
 
 def scene_of(image: Image, label: Label, design: Design) -> Scene:

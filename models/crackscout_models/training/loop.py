@@ -31,6 +31,7 @@ class Schedule:
     batch_size: int = 16
     side: int = 256
     detector_weight: float = 1.0
+    detector_every: int = 1  # steps; its losses are a quarter of the time of a step
     loss_prediction_weight: float = 1.0  # CRAAC's alpha
     weight_decay: float = 0.03
     freeze_statistics: bool = False  # a few frames from one site would skew batch norm for every other site
@@ -55,7 +56,7 @@ def fit(
     state_file: Path | None = None,
     on_step: Callable[[int, dict[str, float]], None] = lambda step, losses: None,
 ) -> None:
-    """Train `network` in place. Under torchrun every process calls this, and only the first has a `state_file`."""
+    """Trains `network` in place. Under torchrun every process calls this, and only the first has a `state_file`."""
     network.to(memory_format=torch.channels_last).train()
     for module in network.modules():
         if schedule.freeze_statistics and isinstance(module, nn.BatchNorm2d):
@@ -77,7 +78,7 @@ def fit(
             rng = np.random.default_rng([schedule.seed, step, batch])
             torch.manual_seed(int(rng.integers(2**31)))
             samples = [source(rng, schedule.side) for _ in range(schedule.batch_size)]
-            losses = batch_losses(network, samples, absorb=absorb)
+            losses = batch_losses(network, samples, absorb=absorb, detector=step % schedule.detector_every == 0)
             losses = {name: loss * schedule.weight_of(name) for name, loss in losses.items()}
             losses |= {name: term(network, rng, step / schedule.steps) for name, term in (regularisers or {}).items()}
             (torch.stack(list(losses.values())).sum() / batches).backward()

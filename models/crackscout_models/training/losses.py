@@ -30,13 +30,17 @@ def _is_checked(unchecked_ids: Iterable[tuple[int, ...]], count: int) -> Tensor:
     return torch.tensor([[number not in ids for number in range(1, count + 1)] for ids in unchecked_ids])
 
 
-def batch_losses(network: Network, samples: Sequence[Sample], *, absorb: bool) -> dict[str, Tensor]:
+def batch_losses(
+    network: Network, samples: Sequence[Sample], *, absorb: bool, detector: bool = True
+) -> dict[str, Tensor]:
     *levels, context = network.trunk.descend(normalise(stacked(sample.image for sample in samples)))
     losses, segment_logits, pixel_losses = {}, None, None
     # Box labels alone need no segmenter, unless its regions are the proposals.
     if absorb or any((sample.segments != UNKNOWN).any() for sample in samples):
         segment_logits = network.segment(network.trunk.ascend(levels[0], levels[1], context)).contiguous()
         losses["mask"], pixel_losses = segmenter_loss(segment_logits, samples)
+    if not detector:
+        return losses
     dense = Dense.of(network, context)
     losses["dense"] = dense_loss(dense, samples)
     proposals = {

@@ -12,7 +12,7 @@ import numpy as np
 from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.regions import CELL
-from crackscout_models.training.samples import UNKNOWN, Scene
+from crackscout_models.training.samples import UNKNOWN, Scene, is_defect
 
 _SURE, _UNSURE = 0.9, 0.7  # a seed's masks are too wide, so their unsure rim counts as background
 _AROUND = np.ones((25, 25), np.uint8)
@@ -21,7 +21,7 @@ _AROUND = np.ones((25, 25), np.uint8)
 def pseudo_labelled(parent: Model, scene: Scene) -> Scene:
     """Only the sure pixels and their surroundings carry a loss, so a crack that the parent misses is not unlearnt."""
     segments = _guess(parent, scene.image)
-    segments[~_near(_is_defect(segments))] = UNKNOWN
+    segments[~_near(is_defect(segments))] = UNKNOWN
     return replace(scene, segments=segments, boxed=np.zeros_like(scene.boxed))
 
 
@@ -29,13 +29,13 @@ def trust_in(parent: Model, labelled: Iterable[Scene]) -> float:
     """The share of its sure pixels that the labels bear out. A model that is sure of joints must not rehearse them."""
     right = judged = 0
     for scene in labelled:
-        true = _is_defect(scene.segments)
+        true = is_defect(scene.segments)
         for left, top, right_edge, bottom in np.rint(scene.xyxy).astype(int).clip(0).tolist():
             window = slice(top, bottom), slice(left, right_edge)
             true[window] |= scene.segments[window] == UNKNOWN
         guess = _guess(parent, scene.image)
         guess[np.isin(guess, scene.unchecked_segments)] = UNKNOWN
-        sure = _is_defect(guess) & ((scene.segments != UNKNOWN) | (scene.boxed > 0))
+        sure = is_defect(guess) & ((scene.segments != UNKNOWN) | (scene.boxed > 0))
         right += int(np.count_nonzero(sure & _near(true)))
         judged += int(np.count_nonzero(sure))
     return right / judged if judged else 1.0
@@ -49,10 +49,6 @@ def _guess(parent: Model, image: Image) -> Image:
     segments = np.zeros(image.shape[:2], np.uint8)
     segments[cells.rows[cell] * CELL + offset // CELL, cells.columns[cell] * CELL + offset % CELL] = ids[cell, offset]
     return segments
-
-
-def _is_defect(segments: Image) -> Image:
-    return (segments > 0) & (segments != UNKNOWN)
 
 
 def _near(pixels: Image) -> Image:

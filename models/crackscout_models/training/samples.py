@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.annotation import split_instances
-from crackscout_edge.geometry.arrays import Floats, Image, Ints
+from crackscout_edge.geometry.arrays import Bools, Floats, Image, Ints
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.prediction import paint_segments
 from crackscout_edge.labels.label import Label
@@ -88,8 +88,7 @@ class Scene:
     @cached_property
     def defect_points(self) -> Floats:
         """The (x, y) of some pixels of its masks, and the middles of its boxes."""
-        segments = self.segments[::4, ::4]
-        drawn = np.argwhere((segments != UNKNOWN) & (segments > 0))[:, ::-1] * 4
+        drawn = np.argwhere(is_defect(self.segments[::4, ::4]))[:, ::-1] * 4
         return np.vstack([drawn, (self.xyxy[:, :2] + self.xyxy[:, 2:]) / 2])
 
     def resized(self, scale: float) -> Scene:
@@ -171,6 +170,10 @@ class Scene:
         return box if enough else None
 
 
+def is_defect(segments: Image) -> Bools:
+    return (segments > 0) & (segments != UNKNOWN)
+
+
 def _outline(pixels: Image) -> Floats:
     contours, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     return np.vstack(contours)[:, 0].astype(np.float32)
@@ -178,7 +181,8 @@ def _outline(pixels: Image) -> Floats:
 
 def drawn_sample(image: Image, mask: Image) -> Sample:
     """A sample of a family's first class, where each connected run of the mask is one instance."""
-    xyxy = np.array([item.xyxy for item in split_instances("", mask)], np.float32).reshape(-1, 4)
+    instances = split_instances("", (mask == 1).view(np.uint8))
+    xyxy = np.array([item.xyxy for item in instances], np.float32).reshape(-1, 4)
     xyxy = xyxy[(xyxy[:, 2:] - xyxy[:, :2]).max(axis=1) > 8]
     return Sample(image, mask, np.ones_like(mask), xyxy, np.ones(len(xyxy), np.int64))
 
