@@ -12,9 +12,9 @@ from scipy.stats import spearmanr
 
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
+from crackscout_edge.inference.prediction import paint_segments
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.labels.datasets import read_dataset
-from crackscout_edge.labels.label import paint_segments
 from crackscout_edge.selection import score
 from crackscout_edge.selection.categories import with_clusters
 from crackscout_edge.system.settings import InferenceSettings, ScoreSettings
