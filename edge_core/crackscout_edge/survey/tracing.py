@@ -19,7 +19,7 @@ STATION_PX = 4
 _TAPE_PX = 5  # a tape laid along a crack does not follow finer wiggles than this, nor than half the mask's width
 _MASK_UNITS, _CRACK_UNITS = 10, 7  # a profile's unit grows until a mask, and then the crack itself, spans only so many
 _MOST_PASSES, _UNIT_TOLERANCE = 4, 0.25
-_HELD_PX, _HELD_WIDTHS = 160, 5  # a station's width is the median over the longer of these
+_HELD_PX, _HELD_WIDTHS = 200, 5  # a station's width is the median over the longer of these
 _BRANCH_PX = 25
 _LEAST_SLENDERNESS = 3  # length over width; anything stubbier is a pit
 
