@@ -41,6 +41,7 @@ def judge_all(model: Model, frames: Iterable[LabelledImage], classes: Classes | 
 
 
 def judge(prediction: Prediction, label: Label, classes: Classes) -> Outcome:
+    label = label.without_areas(classes)  # the network does not look for them
     prediction = label.checked_detections(prediction)
     checked = label.checked_pixels(prediction.width, prediction.height)
     pixels = centre_line = None

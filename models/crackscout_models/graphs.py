@@ -60,7 +60,7 @@ class _Region(nn.Module):
 
 def export_tile(network: Network) -> onnx.ModelProto:
     inputs = {"centred": (torch.zeros(1, 4, 64, 64), {2: "height", 3: "width"})}
-    return _export(_Tile(network), inputs, TILE_OUTPUTS)
+    return export_module(_Tile(network), inputs, TILE_OUTPUTS)
 
 
 def export_cells(network: Network) -> onnx.ModelProto:
@@ -68,7 +68,7 @@ def export_cells(network: Network) -> onnx.ModelProto:
         "fine": (torch.zeros(3, FINE_CHANNELS), {0: "cells"}),
         "dropout": (torch.ones(2, FINE_CHANNELS), {0: "passes"}),
     }
-    return _export(_Cells(network), inputs, ["probability"])
+    return export_module(_Cells(network), inputs, ["probability"])
 
 
 def export_region(network: Network) -> onnx.ModelProto:
@@ -79,10 +79,12 @@ def export_region(network: Network) -> onnx.ModelProto:
         "shape": (torch.zeros(3, SHAPE_FEATURES), {0: "proposals"}),
         "dropout": (torch.ones(2, 1, REGION_CHANNELS), {0: "passes"}),
     }
-    return _export(_Region(network), inputs, ["probability", "refined_xyxy", "embedding", "losses"])
+    return export_module(_Region(network), inputs, ["probability", "refined_xyxy", "embedding", "losses"])
 
 
-def _export(module: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]], outputs: list[str]) -> onnx.ModelProto:
+def export_module(
+    module: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]], outputs: list[str]
+) -> onnx.ModelProto:
     saved = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but only it writes opset 17 directly

@@ -14,6 +14,7 @@ from crackscout_edge.labels.label import Label, LabelledImage
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.settings import TrainingSettings
 from crackscout_edge.workspace import bundles, queue
+from crackscout_edge.workspace.added_classes import classes_of
 from crackscout_edge.workspace.frames import StoredFrame, read_original, resolve_frame, unlabelled_sample
 from crackscout_edge.workspace.predictions import load_prediction
 from crackscout_edge.workspace.revisions import current_label
@@ -111,7 +112,7 @@ def unlabelled_images(
 
 def reviewed_frames(workspace: Workspace, family: str) -> Iterator[tuple[Image, list[Template]]]:
     """Yields what reviewers changed on the most certain frames, against the pre-labels of each one's own round."""
-    manifests = bundles.manifests(workspace)
+    manifests, classes = bundles.manifests(workspace), classes_of(workspace, family)
     for frame_id, bundle_id in queue.certain_frames(workspace, family, _TEMPLATE_FRAMES):
         stored, labelling = (
             resolve_frame(workspace, frame_id),
@@ -119,10 +120,10 @@ def reviewed_frames(workspace: Workspace, family: str) -> Iterator[tuple[Image, 
         )
         prediction = load_prediction(workspace, stored.frame, bundle_id)
         if labelling and prediction and labelling.label.checked is None:
-            objectness = workspace.settings.craac.objectness
+            label, objectness = labelling.label.without_areas(classes), workspace.settings.craac.objectness
             yield (
                 _pixels(workspace, stored),
-                list(templates_of(frame_id, prediction, labelling.label, manifests[bundle_id], objectness)),
+                list(templates_of(frame_id, prediction, label, manifests[bundle_id], objectness)),
             )
 
 

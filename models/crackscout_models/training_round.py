@@ -149,6 +149,7 @@ def _train_and_judge(
         bundle = _described(
             workspace, replace(candidate, manifest=candidate.manifest.model_copy(update=measured)), training
         )
+        bundle = Bundle.pack(bundle.manifest, bundle.graphs, bundle.arrays, parent.heads)
         bundle_id, published = bundle.id, (bundle, dump_checkpoint(network))
     counts = {"train": len(labels.training), "val": len(labels.validation)}
     gain = validation_score(after) - validation_score(before) if bundle_id else 0.0

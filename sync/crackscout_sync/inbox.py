@@ -73,7 +73,8 @@ def accept_revision(workspace: Workspace, known: StoredFrame, item: Item, conten
 
 def accept_survey(workspace: Workspace, device: str, known: StoredFrame, content: bytes) -> None:
     (survey, rest), stats = unpack(content, _SURVEY), known.frame.stats
-    fits = all(detection.lies_within(stats.width, stats.height) for detection in survey.detections)
+    detections = survey.detections + (survey.areas.detections if survey.areas else ())
+    fits = all(detection.lies_within(stats.width, stats.height) for detection in detections)
     if rest or not fits or {survey.frame_id, *(place.frame_id for _, place in survey.marks)} != {known.frame.id}:
         raise BadContentError("the survey does not fit its frame")
     if known.origin == device:

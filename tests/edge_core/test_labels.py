@@ -119,8 +119,8 @@ def test_coco_polygons_and_an_unknown_class(workspace, flight, tmp_path):
         "images": [{"id": 7, "file_name": "C:\\photos\\a.jpg"}],
         "annotations": [{"image_id": 7, "category_id": 1, "segmentation": [[10, 10, 30, 10, 30, 20, 10, 20]]}],
     }
-    (tmp_path / "set.json").write_text(json.dumps(document | {"categories": [{"id": 1, "name": "rust"}]}))
-    with pytest.raises(BadContentError, match="'rust' is not one of crack"):
+    (tmp_path / "set.json").write_text(json.dumps(document | {"categories": [{"id": 1, "name": "moss"}]}))
+    with pytest.raises(BadContentError, match="'moss' is not one of crack"):
         crackscout.import_labels(workspace, tmp_path / "set.json")
     (tmp_path / "set.json").write_text(json.dumps(document | {"categories": [{"id": 1, "name": "Crack"}]}))
     crackscout.import_labels(workspace, tmp_path / "set.json")

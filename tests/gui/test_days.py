@@ -10,12 +10,15 @@ from skimage.graph import route_through_array
 
 import crackscout
 from crackscout_edge.geometry.annotation import split_instances
+from crackscout_edge.inference.bundle import Bundle
+from crackscout_edge.inference.second_look.heads import LINE_FEATURES, Head, Heads
 from crackscout_edge.workspace.revisions import current_labels
 from crackscout_models.synthetic.flight import write_dataset
 from tests import drawing
 from tests.commands import free_port
 from tests.driving import LEFT
 from tests.labelled_wall import configured
+from tests.record.walls import publish
 
 
 def test_a_crews_day(drive, workspace, flight, card, tmp_path):
@@ -153,6 +156,25 @@ def test_an_offices_day_ends_with_a_new_model_on_the_device(drive, scanned, work
     assert office.window.fleet.devices.model().index(0, 0).data() == "laptop (revoked)"
     office.click("Stop the station")
     crew.wait(lambda: crew.window.status.link.text() == "No link")
+
+
+def test_a_doubtful_finding_is_one_click_away_and_can_be_confirmed(drive, scanned, seed):
+    doubting = Head(mean=[0] * LINE_FEATURES, weights=[0] * LINE_FEATURES, bias=-1)
+    publish(scanned, Bundle.pack(seed.manifest, seed.graphs, seed.arrays, Heads(lines={"crack": doubting})))
+    office = drive(scanned)
+    office.open("Findings")
+    office.settle()
+    page = office.window.findings
+    assert page.rows == {}
+    page.doubtful.click()
+    office.settle()
+    first, *others = page.rows.values()
+    assert (first.state, first.probability) == ("doubtful", "26%")
+    office.key("C")
+    office.settle()
+    assert page.doubtful.text() == f"Doubtful ({len(others)})"
+    page.doubtful.click()
+    assert [(row.id, row.state) for row in page.rows.values()] == [(first.id, "confirmed")]
 
 
 def test_findings_are_reviewed_scaled_and_reported(drive, scanned, tmp_path):

@@ -80,7 +80,7 @@ def findings_of(workspace):
     return {
         (survey.inspection.site, item.id): item
         for survey in crackscout.list_surveys(workspace)
-        for item in survey.findings + survey.outvoted
+        for item in survey.findings + survey.doubtful + survey.outvoted
     }
 
 
@@ -95,6 +95,7 @@ def recomputed(workspace, root):
     for table in "clusters", "sightings", "surveyed_frames", "registrations", "matches", "keypoints", "stale_frames":
         copy.sql(f"delete from {table}")
     copy.sql("delete from rankings")
+    copy.sql("delete from area_looks")
     copy.sql("update inspections set surveyed_as = null, registered_as = null")
     try:
         return findings_of(copy)

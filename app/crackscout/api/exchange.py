@@ -15,7 +15,7 @@ from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress
-from crackscout_edge.workspace.added_classes import with_added_classes
+from crackscout_edge.workspace.added_classes import with_all_classes
 from crackscout_edge.workspace.frame_list import list_frames
 from crackscout_edge.workspace.frames import resolve_frame, unscored_frames
 from crackscout_edge.workspace.inspections import select_inspections
@@ -33,7 +33,7 @@ def import_labels(
     progress: Progress = no_progress,
 ) -> ImportReport:
     """Reads a dataset's labels in, all or none. With `replace`, nothing that their format lacks is restored."""
-    manifest = with_added_classes(workspace, find_bundle(workspace, model).manifest)
+    manifest = with_all_classes(workspace, find_bundle(workspace, model).manifest)
     report = label_import.import_labels(workspace, Path(dataset), manifest, split, progress, replace=replace)
     current = find_bundle(workspace, manifest.design.family)
     catch_up(workspace, Model(current, workspace.settings.inference), progress)
@@ -49,9 +49,13 @@ def export_frames(
     site: str | None = None,
     date: datetime.date | None = None,
     top: int | None = None,
+    doubtful: bool = False,
     replace: bool = False,
 ) -> int:
-    """Writes each frame with its label or else its detections, and returns how many. `top`: the best candidates."""
+    """Writes each frame with its label or else its likely detections, and returns how many.
+
+    `top`: only the best candidates. `doubtful`: also the detections that the second look doubts.
+    """
     inspections = select_inspections(workspace, site, date)
     families = {inspection.family for inspection in inspections.values()}
     if len(families) != 1:
@@ -66,7 +70,7 @@ def export_frames(
         for row in list_frames(workspace, inspections)
         if top is None or (row["status"] == "candidate" and row["pass"])
     ]
-    items = label_export.gather(workspace, [row["id"] for row in rows[:top]])
+    items = label_export.gather(workspace, [row["id"] for row in rows[:top]], "all" if doubtful else "likely")
     return label_export.export(items, format, list_classes(workspace, family), Path(out), replace=replace)
 
 
@@ -90,4 +94,6 @@ def export_queue(
         ]
         label = Label(route="dual", annotations=offered).only(routes[item.frame.id])
         items.append(dataclasses.replace(item, label=label))
-    return label_export.export(items, format, list_classes(workspace, family), Path(out), replace=replace)
+    # Pre-labels show no area defects, and a file that listed those classes would come back denying them.
+    classes = list_classes(workspace, family).model_copy(update={"areas": ()})
+    return label_export.export(items, format, classes, Path(out), replace=replace)

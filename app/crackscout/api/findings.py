@@ -46,13 +46,15 @@ def list_findings(
     site: str | None = None,
     date: datetime.date | None = None,
     units: Units | None = None,
+    doubtful: bool = False,
     progress: Progress = no_progress,
 ) -> list[FindingRow]:
-    """Returns a row for each finding. Frames that the current model has not scored are scored first."""
+    """Returns a row for each likely finding, or each `doubtful` one. Frames that await the model are scored first."""
     rows = []
     for survey in list_surveys(workspace, site=site, date=date, progress=progress):
         _warn_of_gaps(survey)
-        rows += [as_row(survey, finding, units or workspace.settings.units) for finding in survey.findings]
+        listed = survey.doubtful if doubtful else survey.findings
+        rows += [as_row(survey, finding, units or workspace.settings.units) for finding in listed]
     return rows
 
 

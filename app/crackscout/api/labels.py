@@ -53,7 +53,7 @@ def prelabels_for(workspace: Workspace, stored: StoredFrame, *, corrected: bool 
 
 
 def save_label(workspace: Workspace, stored: StoredFrame, label: Label, author: str | None = None) -> None:
-    """Store a frame's label. Unless it lists its `classes`, it checks all that the family has now.
+    """Store a frame's label. Unless it lists its `classes`, it checks those it shows and all that the network learns.
 
     A frame that has a label keeps its split, and one from a group set aside validates.
     """
@@ -105,13 +105,17 @@ def trace_crack(image: Image, start: tuple[float, float], end: tuple[float, floa
 
 
 def learnt_classes(workspace: Workspace, family: str = DEFAULT_FAMILY) -> Classes:
-    """Returns the classes that the family's current model can find."""
-    return current_manifest(workspace, family).design.classes
+    """Returns the classes that the family's current model can find, with its second look."""
+    classes, heads = current_manifest(workspace, family).design.classes, bundles.current_heads(workspace, family)
+    found = heads.areas.patches if heads and heads.areas else {}
+    return classes.model_copy(
+        update={"areas": tuple(name for name in list_classes(workspace, family).areas if name in found)}
+    )
 
 
 def list_classes(workspace: Workspace, family: str = DEFAULT_FAMILY) -> Classes:
-    """Returns the classes that labels may use: the model's, and those added since."""
-    return added_classes.with_added_classes(workspace, current_manifest(workspace, family)).design.classes
+    """Returns the classes that labels may use: the model's, those added since, and the area classes."""
+    return added_classes.with_all_classes(workspace, current_manifest(workspace, family)).design.classes
 
 
 def add_class(workspace: Workspace, name: str, family: str = DEFAULT_FAMILY, *, has_masks: bool = True) -> None:

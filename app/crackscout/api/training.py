@@ -82,6 +82,7 @@ def evaluate(
 
     bundle = find_bundle(workspace, model)
     classes = (with_added_classes(workspace, bundle.manifest) if workspace else bundle.manifest).design.classes
+    classes = classes.with_areas(bundle.family)
     with unpacked(Path(dataset)) as folder:
         parts = read_dataset(folder, classes)
         files = next(iter(parts.values())) if len(parts) == 1 else parts.get(split or "val")

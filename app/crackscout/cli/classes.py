@@ -8,7 +8,7 @@ from crackscout.cli.output import print_json, print_table
 
 
 def run(
-    add: Annotated[str | None, typer.Option(metavar="NAME", help="A class of your own, such as spalling.")] = None,
+    add: Annotated[str | None, typer.Option(metavar="NAME", help="A class of your own, such as honeycomb.")] = None,
     boxes_only: Annotated[bool, typer.Option("--boxes-only", help="The new class gets no masks.")] = False,
     model: Family = "bridge",
     workspace: Folder = DEFAULT_WORKSPACE,
@@ -18,13 +18,15 @@ def run(
     store = open_workspace(workspace, create=add is not None)
     if add is not None:
         crackscout.add_class(store, add, model, has_masks=not boxes_only)
-    learnt = crackscout.learnt_classes(store, model).defects
+    learnt, classes = crackscout.learnt_classes(store, model), crackscout.list_classes(store, model)
     rows = [
-        {"id": number, "name": kind.name, "mask": kind.segment, "learnt": kind in learnt}
-        for number, kind in enumerate(crackscout.list_classes(store, model).defects, 1)
+        {"id": number, "name": name, "mask": mask, "learnt": name in learnt.names, "area": name in classes.areas}
+        for number, name in enumerate(classes.names, 1)
+        for mask in [classes.kind_of(name) if classes.segment_id(name) else None]
     ]
     if as_json:
         print_json(*rows)
     else:
-        lines = ([row["id"], row["name"], row["mask"], "" if row["learnt"] else "awaits training"] for row in rows)
+        remarks = ("" if row["learnt"] else "marked by people" if row["area"] else "awaits training" for row in rows)
+        lines = ([row["id"], row["name"], row["mask"], remark] for row, remark in zip(rows, remarks, strict=True))
         print_table(["id", "class", "mask", ""], lines)

@@ -39,6 +39,7 @@ def run(
         Literal["all", "box", "mask", "dual"] | None,
         typer.Option(case_sensitive=False, help="Frames: those that this round asks for, with pre-labels."),
     ] = None,
+    doubtful: Annotated[bool, typer.Option("--doubtful", help="Frames: also the doubtful detections.")] = False,
     model: Family = "bridge",
     replace: Annotated[bool, typer.Option("--replace", help="Frames: write over files in the folder.")] = False,
     workspace: Folder = DEFAULT_WORKSPACE,
@@ -55,11 +56,15 @@ def run(
                 store, format, out, family=model, route=None if queue == "all" else queue, replace=replace
             )
         else:
-            written = crackscout.export_frames(store, format, out, site=site, date=date, top=top, replace=replace)
+            written = crackscout.export_frames(
+                store, format, out, site=site, date=date, top=top, doubtful=doubtful, replace=replace
+            )
         result, message = {"frames": written}, f"Wrote {count(written, 'frame')} to {out}."
     else:
         if top or queue:
             raise CrackscoutError("--top and --queue choose frames, and a report always covers its whole inspection")
+        if doubtful:
+            raise CrackscoutError("a report leaves out doubtful findings; confirm those that are real")
         with progress_display() as progress:
             number = crackscout.export_findings(
                 store, format, out, site=site, date=date, units=units, progress=progress

@@ -11,33 +11,47 @@ def run(
     site: Site = None,
     date: Date = None,
     units: UnitSystem = None,
+    doubtful: Annotated[
+        bool, typer.Option("--doubtful", help="List what the second look takes for no defect.")
+    ] = False,
     outvoted: Annotated[bool, typer.Option("--outvoted", help="List what most views of a place do not show.")] = False,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
     """List the defects, each once however many frames show it, widest first."""
     from crackscout import list_surveys
-    from crackscout_edge.reports.rows import as_row, caveats, file_name, size_words, why_in_pixels, width_words
+    from crackscout_edge.reports.rows import (
+        as_row,
+        caveats,
+        file_name,
+        probability_words,
+        size_words,
+        why_in_pixels,
+        width_words,
+    )
 
     store = open_workspace(workspace)
     system = units or store.settings.units
     with progress_display() as progress:
         chosen = list_surveys(store, site=site, date=date, progress=progress)
     for survey in chosen:
-        listed = survey.outvoted if outvoted else survey.findings
+        listed = (survey.doubtful * doubtful + survey.outvoted * outvoted) if doubtful or outvoted else survey.findings
         if as_json:
             print_json(*(as_row(survey, finding, system) for finding in listed))
         else:
             say(f"{survey.inspection}: {count(len(listed), 'finding')}")
             rows = (
                 [
-                    *(item.id, item.name, item.state, item.severity),
+                    *(item.id, item.name, probability_words(item), item.state, item.severity),
                     *(width_words(item.measures.max_width, item.measures.unit, system), size_words(item, system)),
                     *(item.element, file_name(item.best_view.path)),
                 ]
                 for item in listed
             )
-            print_table(["id", "class", "state", "severity", "greatest width", "length", "element", "best view"], rows)
+            print_table(
+                ["id", "class", "probability", "state", "severity", "greatest width", "size", "element", "best view"],
+                rows,
+            )
             for item in listed:
                 for word in item.overruled:
                     say(f"{item.id}: {word}, which does not stand.")
@@ -45,6 +59,8 @@ def run(
             complain(words)
         if reason := why_in_pixels(survey):
             complain(f"Sizes are in pixels where {reason}. Tag mm_per_px, or standoff_m and perhaps focal_35mm.")
+        if survey.doubtful and not doubtful:
+            complain(f"The second look doubts {count(len(survey.doubtful), 'more detection')}; --doubtful lists them.")
         if survey.outvoted and not outvoted:
             complain(f"Other views contradict {count(len(survey.outvoted), 'more detection')}; --outvoted lists them.")
         if survey.not_joined:

@@ -1,4 +1,4 @@
-"""A bundle is a zip of a manifest, four ONNX graphs and some arrays. Its id is the SHA-256 of the zip."""
+"""A bundle is a zip of a manifest, four ONNX graphs, some arrays and perhaps heads. Its id is the zip's SHA-256."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.inference.second_look.heads import HEADS_FILE, Heads
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import sha256
 
@@ -42,6 +43,7 @@ class Bundle:
     manifest: Manifest
     graphs: dict[str, bytes]
     arrays: Arrays
+    heads: Heads | None = None  # of the second look; without them it gets those that ship for its family
 
     @cached_property
     def id(self) -> str:
@@ -65,7 +67,8 @@ class Bundle:
             names = [array.name for array in fields(Arrays) if f"{array.name}.npy" in files]
             with _NUMPY_LOADER:
                 arrays = {name: np.load(io.BytesIO(files[f"{name}.npy"]), allow_pickle=False) for name in names}
-            return cls(content, manifest, {name: files[name] for name in GRAPHS}, Arrays(**arrays))
+            heads = Heads.model_validate_json(files[HEADS_FILE]) if HEADS_FILE in files else None
+            return cls(content, manifest, {name: files[name] for name in GRAPHS}, Arrays(**arrays), heads)
         except (
             zipfile.BadZipFile,
             zlib.error,
@@ -78,8 +81,8 @@ class Bundle:
             raise BadContentError("the bundle is damaged, or needs a newer crackscout") from error
 
     @classmethod
-    def pack(cls, manifest: Manifest, graphs: dict[str, bytes], arrays: Arrays) -> Bundle:
-        files = dict(graphs)
+    def pack(cls, manifest: Manifest, graphs: dict[str, bytes], arrays: Arrays, heads: Heads | None = None) -> Bundle:
+        files = graphs | ({HEADS_FILE: heads.model_dump_json().encode()} if heads else {})
         for name, array in vars(arrays).items():
             saved = io.BytesIO()
             np.save(saved, array.astype(np.float32))

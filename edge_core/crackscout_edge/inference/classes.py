@@ -1,8 +1,11 @@
 """The kinds of defect that a family tells apart."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from crackscout_edge.system.errors import BadContentError
+
+# By family. In an index map a later one covers an earlier one, as a bar lies in a spall.
+AREA_CLASSES = {"bridge": ("spall", "efflorescence", "rust", "exposed rebar")}
 
 
 class DefectClass(BaseModel):
@@ -21,10 +24,29 @@ class Classes(BaseModel):
 
     defects: tuple[DefectClass, ...]
     segments: tuple[str, ...]
+    # Labels and findings may use these too, but the network does not learn them, and no manifest lists them.
+    areas: tuple[str, ...] = Field(default=(), exclude=True)
+
+    @property
+    def names(self) -> list[str]:
+        """The classes that a person can mark."""
+        return [*(kind.name for kind in self.defects), *self.areas]
+
+    @property
+    def mask_names(self) -> tuple[str, ...]:
+        """The classes of an index map, from 1."""
+        return self.segments + self.areas
+
+    def with_areas(self, family: str) -> "Classes":
+        """Returns these with the family's area classes, less any that a user has added for the network to learn."""
+        own = {kind.name.casefold() for kind in self.defects}
+        return self.model_copy(
+            update={"areas": tuple(name for name in AREA_CLASSES.get(family, ()) if name not in own)}
+        )
 
     def canonical(self, name: str) -> str:
         """Our name for a class that a dataset may spell in its own way."""
-        known = {segment.casefold(): segment for segment in self.segments}
+        known = {segment.casefold(): segment for segment in self.mask_names}
         known |= {alias.casefold(): kind.name for kind in self.defects for alias in (kind.name, *kind.aliases)}
         if (spelling := name.strip().casefold()) not in known:
             names = ", ".join(sorted(set(known.values())))
@@ -48,6 +70,6 @@ class Classes(BaseModel):
         return next((number for number, kind in enumerate(self.defects, 1) if kind.name == name), 0)
 
     def segment_id(self, name: str) -> int:
-        """0 for a class that the segmenter does not draw."""
+        """Its value in an index map; 0 for a class that has no masks."""
         segment = self.kind_of(name)
-        return self.segments.index(segment) + 1 if segment in self.segments else 0
+        return self.mask_names.index(segment) + 1 if segment in self.mask_names else 0

@@ -14,7 +14,7 @@ from crackscout_edge.inference.classes import Classes
 
 class Detection(Annotation):
     probability: float  # calibrated: how often such a detection matches a true defect's box
-    source: Literal["region", "box"]
+    source: Literal["region", "box", "area"]  # the segmenter, the dense head or the second look
     box_loss: float  # the network's forecasts of its own losses
     mask_loss: float
 
@@ -52,7 +52,8 @@ def standardise(embeddings: Floats, mean: Floats, spread: Floats) -> Floats:
 def paint_segments(annotations: Iterable[Annotation], classes: Classes, width: int, height: int) -> Image:
     """An index map of the segmenter's classes."""
     canvas = np.zeros((height, width), np.uint8)
-    for item in annotations:
+    layers = {name: layer for layer, name in enumerate(classes.areas)}  # the segmenter's classes cover them all
+    for item in sorted(annotations, key=lambda item: layers.get(item.name, len(layers))):
         if item.mask and (segment_id := classes.segment_id(item.name)):
             item.mask.paint(canvas, segment_id)
     return canvas

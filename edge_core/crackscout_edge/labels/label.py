@@ -88,9 +88,17 @@ class Label(BaseModel):
         defects = [kind for kind in classes.defects if kind.name in given or kind.segment in given]
         silent = {kind.segment for kind in classes.defects if kind not in defects}
         checked = [*(kind.name for kind in defects), *(name for name in classes.segments if name not in silent)]
+        checked += [name for name in classes.areas if name in given]
         return self.model_copy(update={"classes": tuple(dict.fromkeys(checked))})
 
+    def without_areas(self, classes: Classes) -> Label:
+        """Returns what it says of the classes that the network learns."""
+        shown = tuple(item for item in self.annotations if item.name not in classes.areas)
+        checked = self.classes and tuple(name for name in self.classes if name not in classes.areas)
+        return self.model_copy(update={"annotations": shown, "classes": checked})
+
     def checking_all(self, classes: Classes) -> Label:
+        """Pre-labels show no area defects, so a label says nothing of an area class that it does not show."""
         return self.checking([kind.name for kind in classes.defects], classes)
 
 

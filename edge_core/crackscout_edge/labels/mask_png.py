@@ -110,7 +110,7 @@ def write_mask_pngs(items: Sequence[Exported], classes: Classes) -> Files:
         return encode_png(paint_segments(item.annotations, classes, *item.size))
 
     masks = {f"{item.stem}.png": partial(encode, item) for item in items}
-    return {"classes.txt": "\n".join(["background", *classes.segments, ""]).encode(), **masks}
+    return {"classes.txt": "\n".join(["background", *classes.mask_names, ""]).encode(), **masks}
 
 
 def encode_png(indices: Image) -> bytes:

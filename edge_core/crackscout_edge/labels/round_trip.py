@@ -19,7 +19,7 @@ def restore(returned: Label, sent: Label, classes: Classes, width: int, height: 
     """`sent` if nothing was edited. Otherwise the edits, with the untouched annotations as they went out."""
     if returned.annotations == sent.annotations:
         return sent
-    if returned.route == "mask" and all(item.name in classes.segments for item in returned.annotations):
+    if returned.route == "mask" and all(item.name in classes.mask_names for item in returned.annotations):
         kept, new = _compare_pixels(returned, sent, classes, width, height)
     else:
         kept, new = _compare_instances(returned, sent, width, height)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from crackscout_edge.inference.classes import Classes
+from crackscout_edge.pipeline.second_look import areas_in
 from crackscout_edge.pipeline.sightings import detections_in
 from crackscout_edge.survey.comparison import Checked, Comparison, FrameSightings, compare_frame
 from crackscout_edge.survey.views import Views
@@ -32,7 +33,10 @@ def compare_changed_frames(
     @lru_cache(_FRAMES_IN_MEMORY)
     def load(frame_id: str) -> FrameSightings:
         frame, labelling = frames[frame_id].frame, labels.get(frame_id)
-        checked = Checked(labelling.label, detections_in(workspace, frame)[1], frame, classes) if labelling else None
+        checked = None
+        if labelling:
+            detections = detections_in(workspace, frame)[1] + areas_in(workspace, frame)
+            checked = Checked(labelling.label, detections, frame, classes)
         sightings = (stored.sighting for stored in sightings_in(workspace, frame_id))
         return FrameSightings(frame, sightings, checked, frame_id in scored)
 

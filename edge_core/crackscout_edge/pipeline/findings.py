@@ -15,17 +15,10 @@ from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.files import sha256
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import bundles, findings, surveyed_frames
-from crackscout_edge.workspace.added_classes import with_added_classes
+from crackscout_edge.workspace.added_classes import classes_of
 from crackscout_edge.workspace.frames import find_frames, original_path
 from crackscout_edge.workspace.inspections import find_inspection
 from crackscout_edge.workspace.workspace import Workspace
-
-
-def classes_of(workspace: Workspace, family: str) -> Classes:
-    bundle_id = bundles.current_bundle_ids(workspace).get(family)
-    if not bundle_id:
-        return Classes(defects=(), segments=("crack",))
-    return with_added_classes(workspace, bundles.manifest_of(workspace, bundle_id)).design.classes
 
 
 @contextmanager
@@ -38,7 +31,8 @@ def current_findings(workspace: Workspace, inspection_id: int, progress: Progres
             classes_of(workspace, inspection.family),
             bundles.current_bundle_ids(workspace).get(inspection.family),
         )
-        basis = sha256(f"{METHOD} {bundle_id} {classes.model_dump_json()}".encode())
+        heads = bundles.current_heads(workspace, inspection.family)
+        basis = sha256(f"{METHOD} {bundle_id} {heads and heads.id} {classes.model_dump_json()}".encode())
         lacking = find_frames(workspace, frame_ids=surveyed_frames.lacking_originals(workspace, inspection_id))
         if returned := [stored.frame.id for stored in lacking if original_path(workspace, stored).exists()]:
             surveyed_frames.mark_stale(workspace, returned)
@@ -66,7 +60,7 @@ def _update(
         if score_stale_frames(workspace, family, stale, progress):
             stale = surveyed_frames.begin_survey(workspace, inspection_id, basis)
         frames = {stored.frame.id: stored for stored in find_frames(workspace, inspection_id=inspection_id)}
-        measure_stale_frames(workspace, inspection_id, frames, stale, classes, progress)
+        measure_stale_frames(workspace, inspection_id, frames, stale, classes, family, progress)
         register_frames(workspace, inspection_id, frames, progress)
         compare_changed_frames(workspace, inspection_id, frames, classes, progress)
     group_loose_sightings(workspace, inspection_id, family)
@@ -91,7 +85,8 @@ def survey_inspection(
         inspection_id=inspection_id,
         inspection=inspection,
         frames=coverage.frames,
-        findings=[finding for finding in found if not finding.outvoted],
+        findings=[finding for finding in found if not (finding.outvoted or finding.doubtful)],
+        doubtful=sorted((item for item in found if item.doubtful), key=lambda item: -(item.probability or 0)),
         outvoted=[finding for finding in found if finding.outvoted],
         not_assessed=coverage.not_assessed,
         not_joined=coverage.not_joined,

@@ -14,7 +14,7 @@ from crackscout_edge.labels.mask_png import write_mask_pngs
 from crackscout_edge.labels.sidecar import SIDECAR_NAME, Sent, encode_sidecar, index_by_stem, read_sidecar
 from crackscout_edge.labels.voc import write_voc
 from crackscout_edge.labels.yolo import write_yolo
-from crackscout_edge.pipeline.reviewed_shapes import reviewed_in
+from crackscout_edge.pipeline.reviewed_shapes import after_second_look, reviewed_in
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import write_atomically
 from crackscout_edge.system.parallel import map_in_order, usable_cores
@@ -38,8 +38,13 @@ def detections_as_label(workspace: Workspace, frame_id: str) -> Label | None:
     return Label(route="dual", annotations=word.detections) if word else None
 
 
-def gather(workspace: Workspace, frame_ids: Sequence[str]) -> list[Exported]:
-    """Leaves out a frame that is neither labelled nor scored, whose empty file would say "nothing here"."""
+def gather(
+    workspace: Workspace, frame_ids: Sequence[str], second_look: Literal["likely", "all"] | None = None
+) -> list[Exported]:
+    """Leaves out a frame that is neither labelled nor scored, whose empty file would say "nothing here".
+
+    With `second_look`, an unlabelled frame has its area defects too, and perhaps only what is likely.
+    """
     chosen = find_frames(workspace, frame_ids=frame_ids)
     everything = {stored.frame.id: stored for stored in chosen}
     stems = export_stems([stored.frame for stored in chosen], frame_paths(workspace))
@@ -47,9 +52,10 @@ def gather(workspace: Workspace, frame_ids: Sequence[str]) -> list[Exported]:
     for frame_id in frame_ids:
         stored, labelling = everything[frame_id], labels.get(frame_id)
         if label := labelling.label if labelling else detections_as_label(workspace, frame_id):
-            label = label.model_copy(
-                update={"annotations": reviewed_in(workspace, stored).applied_to(label.annotations)}
-            )
+            shapes = label.annotations
+            if second_look and not labelling:
+                shapes = after_second_look(workspace, stored, shapes, with_doubtful=second_look == "all")
+            label = label.model_copy(update={"annotations": reviewed_in(workspace, stored).applied_to(shapes)})
             original = None if stored.storage == "none" else partial(read_original, workspace, stored)
             split = labelling.split if labelling else None
             gathered.append(Exported(stored.frame, stems[frame_id], label, split, original))

@@ -14,7 +14,7 @@ from crackscout_edge.geometry.annotation import Annotation, drawn_along
 from crackscout_edge.geometry.arrays import Box
 from crackscout_edge.geometry.homography import in_pixels, move
 from crackscout_edge.geometry.masks import Mask
-from crackscout_edge.pipeline.findings import classes_of, current_findings
+from crackscout_edge.pipeline.findings import current_findings
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.statements import Anchor, FindingEdit, FindingValues, Review, Seen, standing, succession
 from crackscout_edge.survey.survey import Survey
@@ -22,6 +22,7 @@ from crackscout_edge.survey.views import Views
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.settings import first_problem
 from crackscout_edge.workspace import findings, marks, revisions
+from crackscout_edge.workspace.added_classes import classes_of
 from crackscout_edge.workspace.frames import StoredFrame, find_frames
 from crackscout_edge.workspace.matches import load_registrations
 from crackscout_edge.workspace.workspace import Workspace

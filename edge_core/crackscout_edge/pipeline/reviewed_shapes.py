@@ -11,7 +11,9 @@ from crackscout_edge.geometry.arrays import Bools, Ints
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.pipeline.findings import current_findings
 from crackscout_edge.pipeline.review import shape_of
+from crackscout_edge.pipeline.second_look import areas_in
 from crackscout_edge.workspace import findings
+from crackscout_edge.workspace.bundles import current_heads
 from crackscout_edge.workspace.frames import StoredFrame
 from crackscout_edge.workspace.revisions import outlines_in
 from crackscout_edge.workspace.workspace import Workspace
@@ -67,6 +69,18 @@ def reviewed_in(workspace: Workspace, stored: StoredFrame) -> Reviewed:
         ]
     added = [item.shape for item in outlined if item.state != "rejected"]
     return Reviewed([item.shape for item in outlined if item.state == "rejected"], added + remembered)
+
+
+def after_second_look(
+    workspace: Workspace, stored: StoredFrame, detections: Sequence[Annotation], *, with_doubtful: bool
+) -> tuple[Annotation, ...]:
+    """Returns a frame's detections and its area defects, less what is part of a doubtful finding unless asked for."""
+    if not current_heads(workspace, stored.inspection.family):
+        return tuple(detections)
+    with current_findings(workspace, stored.inspection_id):
+        doubtful = [] if with_doubtful else findings.doubtful_in(workspace, stored.frame.id)
+        areas = areas_in(workspace, stored.frame)
+    return Reviewed(doubtful, []).applied_to([*detections, *areas])
 
 
 def _touch(one: Annotation, other: Annotation) -> bool:

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
-from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.inference.second_look.heads import Heads
 from crackscout_edge.ingest.frame import Frame
-from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.pipeline.rescore import rescore
+from crackscout_edge.pipeline.second_look import look_at, look_for_areas
 from crackscout_edge.survey.frame_survey import StoredTrace
 from crackscout_edge.survey.method import METHOD
 from crackscout_edge.survey.neighbours import words_of
 from crackscout_edge.survey.registration import Features
 from crackscout_edge.survey.sightings import Sighting, list_sightings, pack_trace
 from crackscout_edge.survey.tracing import Trace, trace_crack
+from crackscout_edge.survey.zones import outside_ignored_zones
 from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress
@@ -53,13 +52,7 @@ def detections_in(workspace: Workspace, frame: Frame) -> tuple[str | None, list[
     """Returns the bundle that speaks for a frame and its detections. A zone may be newer than a device's word."""
     if not (word := current_detections(workspace, frame.id)):
         return None, []
-    zones = np.reshape(ignored_zones(frame.tags), (-1, 4)) * ([frame.stats.width, frame.stats.height] * 2)
-
-    def is_ignored(item: Detection) -> bool:
-        points = item.mask.points() if item.mask else np.reshape(item.xyxy, (1, 2, 2)).mean(axis=1)
-        return bool(boxes.contain(zones, points).any(axis=0).mean() > 0.5)
-
-    return word.bundle_id, [item for item in word.detections if not (len(zones) and is_ignored(item))]
+    return word.bundle_id, outside_ignored_zones(frame, word.detections)
 
 
 def measure_stale_frames(
@@ -68,13 +61,15 @@ def measure_stale_frames(
     frames: Mapping[str, StoredFrame],
     stale: Stale,
     classes: Classes,
+    family: str,
     progress: Progress,
 ) -> None:
     """Stores the sightings of each stale frame whose detections, label, outlines or pixels have really changed."""
     with workspace.writing():
         for frame_id in stale.frame_ids - frames.keys():  # it has moved to another inspection
             surveyed_frames.settle_frame(workspace, inspection_id, frame_id, stale)
-    measurer = _Measurer(workspace, inspection_id, stale, classes, has_neighbours=len(frames) > 1)
+    heads = bundles.current_heads(workspace, family)
+    measurer = _Measurer(workspace, inspection_id, stale, classes, heads, has_neighbours=len(frames) > 1)
     waiting = [frames[frame_id] for frame_id in sorted(stale.frame_ids & frames.keys())]
     for done, commit in enumerate(map_in_order(measurer.prepare, waiting, decoding_threads(workspace)), 1):
         with workspace.writing():
@@ -84,9 +79,17 @@ def measure_stale_frames(
 
 class _Measurer:
     def __init__(
-        self, workspace: Workspace, inspection_id: int, stale: Stale, classes: Classes, *, has_neighbours: bool
+        self,
+        workspace: Workspace,
+        inspection_id: int,
+        stale: Stale,
+        classes: Classes,
+        heads: Heads | None,
+        *,
+        has_neighbours: bool,
     ) -> None:
         self._workspace, self._stale, self._classes, self._has_neighbours = workspace, stale, classes, has_neighbours
+        self._heads = heads
         self._labels = standing_labels(workspace, frame_ids=stale.frame_ids)
         self._outlines = outlines_in(workspace, stale.frame_ids)
         self._fingerprints = surveyed_frames.fingerprints(workspace, inspection_id)
@@ -103,13 +106,20 @@ class _Measurer:
         received = surveyed_frames.received_for(workspace, frame.id)
         sent = {key: trace for survey in received for key, trace in survey.traces.items()}
         inputs = METHOD, stored.inspection_id, self._classes, frame.stats, pixels.may_have_original, bundle_id, label_id
-        fingerprint, found = sha256(repr((inputs, detections, outlines, sent)).encode()), None
+        areas = look_for_areas(workspace, frame, received, pixels, self._heads, self._classes) if bundle_id else None
+        detections += outside_ignored_zones(frame, areas.detections if areas else ())
+        looks = self._heads and self._heads.id, areas and areas.basis
+        fingerprint, found = sha256(repr((inputs, looks, detections, outlines, sent)).encode()), None
         if fingerprint != self._fingerprints.get(frame.id):
             known = sent, surveyed_frames.traces_in(workspace, frame.id)
             listed = list_sightings(
                 frame.id, detections, labelling.label if labelling else None, outlines, self._classes
             )
-            found = [(sighting, shape, _trace(sighting, shape, known, pixels, frame)) for sighting, shape in listed]
+            found = []
+            for sighting, shape in listed:
+                look = look_at(sighting, shape, known, pixels, self._heads, self._classes)
+                trace = _trace(sighting, shape, known, pixels, frame).model_copy(update={"look": look})
+                found.append((sighting, shape, trace))
             if self._has_neighbours and not received and not frame.capture.thermal:  # while it is decoded
                 store_keypoints(workspace, frame.id, pixels, self._keypoints.get(frame.id))
 
@@ -118,6 +128,7 @@ class _Measurer:
                 is_current = bundle_id == self._current_bundles.get(stored.inspection.family)
                 is_whole = is_current and all(trace.from_original for *_, trace in found)
                 save_sightings(workspace, frame.id, found)
+                surveyed_frames.save_area_look(workspace, frame.id, areas)
                 lacks_original = pixels.is_missing and not is_whole
                 surveyed_frames.save_surveyed(workspace, frame.id, fingerprint, bundle_id, lacks_original)
             surveyed_frames.settle_frame(workspace, stored.inspection_id, frame.id, self._stale)

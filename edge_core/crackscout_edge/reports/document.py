@@ -139,6 +139,7 @@ def _summary(survey: Survey, findings: list[Finding], units: Units) -> list[tupl
         ),
         (
             "Left\N{NO-BREAK SPACE}out",
+            f"{len(survey.doubtful)} doubtful detections, which the model takes for no defect; "
             f"{len(survey.outvoted)} detections that most views of the same place do not show",
         ),
         ("Severity", tally([finding.severity or "not rated" for finding in findings])),
@@ -161,7 +162,9 @@ def _facts(finding: Finding, units: Units) -> list[tuple[str, str]]:
         "Gauged width": exact_width_words(gauged, units) if gauged else None,
         "Greatest width": width_words(measures.max_width, measures.unit, units) if is_line else None,
         "Mean width": width_words(measures.mean_width, measures.unit, units) if measures.mean_width else None,
-        "Length" if is_line else "Size": ", ".join(filter(None, [size_words(finding, units), *shape])),
+        "Length" if is_line else "Area" if measures.area else "Size": ", ".join(
+            filter(None, [size_words(finding, units), *shape])
+        ),
         "Scale": measures.scale_source or "none known",
         f"Position of the {position.of if position else ''}": position and f"{position.lat:.6f}, {position.lon:.6f}",
         "Picture": file_name(finding.best_view.path) + (f", best of {views} views" if views > 1 else ""),

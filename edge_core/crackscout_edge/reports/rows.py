@@ -58,6 +58,8 @@ FindingRow = TypedDict(
         "max_width_at": str | None,
         "other_ids": str,
         "overruled": str,
+        "doubtful": bool,
+        "area": float | None,
     },
 )
 FIELDS = tuple(FindingRow.__annotations__)
@@ -108,6 +110,8 @@ def as_row(survey: Survey, finding: Finding, units: Units) -> FindingRow:
         "max_width_at": f"{widest.x:.0f} {widest.y:.0f}" if widest else None,
         "other_ids": " ".join(finding.other_ids),
         "overruled": "; ".join(map(str, finding.overruled)),
+        "doubtful": finding.doubtful,
+        "area": measures.area and round(measures.area / divisor**2, 2),
     }
     return cast(FindingRow, {name: row[name] for name in FIELDS})
 
@@ -131,6 +135,11 @@ def caveats(survey: Survey) -> list[str]:
     return words
 
 
+def probability_words(finding: Finding) -> str:
+    """Returns a percentage, rounded down so that no doubtful finding reads as 50%."""
+    return "-" if finding.probability is None else f"{min(99, int(100 * finding.probability + 1e-6))}%"
+
+
 def length_words(length: float, unit: str, units: Units) -> str:
     if unit == "px":
         return f"{length:,.0f} px"
@@ -140,10 +149,21 @@ def length_words(length: float, unit: str, units: Units) -> str:
     return f"{length:.0f} mm" if length < 1000 else f"{length / 1000:,.2f} m"
 
 
+def area_words(area: float, unit: str, units: Units) -> str:
+    if unit == "px":
+        return f"{area:,.0f} px²"
+    if units == "us":
+        square_inches = area / MM_PER_INCH**2
+        return f"{square_inches:.1f} in²" if square_inches < 144 else f"{square_inches / 144:,.1f} ft²"
+    return f"{area / 100:,.1f} cm²" if area < 1e5 else f"{area / 1e6:,.2f} m²"
+
+
 def size_words(finding: Finding, units: Units) -> str:
     measures = finding.measures
     if measures.length is not None:
         return length_words(measures.length, measures.unit, units)
+    if measures.area is not None:
+        return area_words(measures.area, measures.unit, units)
     return "within " + " by ".join(length_words(side, measures.unit, units) for side in measures.box)
 
 

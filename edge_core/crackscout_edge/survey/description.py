@@ -10,9 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from crackscout_edge.geometry import boxes
-from crackscout_edge.geometry.arrays import Bools, Floats
+from crackscout_edge.geometry.arrays import Bools, Floats, logit, sigmoid
 from crackscout_edge.geometry.geodesy import moved_by
 from crackscout_edge.geometry.homography import area_ratio, move
+from crackscout_edge.inference.second_look.heads import LIKELY
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.selection.morphology import main_angle_deg, orientation_class
 from crackscout_edge.survey.finding import Finding, Measures, Position, Spot, View, Width
@@ -22,6 +23,8 @@ from crackscout_edge.survey.scale import NARROWEST_PX, Scale, focal_px, scale_of
 from crackscout_edge.survey.sightings import AUTHORITY, Sighting
 from crackscout_edge.survey.tracing import may_be_widest
 from crackscout_edge.system.severity import material_of
+
+_JUDGEMENTS = ("gauged_width_mm", "severity")  # whoever gauges or rates a finding takes it for real
 
 
 def views_in_order(defect: Defect, frames: Mapping[str, Frame]) -> list[Sighting]:
@@ -43,7 +46,12 @@ def _whole_view(first: Sighting, views: Sequence[Sighting]) -> tuple[Sighting, t
     columns = zip(*((item.trace.xy, item.trace.step, item.trace.widths) for item in parts), strict=True)
     xy, step, widths = map(np.vstack, columns)
     trace = replace(first.trace, xy=xy, step=step, widths=widths)
-    whole = replace(first, xyxy=boxes.around([item.xyxy for item in parts]), trace=trace)
+    whole = replace(
+        first,
+        xyxy=boxes.around([item.xyxy for item in parts]),
+        trace=trace,
+        area_px=sum(item.area_px for item in parts),
+    )
     return whole, tuple(item.key for item in parts)
 
 
@@ -58,6 +66,10 @@ def describe(
     is_labelled = any(item.boxed or item.source == "label" for item in views)
     state = found.values.get("state", "confirmed" if is_labelled else "unreviewed")
     reasons = (why_no_scale(frames[item.frame_id]) for item in views if measures.unit == "px")
+    second_look = _second_look(views)
+    is_vouched_for = any(item.source != "model" for item in views) or any(map(found.values.get, _JUDGEMENTS))
+    doubtful = state == "unreviewed" and not is_vouched_for and second_look is not None and second_look < LIKELY
+    detector = max((item.probability for item in views if item.probability is not None), default=None)
     return Finding(
         id=finding_id,
         other_ids=found.other_ids,
@@ -69,7 +81,8 @@ def describe(
         stated_severity=found.values.get("severity"),
         overruled=found.overruled,
         outvoted=defect.outvoted and state == "unreviewed",
-        probability=max((item.probability for item in views if item.probability is not None), default=None),
+        doubtful=doubtful and not defect.outvoted,
+        probability=detector if second_look is None else second_look,
         measures=measures,
         why_in_pixels=next(filter(None, reasons), None),
         orientation=orientation_class(main_angle_deg(main.trace.xy)) if main.stations > 1 else None,
@@ -80,6 +93,12 @@ def describe(
         views=len({item.frame_id for item in views}),
         best_view=View(shown.frame_id, frames[shown.frame_id].path, keys, shown.xyxy),
     )
+
+
+def _second_look(views: Sequence[Sighting]) -> float | None:
+    """Returns the probability from the mean logit of the sightings that were looked at, each by its length."""
+    looked = np.array([(item.second_look, item.stations + 1) for item in views if item.second_look is not None])
+    return round(float(sigmoid(np.average(logit(looked[:, 0]), weights=looked[:, 1]))), 3) if len(looked) else None
 
 
 def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame]) -> Measures:
@@ -114,6 +133,7 @@ def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame]) -> Meas
         mean_width=mean_width,
         max_width=max_width,
         widest_at=widest_at,
+        area=best.area_px * float(area_ratio(np.array([[left + right, top + bottom]]) / 2, own.to_mm)[0]) or None,
     )
 
 

@@ -49,6 +49,7 @@ class Measures:
     mean_width: Width | None
     max_width: Width | None
     widest_at: Spot | None
+    area: float | None = None  # of an outlined defect that is no crack, in the view that shows the most of it
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Finding:
     stated_severity: str | None
     overruled: tuple[Overruled, ...]
     outvoted: bool  # most of the equally good views of this place show nothing, and nobody has reviewed it
-    probability: float | None
+    probability: float | None  # the second look's, or the detector's where there is none
     measures: Measures
     why_in_pixels: str | None
     orientation: Orientation | None  # in the picture
@@ -73,6 +74,7 @@ class Finding:
     element: str | None
     views: int
     best_view: View
+    doubtful: bool = False  # the second look takes it for no defect, and nobody has said otherwise
     suggested_severity: str | None = None  # not stored, since the tables are settings
 
     @property
@@ -81,12 +83,12 @@ class Finding:
 
     @property
     def is_reported(self) -> bool:
-        return self.state != "rejected" and not self.outvoted
+        return self.state != "rejected" and not self.outvoted and not self.doubtful
 
     def rated_by(self, tables: Mapping[str, SeverityTable]) -> Finding:
         """Returns it with the severity that its gauged width suggests, or else its greatest."""
         table, gauged, width = tables.get(self.material), self.gauged_width_mm, self.measures.max_width
-        if not table or self.kind != "crack":
+        if not table or self.kind != "crack" or self.doubtful:
             return self
         if gauged:
             return replace(self, suggested_severity=table.suggest(gauged, gauged))
@@ -96,7 +98,7 @@ class Finding:
 
 
 def urgency(finding: Finding) -> tuple[object, ...]:
-    """Sorts rejected findings last, and otherwise the widest, then the longest, first."""
+    """Sorts rejected findings last, and otherwise the widest, then the longest or largest, first."""
     measures, gauged = finding.measures, finding.gauged_width_mm
     width = gauged or (measures.max_width.best if measures.max_width else None) or 0
     return (
@@ -104,5 +106,6 @@ def urgency(finding: Finding) -> tuple[object, ...]:
         measures.unit != "mm" and not gauged,
         -width,
         -(measures.length or 0),
+        -(measures.area or 0),
         finding.id,
     )

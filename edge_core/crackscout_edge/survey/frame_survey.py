@@ -10,7 +10,7 @@ from crackscout_edge.survey.packing import FindingId, Key, Packed, Stations
 from crackscout_edge.survey.statements import Place
 from crackscout_edge.system.files import Digest
 
-_MOST_ITEMS = 20_000
+_MOST_ITEMS, _LONGEST_BASIS = 20_000, 64
 
 
 def _check_invertible(transform: tuple[float, ...]) -> tuple[float, ...]:
@@ -19,11 +19,28 @@ def _check_invertible(transform: tuple[float, ...]) -> tuple[float, ...]:
     return transform
 
 
+class Look(Packed):
+    """What the second look said of a sighting."""
+
+    basis: str = Field(
+        max_length=_LONGEST_BASIS
+    )  # names the heads, and the detector's probability that they were given
+    probability: float = Field(ge=0, le=1)
+
+
 class StoredTrace(Packed):
     stations: Stations
     branches: NonNegativeInt
     method: int  # the version of the tracing
     from_original: bool  # otherwise it has no widths
+    look: Look | None = None
+
+
+class AreaLook(Packed):
+    """The area defects that the second look found in a frame."""
+
+    basis: str = Field(max_length=_LONGEST_BASIS)  # names the heads, and the classes that were looked for
+    detections: tuple[Detection, ...] = Field(max_length=_MOST_ITEMS)
 
 
 class Match(Packed):
@@ -42,3 +59,4 @@ class FrameSurvey(Packed):
     traces: dict[Key, StoredTrace] = Field(max_length=_MOST_ITEMS)
     matches: tuple[Match, ...] = Field(max_length=_MOST_ITEMS)
     marks: tuple[tuple[FindingId, Place], ...] = Field(max_length=_MOST_ITEMS)
+    areas: AreaLook | None = None

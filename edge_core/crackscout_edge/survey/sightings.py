@@ -36,7 +36,9 @@ class Sighting:
     xyxy: Box
     source: Source
     trace: Trace  # empty for a defect that is no line, or has only a box
-    probability: float | None = None
+    probability: float | None = None  # the detector's
+    second_look: float | None = None  # the probability that it is a real defect of its class
+    area_px: int = 0  # of its mask, unless it is a crack
     by_model: bool = False  # the model drew it, so other views can outvote it
     boxed: bool = False  # a label says that a defect is here, and leaves its outline to the model
     owners: tuple[str, ...] = ()  # the findings that people have tied this outline to
@@ -59,15 +61,27 @@ class Sighting:
             xyxy=self.xyxy,
             line=line.astype(POINT.base).tobytes(),
             name=self.name,
-            probability=self.probability,
+            probability=self.probability if self.second_look is None else self.second_look,
             stations=pack_trace(self.trace, counted),
             branches=self.trace.branches,
+            area_px=self.area_px,
         )
 
     @classmethod
     def of_seen(cls, seen: Seen) -> Sighting:
         trace = unpack_trace(seen.stations, seen.branches)
-        return cls(seen.key, seen.frame_id, seen.name, seen.kind, seen.xyxy, "seen", trace, seen.probability, seen=seen)
+        return cls(
+            seen.key,
+            seen.frame_id,
+            seen.name,
+            seen.kind,
+            seen.xyxy,
+            "seen",
+            trace,
+            seen.probability,
+            area_px=seen.area_px,
+            seen=seen,
+        )
 
 
 def pack_trace(trace: Trace, chosen: Bools | slice = slice(None)) -> bytes:
@@ -94,7 +108,9 @@ def list_sightings(
 
     def add(shape: Annotation, source: Source) -> Sighting:
         key, kind = shape_key(frame_id, shape), classes.kind_of(shape.name)
-        known = found[key][0] if key in found else Sighting(key, frame_id, shape.name, kind, shape.xyxy, source, _NONE)
+        area = shape.mask.area if shape.mask and kind != "crack" else 0
+        new = Sighting(key, frame_id, shape.name, kind, shape.xyxy, source, _NONE, area_px=area)
+        known = found[key][0] if key in found else new
         found[key] = replace(known, source=source), Annotation(name=shape.name, xyxy=shape.xyxy, mask=shape.mask)
         return found[key][0]
 

@@ -63,6 +63,7 @@ class Seen(Place):
     probability: float | None = None
     stations: Stations = b""  # those that counted towards its size
     branches: NonNegativeInt = 0
+    area_px: NonNegativeInt = 0
 
     def paths(self) -> list[Floats]:
         """Returns its line, cut where it leaps from one branch to the next."""

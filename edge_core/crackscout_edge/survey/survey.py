@@ -13,6 +13,7 @@ class Survey:
     inspection: Inspection
     frames: int
     findings: list[Finding]  # rejected ones last; otherwise the widest, then the longest, first
+    doubtful: list[Finding]  # those that the second look takes for no defect, the most probable first
     outvoted: list[Finding]  # faint detections that most views of the place do not share
     not_assessed: list[tuple[str, str]]  # path and reason
     not_joined: list[str]  # paths: they show a defect but overlap no other frame, so a repeat may be listed twice
@@ -22,7 +23,7 @@ class Survey:
     by_serial: dict[int, Finding] = field(compare=False, repr=False)
 
     def find(self, finding_id: str) -> Finding | None:
-        """Returns the finding with that id, also if it is outvoted or has become part of another."""
-        everything = self.findings + self.outvoted
+        """Returns the finding with that id, also if it is doubtful, outvoted or has become part of another."""
+        everything = self.findings + self.doubtful + self.outvoted
         own = (finding for finding in everything if finding.id == finding_id)
         return next(own, None) or next((finding for finding in everything if finding_id in finding.other_ids), None)

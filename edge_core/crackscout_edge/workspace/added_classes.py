@@ -1,7 +1,9 @@
 """Users' own classes. Labels may use one at once, and the next training teaches it."""
 
+from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.manifest import Manifest
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.workspace.bundles import current_bundle_ids, manifest_of
 from crackscout_edge.workspace.workspace import Workspace
 
 _MOST_CLASSES, _LONGEST_NAME = 32, 40
@@ -13,6 +15,22 @@ def with_added_classes(workspace: Workspace, manifest: Manifest) -> Manifest:
     for name, has_masks in workspace.sql(query, manifest.design.family):
         classes = classes.with_class(name, has_masks=has_masks)
     return manifest.model_copy(update={"design": manifest.design.model_copy(update={"classes": classes})})
+
+
+def with_all_classes(workspace: Workspace, manifest: Manifest) -> Manifest:
+    """Returns it with every class that labels and findings may use. Training takes only the added ones."""
+    design = with_added_classes(workspace, manifest).design
+    return manifest.model_copy(
+        update={"design": design.model_copy(update={"classes": design.classes.with_areas(design.family)})}
+    )
+
+
+def classes_of(workspace: Workspace, family: str) -> Classes:
+    """Returns the classes that a family's labels and findings may use, also before it has a bundle."""
+    bundle_id = current_bundle_ids(workspace).get(family)
+    if not bundle_id:
+        return Classes(defects=(), segments=("crack",)).with_areas(family)
+    return with_all_classes(workspace, manifest_of(workspace, bundle_id)).design.classes
 
 
 def add_class(workspace: Workspace, manifest: Manifest, name: str, *, has_masks: bool = True) -> None:

@@ -13,6 +13,7 @@ from crackscout_edge.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from crackscout_edge.inference.bundle import Bundle
+    from crackscout_edge.inference.second_look.heads import Heads
 
 
 def bundle_path(workspace: Workspace, bundle_id: str) -> Path:
@@ -55,6 +56,16 @@ def load_bundle(workspace: Workspace, bundle_id: str) -> Bundle:
     if not path.exists() or sha256(content := path.read_bytes()) != bundle_id:
         raise BadContentError(f"{path} is missing or damaged; restore it from a backup, or run `crackscout rollback`")
     return Bundle.parse(content)
+
+
+def current_heads(workspace: Workspace, family: str) -> Heads | None:
+    """Returns the second look's heads: those of the family's current bundle, or else those that ship for it."""
+    from crackscout_edge.inference.second_look.heads import HEADS_FILE, shipped_heads  # with numpy
+
+    bundle_id = current_bundle_ids(workspace).get(family)
+    if bundle_id and HEADS_FILE in manifest_of(workspace, bundle_id).files:
+        return load_bundle(workspace, bundle_id).heads
+    return shipped_heads(family)
 
 
 def manifest_of(workspace: Workspace, bundle_id: str) -> Manifest:

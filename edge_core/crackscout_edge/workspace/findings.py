@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.inference.second_look.heads import LIKELY
 from crackscout_edge.survey.finding import Finding, View
 from crackscout_edge.survey.statements import Seen
 from crackscout_edge.workspace.workspace import Workspace
@@ -167,6 +168,19 @@ def outlined_in(workspace: Workspace, frame_id: str) -> list[Outlined]:
     return [
         Outlined(Annotation.model_validate_json(shape), state, bool(is_outline)) for shape, state, is_outline in rows
     ]
+
+
+def doubtful_in(workspace: Workspace, frame_id: str) -> list[Annotation]:
+    """Returns a frame's sightings that are part of a doubtful finding, or are both outvoted and unlikely."""
+    rows = workspace.column(
+        """select shape from sightings cross join traces using (key)
+        cross join findings on (findings.cluster, findings.id) = (sightings.cluster, finding_id)
+        where frame_id = ? and (json_extract(findings.record, '$.doubtful')
+            or json_extract(findings.record, '$.outvoted') and json_extract(traces.record, '$.look.probability') < ?)
+        order by key""",
+        *(frame_id, LIKELY),
+    )
+    return [Annotation.model_validate_json(shape) for shape in rows]
 
 
 def confirmed_but_gone(workspace: Workspace, frame_id: str) -> list[Seen]:

@@ -335,3 +335,8 @@ def m009_stored_findings(db: Database) -> None:
     _run(db, record_migration.TABLES)
     record_migration.join_twin_sites(db.conn)
     record_migration.carry_ids_over(db.conn)
+
+
+@migrations()
+def m010_area_looks(db: Database) -> None:
+    db.execute("create table area_looks (frame_id text primary key references frames on delete cascade, record text)")

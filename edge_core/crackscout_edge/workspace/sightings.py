@@ -16,7 +16,7 @@ from crackscout_edge.survey.sightings import Sighting, unpack_trace
 from crackscout_edge.workspace.findings import dissolve_frame
 from crackscout_edge.workspace.workspace import Workspace
 
-_FIELDS = ("name", "kind", "xyxy", "source", "probability", "by_model", "boxed", "owners", "is_rejection")
+_FIELDS = ("name", "kind", "xyxy", "source", "probability", "area_px", "by_model", "boxed", "owners", "is_rejection")
 _SELECT = """select key, frame_id, record, stations, branches, from_original, cluster, comparison
     from sightings cross join traces using (key) left join comparisons using (key)"""
 _HEADER = struct.Struct("<dI")  # the share that is denied, and the number of joins
@@ -42,6 +42,8 @@ def _select(workspace: Workspace, condition: str, *parameters: object) -> list[S
         f"{_SELECT} where {condition}", *parameters
     ):
         fields = json.loads(record)
+        look = fields.pop("look", None)
+        fields["second_look"] = look and look["probability"]
         fields |= {name: tuple(fields[name]) for name in ("xyxy", "owners")} | {"from_original": bool(from_original)}
         found.append(StoredSighting(Sighting(key, frame_id, trace=unpack_trace(stations, branches), **fields), *rest))
     return found
@@ -75,7 +77,7 @@ def save_sightings(
         dissolve_frame(workspace, frame_id)
         workspace.sql("delete from sightings where frame_id = ?", frame_id)
         for item, shape, trace in found:
-            record = json.dumps({name: getattr(item, name) for name in _FIELDS})
+            record = json.dumps({name: getattr(item, name) for name in _FIELDS} | trace.model_dump(include={"look"}))
             workspace.sql(
                 "insert into sightings values (?, ?, ?, ?, ?, ?, null, null, null)", item.key, frame_id, *item.xyxy
             )

@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from crackscout_edge.survey.frame_survey import FrameSurvey, Match, StoredTrace
+from crackscout_edge.survey.frame_survey import AreaLook, FrameSurvey, Match, StoredTrace
 from crackscout_edge.workspace.findings import dissolve_frame
 from crackscout_edge.workspace.marks import issued_on
 from crackscout_edge.workspace.matches import load_registrations
@@ -109,14 +109,29 @@ def owe_surveys_again(workspace: Workspace, frame_ids: Collection[str]) -> None:
 
 def traces_in(workspace: Workspace, frame_id: str) -> dict[int, StoredTrace]:
     rows = workspace.sql(
-        """select key, stations, branches, method, from_original from sightings cross join traces using (key)
-        where frame_id = ? order by key""",
+        """select key, stations, branches, method, from_original, json_extract(record, '$.look')
+        from sightings cross join traces using (key) where frame_id = ? order by key""",
         frame_id,
     )
     return {
-        key: StoredTrace(stations=stations, branches=branches, method=method, from_original=from_original)
-        for key, stations, branches, method, from_original in rows
+        key: StoredTrace(
+            stations=stations,
+            branches=branches,
+            method=method,
+            from_original=from_original,
+            look=look and json.loads(look),
+        )
+        for key, stations, branches, method, from_original, look in rows
     }
+
+
+def area_look_at(workspace: Workspace, frame_id: str) -> AreaLook | None:
+    record = workspace.value("select record from area_looks where frame_id = ?", frame_id)
+    return AreaLook.model_validate_json(record) if record else None
+
+
+def save_area_look(workspace: Workspace, frame_id: str, look: AreaLook | None) -> None:
+    workspace.sql("insert or replace into area_looks values (?, ?)", frame_id, look and look.model_dump_json())
 
 
 def survey_to_send(workspace: Workspace, frame_id: str, inspection_id: int) -> FrameSurvey:
@@ -135,6 +150,7 @@ def survey_to_send(workspace: Workspace, frame_id: str, inspection_id: int) -> F
             for (_, other), found in registered.items()
         ),
         marks=tuple(issued_on(workspace, frame_id)),
+        areas=area_look_at(workspace, frame_id),
     )
 
 

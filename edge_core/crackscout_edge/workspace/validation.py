@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.selection.validation_groups import Scope
+from crackscout_edge.workspace.added_classes import classes_of
 from crackscout_edge.workspace.revisions import standing_labels
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -32,7 +33,7 @@ def split_for(workspace: Workspace, frame_id: str) -> Split:
 
 @dataclass(frozen=True)
 class LabelSets:
-    """A family's labels whose originals are here, by frame id. Test labels are in neither set."""
+    """A family's labels whose originals are here, by frame id, without area defects. Test labels are left out."""
 
     training: dict[str, Label]
     validation: dict[str, Label]
@@ -41,16 +42,19 @@ class LabelSets:
     @classmethod
     def of(cls, workspace: Workspace, family: str) -> "LabelSets":
         held_out, untrainable = held_out_frames(workspace), untrainable_frames(workspace)
-        sets = cls({}, {}, {})
+        sets, classes = cls({}, {}, {}), classes_of(workspace, family)
         for frame_id, (revision_id, labelling) in sorted(
             standing_labels(workspace, family=family, has_original=True).items()
         ):
+            label = labelling.label.without_areas(classes)
+            if label.classes == ():  # it speaks of area defects alone
+                continue
             sets.revisions[frame_id] = revision_id
             # A device knows nothing of the groups set aside, and calls every label a training label.
             if labelling.split == "val" or (labelling.split == "train" and frame_id in held_out):
-                sets.validation[frame_id] = labelling.label
+                sets.validation[frame_id] = label
             elif labelling.split == "train" and frame_id not in untrainable:
-                sets.training[frame_id] = labelling.label
+                sets.training[frame_id] = label
         return sets
 
     @property

@@ -59,11 +59,16 @@ class FindingsPage(Page):
         self._inspections: dict[str, InspectionRow] = {}
         self._surveyed: object = None
         self._shown: TableRow | None = None
+        self._findings = FindingTable([], [], "", "")
         self._mm_per_unit, unit = (MM_PER_INCH, "in") if self.workspace.settings.units == "us" else (1.0, "mm")
         self.inspection, self.summary = choice([], self.refresh, "Inspection"), text(role="muted", wrap=False)
         self.inspection.setSizeAdjustPolicy(self.inspection.SizeAdjustPolicy.AdjustToContents)
         self.inspection.setMaximumWidth(340)
-        self.table = Table("Class", "State", "Severity", "Length", "Greatest width", on_choice=self._show_chosen)
+        self.table = Table(
+            "Class", "Probability", "State", "Severity", "Size", "Greatest width", on_choice=self._show_chosen
+        )
+        self.doubtful = button("Doubtful (0)", self._fill, checkable=True)
+        self.doubtful.setToolTip("Show what the model takes for no defect. Confirm one to make it a finding.")
         self.canvas, self._hint = Canvas(), text(role="danger")
         self.note, self.gauged = QLineEdit(placeholderText="Note"), QLineEdit(placeholderText=f"Gauged width, {unit}")
         self.severity = choice([], lambda: self._amend(severity=self.severity.currentData()), "Severity")
@@ -99,7 +104,14 @@ class FindingsPage(Page):
         middle = row(self.table, self._detail)
         middle.setStretch(0, 6)
         middle.setStretch(1, 5)
-        top = row(self.inspection, self.summary, STRETCH, menu_button("Scale", scales), menu_button("Report", reports))
+        top = row(
+            self.inspection,
+            self.summary,
+            STRETCH,
+            self.doubtful,
+            menu_button("Scale", scales),
+            menu_button("Report", reports),
+        )
         self.setLayout(column(top, self.scale_hint, middle, margin=10, grow=middle))
         session.overview_changed.connect(self._offer_inspections)
 
@@ -136,18 +148,26 @@ class FindingsPage(Page):
 
     def _take(self, number: int, table: FindingTable) -> None:
         if number == self.inspection.currentData():
-            rows = table.rows
-            self.rows = {item.id: item for item in rows}
-            self.table.fill(
-                {item.id: (item.name, item.state, item.severity or "-", item.size, item.width) for item in rows}
-            )
+            self._findings = table
+            self.doubtful.setText(f"Doubtful ({len(table.doubtful):,})")
             self.summary.setText(table.summary)
             self.scale_hint.setText(table.remarks)
             self.scale_hint.setVisible(bool(table.remarks))
-            if rows and not self.table.chosen:
-                self.table.selectRow(0)
-            self._show_chosen()
+            self._fill()
         self._refresh_if_shown()
+
+    def _fill(self) -> None:
+        rows = self._findings.doubtful if self.doubtful.isChecked() else self._findings.rows
+        self.rows = {item.id: item for item in rows}
+        self.table.fill(
+            {
+                item.id: (item.name, item.probability, item.state, item.severity or "-", item.size, item.width)
+                for item in rows
+            }
+        )
+        if rows and not self.table.chosen:
+            self.table.selectRow(0)
+        self._show_chosen()
 
     def _show_chosen(self) -> None:
         item = next((self.rows[key] for key in self.table.chosen), None)

@@ -130,7 +130,7 @@ class ModelsPage(FamilyPage):
 
 
 def _read(workspace: Workspace, family: str) -> Found:
-    classes = [kind.name for kind in list_classes(workspace, family).defects]
+    classes = list_classes(workspace, family).names
     return (
         list_rounds(workspace, family),
         [item for item in list_models(workspace) if item["family"] == family],

@@ -8,13 +8,14 @@ import crackscout
 from crackscout import Box, Finding, Review, Survey, View, Workspace, get_finding
 from crackscout.gui.child import Context
 from crackscout.phrases import count
-from crackscout_edge.reports.rows import caveats, size_words, why_in_pixels, width_words
+from crackscout_edge.reports.rows import caveats, probability_words, size_words, why_in_pixels, width_words
 from crackscout_edge.system.settings import Settings
 
 
 class TableRow(NamedTuple):
     id: str
     name: str
+    probability: str
     state: str
     severity: str | None
     width: str
@@ -30,6 +31,7 @@ class TableRow(NamedTuple):
 @dataclass(frozen=True)
 class FindingTable:
     rows: list[TableRow]  # outvoted detections come last, where one can still be confirmed
+    doubtful: list[TableRow]
     summary: str
     remarks: str  # why the sizes are in pixels, and which frames are left out
 
@@ -58,6 +60,7 @@ def tabulate(inspection_id: int, context: Context) -> FindingTable:
     no_scale = [f"Sizes are in pixels where {reason}. See the Scale menu."] if (reason := why_in_pixels(survey)) else []
     return FindingTable(
         [by_id[item.id] for item in (*survey.findings, *survey.outvoted)],
+        [by_id[item.id] for item in survey.doubtful],
         f"{count(len(survey.findings), 'finding')}, {waiting:,} to review",
         " ".join(no_scale + caveats(survey)),
     )
@@ -66,7 +69,9 @@ def tabulate(inspection_id: int, context: Context) -> FindingTable:
 def _as_row(item: Finding, settings: Settings) -> TableRow:
     table = settings.severity.get(item.material)
     return TableRow(
-        *(item.id, item.name, "outvoted" if item.outvoted else item.state, item.severity),
+        *(item.id, item.name, probability_words(item)),
+        state="doubtful" if item.doubtful else "outvoted" if item.outvoted else item.state,
+        severity=item.severity,
         width=width_words(item.measures.max_width, item.measures.unit, settings.units),
         size=size_words(item, settings.units),
         note=item.note,

@@ -1,0 +1,75 @@
+"""The second look at a frame, taken while it is decoded for measuring, or else as its device reported it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import sigmoid
+from crackscout_edge.inference.classes import Classes
+from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.inference.second_look.areas import find_areas
+from crackscout_edge.inference.second_look.heads import Heads
+from crackscout_edge.inference.second_look.lines import line_features
+from crackscout_edge.ingest.frame import Frame
+from crackscout_edge.survey.frame_survey import AreaLook, FrameSurvey, Look, StoredTrace
+from crackscout_edge.survey.sightings import Sighting
+from crackscout_edge.survey.zones import outside_ignored_zones
+from crackscout_edge.system.files import sha256
+from crackscout_edge.workspace.pixels import Pixels
+from crackscout_edge.workspace.surveyed_frames import area_look_at
+from crackscout_edge.workspace.workspace import Workspace
+
+AnyLook = TypeVar("AnyLook", Look, AreaLook)
+
+
+def look_at(
+    sighting: Sighting,
+    shape: Annotation,
+    known: Sequence[Mapping[int, StoredTrace]],
+    pixels: Pixels,
+    heads: Heads | None,
+    classes: Classes,
+) -> Look | None:
+    """Returns the device's look or the stored one, unless other heads took it and the original is here."""
+    if sighting.name in classes.areas and sighting.probability is not None:  # the second look found it
+        return Look(basis="", probability=sighting.probability)
+    if not heads or sighting.probability is None or not (head := heads.lines.get(sighting.kind)):
+        return None
+    basis = f"{heads.id:.16} {sighting.probability}"
+    earlier = (traces[sighting.key].look for traces in known if sighting.key in traces)
+    best = _best_of(earlier, basis)
+    if (best and best.basis == basis) or not pixels.is_original:  # a preview is too coarse to judge a hairline by
+        return best
+    features = line_features(pixels.best, shape, sighting.probability)
+    return Look(basis=basis, probability=round(float(sigmoid(head.logits(features))), 4))
+
+
+def look_for_areas(
+    workspace: Workspace,
+    frame: Frame,
+    received: Sequence[FrameSurvey],
+    pixels: Pixels,
+    heads: Heads | None,
+    classes: Classes,
+) -> AreaLook | None:
+    """Returns a frame's area defects, by the same rule as `look_at`."""
+    if not heads or not heads.areas or frame.capture.thermal:
+        return None
+    names = [name for name in heads.areas.patches if name in classes.areas]
+    basis = sha256(f"{heads.id} {names}".encode())[:16]
+    best = _best_of([*(survey.areas for survey in received), area_look_at(workspace, frame.id)], basis)
+    if (best and best.basis == basis) or not pixels.is_original:
+        return best
+    return AreaLook(
+        basis=basis, detections=tuple(item for item in find_areas(pixels.best, heads.areas) if item.name in names)
+    )
+
+
+def areas_in(workspace: Workspace, frame: Frame) -> list[Detection]:
+    """Returns the area defects that were stored when the frame was last measured."""
+    look = area_look_at(workspace, frame.id)
+    return outside_ignored_zones(frame, look.detections if look else ())
+
+
+def _best_of(looks: Iterable[AnyLook | None], basis: str) -> AnyLook | None:
+    return max(filter(None, looks), key=lambda look: look.basis == basis, default=None)

@@ -1,0 +1,164 @@
+"""The heads that find area defects: fitted to the `spalls` photos, and to all that must not be taken for one."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import PIL.Image
+from numpy.random import Generator
+
+from crackscout_edge.geometry.arrays import Floats, Image, sigmoid
+from crackscout_edge.inference.second_look import areas
+from crackscout_edge.inference.second_look.fitting import fit_head
+from crackscout_edge.inference.second_look.heads import LIKELY, AreaHeads, Head
+from crackscout_models.recipes.data import read_image
+from crackscout_models.synthetic import fixtures, joints, markings
+from crackscout_models.synthetic.camera import photograph
+from crackscout_models.synthetic.lookalikes import shadow
+from crackscout_models.synthetic.noise import log_uniform, pick
+
+_SPALL, _REBAR, _RUST = 2, 3, 4  # in the set's masks
+# By class: the values that show it, and those that may hide it. A bar lies in a spall, and rust may cover either.
+_VALUES = {"spall": ([_SPALL, _REBAR], [_RUST]), "rust": ([_RUST], [_REBAR]), "exposed rebar": ([_REBAR], [_RUST])}
+_SOUND = {
+    "wall-cracks/images/train": 70,
+    "wall-lookalikes": 12,
+    "quays": 25,
+    "scenery": 45,
+    "road-windscreen": 50,
+    "road-masks/train/images": 12,
+    "road-boxes/train/images": 20,
+}
+_MARKINGS = (
+    markings.graffiti,
+    markings.handwriting,
+    fixtures.pipes,
+    fixtures.plants,
+    joints.joint,
+    joints.edge,
+    joints.brickwork,
+    shadow,
+)
+_FOLDS, _DRAWN, _PATCHES_OF_A_VIEW, _FREEDOM = 5, 70, 130, 1.0
+# A thin bar or a small stain fills few patches, and the few photos that show one leave its head timid.
+_EXTRA_LOGIT = {"spall": 0.3, "rust": 1.9, "exposed rebar": 2.2}
+
+
+class View(NamedTuple):
+    source: str
+    fold: int
+    features: Floats
+    values: Image  # as in the masks of `spalls`
+    glance: Floats | None = None  # only whole, unchanged photos have one, and only they are scored
+
+
+def area_views(data: Path) -> Iterator[View]:
+    rng = np.random.default_rng(0)
+    walls = [read_image(path) for path in sorted((data / "wall-overviews").glob("*.jpg"))]
+    for number, wall in enumerate(walls):
+        yield _whole("walls", number, wall, np.zeros(wall.shape[:2], np.uint8))
+    for number, path in enumerate(sorted((data / "spalls/images").iterdir())):
+        with PIL.Image.open(data / "spalls/masks" / f"{path.stem}.png") as mask:
+            image, values = read_image(path), np.array(mask)
+        yield (whole := _whole("spalls", number, image, values))
+        yield whole._replace(features=areas.view_features(image, areas.GLANCE_PATCHES), glance=None)
+        turned = photograph(rng, np.ascontiguousarray(image[::-1].swapaxes(0, 1)))
+        yield View("spalls", whole.fold, areas.view_features(turned, 27), values[::-1].T)
+        afar, values_afar = _from_afar(rng, image, values, pick(rng, walls[whole.fold :: _FOLDS]))
+        yield View("spalls", whole.fold, areas.view_features(afar, 27), values_afar)
+    for folder, count in _SOUND.items():
+        paths = sorted((data / folder).rglob("*.jpg"))
+        for number, path in enumerate(paths[:: len(paths) // count][:count]):
+            yield _sound(folder, number * _FOLDS // count, photograph(rng, read_image(path)))
+    for number in range(_DRAWN):
+        surface = pick(rng, walls[number % _FOLDS :: _FOLDS])[:448, :448].astype(np.float32)
+        for _ in range(2):
+            pick(rng, _MARKINGS)(rng, surface)
+        yield _sound("drawn", number % _FOLDS, photograph(rng, surface))
+
+
+def _whole(source: str, number: int, image: Image, values: Image) -> View:
+    close, glance = (areas.view_features(image, size) for size in (areas.CLOSE_PATCHES, areas.GLANCE_PATCHES))
+    return View(source, number % _FOLDS, close, values, glance)
+
+
+def _sound(source: str, fold: int, image: Image) -> View:
+    return View(source, fold, areas.view_features(image, 16), np.zeros((16, 16), np.uint8))
+
+
+def _from_afar(rng: Generator, image: Image, values: Image, wall: Image) -> tuple[Image, Image]:
+    """Returns the photo shrunk and blended into a sound wall, since in the set a spall mostly fills the frame."""
+    height, width = wall.shape[:2]
+    across = int(width * log_uniform(rng, 0.25, 0.55))
+    size = across, across * image.shape[0] // image.shape[1]
+    left, top = rng.integers(0, np.subtract((width, height), size))
+    window, small = (
+        np.s_[top : top + size[1], left : left + size[0]],
+        cv2.resize(image, size, interpolation=cv2.INTER_AREA),
+    )
+    placed = np.zeros((height, width), np.uint8)
+    placed[window] = cv2.resize(values, size, interpolation=cv2.INTER_NEAREST)
+    scene = wall * np.median(image[values == 0], axis=0) / wall.mean(axis=(0, 1))
+    cover = cv2.blur(np.ones(size[::-1]), (15, 15), borderType=cv2.BORDER_CONSTANT)[..., None] ** 3
+    scene[window] += cover * (small - scene[window])
+    return photograph(rng, scene, 0.5), placed
+
+
+def _share(view: View, values: list[int], shape: tuple[int, ...]) -> Floats:
+    return cv2.resize(np.isin(view.values, values).astype(np.float32), shape[1::-1], interpolation=cv2.INTER_AREA)
+
+
+def _patch_heads(views: Sequence[View]) -> dict[str, Head]:
+    rng, heads = np.random.default_rng(0), {}
+    for name, (showing, hiding) in _VALUES.items():
+        rows, truths, weights = [], [], []
+        for view in views:
+            shown, hidden = (_share(view, values, view.features.shape).ravel() for values in (showing, hiding))
+            # Sound patches are many, so they are sampled, and weighted for those that are left out.
+            chance = np.where(
+                shown > 0.1, 1, min(1, _PATCHES_OF_A_VIEW * (1 if view.values.any() else 0.3) / len(shown))
+            )
+            chosen = (rng.random(len(shown)) < chance) & (hidden < 0.3)
+            rows.append(view.features.reshape(len(shown), -1)[chosen])
+            truths.append(shown[chosen] > 0.4)
+            weights.append(chance[chosen] ** -0.5)
+        head = fit_head(np.vstack(rows), np.concatenate(truths), np.concatenate(weights), _FREEDOM)
+        heads[name] = head.model_copy(update={"bias": head.bias + _EXTRA_LOGIT[name]})
+    return heads
+
+
+def fit_area_heads(views: Sequence[View]) -> tuple[AreaHeads, dict[str, float]]:
+    """Returns the heads, and their scores over five folds of photos."""
+    found: list[tuple[View, list[areas.Region]]] = []
+    for fold in range(_FOLDS):
+        heads = _patch_heads([view for view in views if view.fold != fold])
+        for view in (view for view in views if view.fold == fold):
+            is_passed_over = view.glance is not None and not areas.is_worth_a_close_look(view.glance, heads)
+            found.append((view, [] if is_passed_over else list(areas.regions_in(view.features, heads))))
+    regions = [(view, region) for view, regions in found for region in regions]
+    is_real = [
+        _share(view, _VALUES[item.name][0] + _VALUES[item.name][1], item.cells.shape)[item.cells].mean() > 0.5
+        for view, item in regions
+    ]
+    region_head = fit_head(np.array([item.features for _, item in regions]), np.array(is_real), freedom=100)
+    return AreaHeads(patches=_patch_heads(views), region=region_head), _scores(found, region_head)
+
+
+def _scores(found: Sequence[tuple[View, list[areas.Region]]], region_head: Head) -> dict[str, float]:
+    classes = {"all": [_SPALL, _REBAR, _RUST]} | {name: showing for name, (showing, _) in _VALUES.items()}
+    overlaps, marked = {name: np.zeros(2) for name in classes}, dict[str, list[float]]()
+    for view, regions in found:
+        likely = [item for item in regions if sigmoid(region_head.logits(item.features)) >= LIKELY]
+        for name, values in classes.items():
+            truth, painted = np.isin(view.values, values), np.zeros(view.values.shape, bool)
+            for item in (item for item in likely if name in ("all", item.name)):
+                painted |= cv2.resize(item.cells.view(np.uint8), truth.shape[::-1]) > 0
+            if view.source == "spalls" and view.glance is not None:
+                overlaps[name] += (painted & truth).sum(), (painted | truth).sum()
+            elif view.source != "spalls" and name == "all":
+                marked.setdefault(view.source, []).append(float(painted.mean()))
+    return {f"IoU of {name}": float(both / either) for name, (both, either) in overlaps.items()} | {
+        f"share marked of {source}": float(np.mean(shares)) for source, shares in marked.items()
+    }

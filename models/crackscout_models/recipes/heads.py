@@ -1,0 +1,46 @@
+"""Fit the `bridge` family's shipped heads: python -m crackscout_models.recipes.heads DATA [BUNDLE ...]"""
+
+import argparse
+import pickle
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from crackscout_edge.inference.bundle import Bundle
+from crackscout_edge.inference.model import Model
+from crackscout_edge.inference.second_look.heads import Heads, shipped_heads_path
+from crackscout_edge.system.files import write_atomically
+from crackscout_edge.system.settings import InferenceSettings
+from crackscout_models import seeds
+from crackscout_models.recipes.area_heads import area_views, fit_area_heads
+from crackscout_models.recipes.line_heads import fit_line_head, line_examples
+
+Item = TypeVar("Item")
+
+
+def cached(name: str, make: Callable[[], Iterable[Item]]) -> list[Item]:
+    """Returns the items from build/, where they are put the first time. Delete them after changing a feature."""
+    if not (path := Path("build", f"heads-{name}.pickle")).exists():
+        write_atomically(path, pickle.dumps(list(make())))
+    return pickle.loads(path.read_bytes())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Fit the second look's heads. Features are kept in build/.")
+    parser.add_argument("data", type=Path, help="the folder that holds the public datasets")
+    parser.add_argument("bundles", type=Path, nargs="*", help="earlier seeds, whose mistakes the heads must know too")
+    arguments, examples = parser.parse_args(), []
+    for path in (seeds.bundle_path("bridge"), *arguments.bundles):
+        model = Model(Bundle.parse(path.read_bytes()), InferenceSettings(threads=1))
+        examples += cached(model.bundle.id[:12], partial(line_examples, model, arguments.data))
+    line_head, line_scores = fit_line_head(examples)
+    area_heads, area_scores = fit_area_heads(cached("areas", partial(area_views, arguments.data)))
+    for name, score in (line_scores | area_scores).items():
+        print(f"{name}: {score:.4f}")
+    heads = Heads(lines={"crack": line_head}, areas=area_heads)
+    write_atomically(shipped_heads_path("bridge"), f"{heads.model_dump_json()}\n".encode(), private=False)
+
+
+if __name__ == "__main__":
+    main()
