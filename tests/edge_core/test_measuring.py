@@ -173,7 +173,7 @@ def sighting(key, left, length, width, y=100, source="model"):
 
 
 @pytest.mark.parametrize(
-    ("length", "source", "greatest"), [(40, "model", 3), (120, "model", 9), (40, "outline", 9), (40, "label", 9)]
+    ("length", "source", "greatest"), [(120, "model", 3), (240, "model", 9), (40, "outline", 9), (40, "label", 9)]
 )
 def test_a_scrap_on_a_chip_does_not_set_a_findings_width(length, source, greatest):
     parts = [sighting(1, 0, 1000, 3), sighting(2, 1020, length, 9, source=source)]

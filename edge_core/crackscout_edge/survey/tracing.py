@@ -103,7 +103,7 @@ def _held(widths: Floats) -> Floats:
 
 def may_be_widest(station_counts: Sequence[int]) -> Bools:
     """Tells which lines of one crack may set its greatest width. A short one may be only the rim of a chip."""
-    return np.array(station_counts) >= min(_HELD_PX / STATION_PX, max(station_counts)) / 2
+    return np.array(station_counts) >= min(_HELD_PX / STATION_PX, max(station_counts) / 2)
 
 
 def _joined(widths: list[Floats]) -> Floats:
