@@ -80,7 +80,8 @@ def after_second_look(
     with current_findings(workspace, stored.inspection_id):
         doubtful = [] if with_doubtful else findings.doubtful_in(workspace, stored.frame.id)
         areas = areas_in(workspace, stored.frame)
-    return Reviewed(doubtful, []).applied_to([*detections, *areas])
+    masks = {item.mask for item in doubtful}  # an area defect is never cut up, and too large to compare by pixels
+    return *Reviewed(doubtful, []).applied_to(detections), *(item for item in areas if item.mask not in masks)
 
 
 def _touch(one: Annotation, other: Annotation) -> bool:
