@@ -11,12 +11,11 @@ from hypothesis import given
 
 import crackscout
 from crackscout import Annotation, Label, Mask, Workspace
-from crackscout_edge.geometry.arrays import sigmoid
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.second_look import areas, backbone
 from crackscout_edge.inference.second_look.fitting import fit_head
 from crackscout_edge.inference.second_look.heads import LIKELY, AreaHeads, Head, Heads, shipped_heads
-from crackscout_edge.inference.second_look.lines import line_features
+from crackscout_edge.inference.second_look.lines import line_features, line_probability
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace import bundles
@@ -222,7 +221,7 @@ def test_the_shipped_head_tells_drawn_cracks_from_drawn_lookalikes():
         while not (mask := Mask.from_pixels(draw(rng, surface := surfaces.concrete(rng, 320, 320)) > 0.5)):
             pass  # a faint drawing covers nothing
         shape = Annotation.of_mask("crack", mask)
-        return sigmoid(head.logits(line_features(surface.clip(0, 255).astype(np.uint8), shape, 0.4))) >= LIKELY
+        return line_probability(surface.clip(0, 255).astype(np.uint8), shape, 0.4, head) >= LIKELY
 
     assert sum(map(is_likely, 6 * [cracks.draw_any_crack, cracks.draw_open_crack])) >= 10
     assert sum(map(is_likely, 3 * [markings.handwriting, markings.graffiti, joints.joint, fixtures.pipes])) <= 2

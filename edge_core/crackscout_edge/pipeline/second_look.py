@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.arrays import sigmoid
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.inference.second_look.areas import find_areas
 from crackscout_edge.inference.second_look.heads import Heads
-from crackscout_edge.inference.second_look.lines import line_features
+from crackscout_edge.inference.second_look.lines import line_probability
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.survey.frame_survey import AreaLook, FrameSurvey, Look, StoredTrace
 from crackscout_edge.survey.sightings import Sighting
@@ -40,8 +39,7 @@ def look_at(
     best = _best_of(earlier, basis)
     if (best and best.basis == basis) or not pixels.is_original:  # a preview is too coarse to judge a hairline by
         return best
-    features = line_features(pixels.best, shape, sighting.probability)
-    return Look(basis=basis, probability=round(float(sigmoid(head.logits(features))), 4))
+    return Look(basis=basis, probability=round(line_probability(pixels.best, shape, sighting.probability, head), 4))
 
 
 def look_for_areas(

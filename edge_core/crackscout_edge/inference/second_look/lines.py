@@ -1,22 +1,38 @@
 """The features by which the second look tells a crack from what only looks like one."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.arrays import Floats, Image, Ints, logit
+from crackscout_edge.geometry.arrays import Floats, Image, Ints, logit, sigmoid
 from crackscout_edge.inference.second_look.backbone import patch_features
-from crackscout_edge.inference.second_look.heads import SHAPE_FEATURES
+from crackscout_edge.inference.second_look.heads import SHAPE_FEATURES, Head
 from crackscout_edge.inference.second_look.shape import mask_width, shape_features
 
 _GRID = 8  # patches along a crop's side
-_CROP_SIDES_PX = (112, 240)  # one shows the line's edges, and one what it belongs to
+_CROP_SIDES_PX = (240, 112)  # one shows what the line belongs to, and one its edges
+_CLEAR_LOGIT = 1.0  # four lines in five are this clear after the first crop, and the second seldom turns them
 _THIN_PX = 8  # the crops of a wider mask are as much larger, so that a line of any width looks much the same
 _PX_TO_A_SPOT, _MOST_SPOTS = 500, 3
 _BOX_POINTS = 24  # along a side
 
 
+def line_probability(image: Image, shape: Annotation, probability: float, head: Head) -> float:
+    """Returns the probability that a detection is a real defect. `probability` is the detector's."""
+    for features in _ever_closer(image, shape, probability):
+        if abs(score := head.logits(features)) > _CLEAR_LOGIT:
+            break
+    return float(sigmoid(score))
+
+
 def line_features(image: Image, shape: Annotation, probability: float) -> Floats:
     """Returns the backbone's mean features under a detection, its shape's features, and the detector's logit."""
+    return list(_ever_closer(image, shape, probability))[-1]
+
+
+def _ever_closer(image: Image, shape: Annotation, probability: float) -> Iterator[Floats]:
+    """Yields a detection's features anew with each size of crop."""
     if shape.mask:
         width = mask_width(points := shape.mask.points())
         zoom, described = max(1.0, width / _THIN_PX), shape_features(image, points, width)
@@ -26,8 +42,10 @@ def line_features(image: Image, shape: Annotation, probability: float) -> Floats
         points = np.dstack(np.meshgrid(*np.linspace(corners[0], corners[1], _BOX_POINTS).T)).reshape(-1, 2).astype(int)
         zoom, described = max(1.0, np.ptp(corners, axis=0).max() / max(_CROP_SIDES_PX)), np.full(SHAPE_FEATURES, np.nan)
         spots = _spots(points, 1)
-    crops = [_features_under(image, points, spot, side * zoom) for spot in spots for side in _CROP_SIDES_PX]
-    return np.concatenate([np.mean(crops, axis=0), described, logit(np.array([probability]))]).astype(np.float32)
+    crops = []
+    for side in _CROP_SIDES_PX:
+        crops += [_features_under(image, points, spot, side * zoom) for spot in spots]
+        yield np.concatenate([np.mean(crops, axis=0), described, logit(np.array([probability]))]).astype(np.float32)
 
 
 def _spots(points: Ints, count: int) -> list[Ints]:
