@@ -64,9 +64,7 @@ class FindingsPage(Page):
         self.inspection, self.summary = choice([], self.refresh, "Inspection"), text(role="muted", wrap=False)
         self.inspection.setSizeAdjustPolicy(self.inspection.SizeAdjustPolicy.AdjustToContents)
         self.inspection.setMaximumWidth(340)
-        self.table = Table(
-            "Class", "Probability", "State", "Severity", "Size", "Greatest width", on_choice=self._show_chosen
-        )
+        self.table = Table("Class", "Real?", "State", "Severity", "Size", "Greatest width", on_choice=self._show_chosen)
         self.doubtful = button("Doubtful (0)", self._fill, checkable=True)
         self.doubtful.setToolTip("Show what the model takes for no defect. Confirm one to make it a finding.")
         self.canvas, self._hint = Canvas(), text(role="danger")
