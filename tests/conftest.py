@@ -1,19 +1,16 @@
 import shutil
 import threading
-from types import SimpleNamespace
-from unittest.mock import patch
 
 import pytest
-import xxhash
 from hypothesis import HealthCheck, settings
 
 import crackscout
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
-from crackscout_edge.inference.second_look import backbone
 from crackscout_models import seeds
 from crackscout_models.synthetic.flight import fly
 from tests.public_data import DATA
+from tests.remembering import remembered_backbone
 
 settings.register_profile(
     "quick",
@@ -34,16 +31,7 @@ def _no_service_outlives_its_test():
 
 @pytest.fixture(scope="session", autouse=True)
 def _backbone_sees_each_picture_once():
-    """The real backbone, with its answers kept: many tests measure the same few frames over and over."""
-    session, answers = backbone._session, {}
-
-    def run(outputs, inputs):
-        key = inputs["patches"].shape, xxhash.xxh3_128_digest(inputs["patches"].tobytes())
-        if key not in answers:
-            answers[key] = session().run(outputs, inputs)
-        return answers[key]
-
-    with patch.object(backbone, "_session", lambda: SimpleNamespace(run=run)):
+    with remembered_backbone():
         yield
 
 

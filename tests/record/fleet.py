@@ -32,6 +32,7 @@ from crackscout_edge.workspace import bundles, revisions
 from crackscout_models.families import current_bundle_id, find_bundle
 from tests.labelled_wall import configured
 from tests.record.walls import HEIGHT, WIDTH, fly_wall, publish, variant_of
+from tests.remembering import remembered_backbone, remembered_keypoints_and_bundles
 from tests.sync.conversation import Conversation, joined
 
 DAY = date(2026, 5, 4)
@@ -431,7 +432,7 @@ if __name__ == "__main__":
     first, runs, steps = map(int, sys.argv[1:])
     cv2.setNumThreads(1)
     logging.disable(logging.WARNING)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, remembered_backbone(), remembered_keypoints_and_bundles():
         stage, total = Stage(Path(scratch)), Counter()
         for seed in range(first, first + runs):
             print("seed", seed, flush=True)

@@ -1,11 +1,13 @@
 import pytest
 
 from tests.record.fleet import Fleet, Stage
+from tests.remembering import remembered_keypoints_and_bundles
 
 
 @pytest.fixture(scope="module")
 def stage(tmp_path_factory):
-    return Stage(tmp_path_factory.mktemp("walls"))
+    with remembered_keypoints_and_bundles():
+        yield Stage(tmp_path_factory.mktemp("walls"))
 
 
 @pytest.mark.parametrize("seed", [0, 1])
