@@ -28,21 +28,21 @@ PEER_TILE, PEER_STEP = 640, 512
 REPEATS = 5
 
 
-def scan_seconds(sources, model="bridge", passes=20):
+def scan_seconds(sources, model="bridge", passes=20, clock=time.perf_counter):
     """For each frame, from file to stored copy, committed row and ranking. Loading the model is left out."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "settings.toml").write_text(f"[inference]\npasses = {passes}")
         workspace, tiny = crackscout.Workspace(Path(folder)), Path(folder, "tiny.jpg")
         tiny.write_bytes(encode_jpeg(np.zeros((8, 8, 3), np.uint8), 90))
         crackscout.scan(workspace, tiny, model=model)
-        start = time.perf_counter()
+        start = clock()
         crackscout.scan(workspace, tiny, model=model)
-        loaded = time.perf_counter()
+        loaded = clock()
         report = crackscout.scan(workspace, sources, model=model)
-        return (time.perf_counter() - loaded - (loaded - start)) / report.scored
+        return (clock() - loaded - (loaded - start)) / report.scored
 
 
-def peer_seconds(graph, tiles, threads):
+def peer_seconds(graph, tiles, threads, clock=time.perf_counter):
     """One bare pass over a frame's tiles: no decoding, no cutting, no post-processing."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
@@ -50,28 +50,28 @@ def peer_seconds(graph, tiles, threads):
     tile = {"images": np.random.default_rng(0).random((1, 3, PEER_TILE, PEER_TILE), np.float32)}
     with ThreadPoolExecutor(usable_cores() // threads) as pool:
         list(pool.map(lambda _: session.run(None, tile) and None, range(4)))
-        start = time.perf_counter()
+        start = clock()
         list(pool.map(lambda _: session.run(None, tile) and None, range(tiles)))
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def peer_tiles(size):
     return math.prod(math.ceil((side - PEER_TILE) / PEER_STEP) + 1 for side in size)
 
 
-def fastest_peer(peer_folder):
+def fastest_peer(peer_folder, clock=time.perf_counter):
     """Its graph, and the threads for each tile."""
     setups = [(graph, threads) for graph in sorted(peer_folder.glob("*.onnx")) for threads in {1, usable_cores()}]
-    return min(setups, key=lambda setup: peer_seconds(setup[0], 16, setup[1]), default=None)
+    return min(setups, key=lambda setup: peer_seconds(setup[0], 16, setup[1], clock), default=None)
 
 
-def headline(peer_folder):
-    tiles, fastest = peer_tiles(decode(PHOTOS[0].read_bytes()).shape[:2]), fastest_peer(peer_folder)
+def headline(peer_folder, clock):
+    tiles, fastest = peer_tiles(decode(PHOTOS[0].read_bytes()).shape[:2]), fastest_peer(peer_folder, clock)
     runs = [
         (
-            scan_seconds(PHOTOS),
-            scan_seconds(PHOTOS, passes=1),
-            peer_seconds(fastest[0], tiles, fastest[1]) if fastest else math.nan,
+            scan_seconds(PHOTOS, clock=clock),
+            scan_seconds(PHOTOS, passes=1, clock=clock),
+            peer_seconds(fastest[0], tiles, fastest[1], clock) if fastest else math.nan,
         )
         for _ in range(REPEATS)
     ]
@@ -110,7 +110,10 @@ def write_variants(folder, image, count):
 
 
 def main(scratch, peer_folder):
-    headline(peer_folder)
+    # Processor time stays comparable on a machine that is busy with other work.
+    for name, clock in ("elapsed time", time.perf_counter), ("processor time", time.process_time):
+        print(name)
+        headline(peer_folder, clock)
     first, memory = command_profile(*PHOTOS)
     print(f"command line: first result after {first:.1f} s, peak memory {max(memory):.0f} MB")
     road = statistics.median(scan_seconds(DATA / "road-boxes/train/images", "road") for _ in range(3))
