@@ -36,8 +36,8 @@ def enlarged_crack(factor):
     return image, truth > 0
 
 
-@pytest.mark.parametrize("factor", [6, 16, 24])
-def test_a_crack_up_to_200_px_wide_is_one_detection_that_fills_it(model, factor):
+@pytest.mark.parametrize("factor", [6, 16, 30])
+def test_a_crack_up_to_240_px_wide_is_one_detection_that_fills_it(model, factor):
     image, truth = enlarged_crack(factor)
     prediction = model.predict(image)
     found = prediction.segments(model.design.classes)[factor // 2 :: factor, factor // 2 :: factor] > 0

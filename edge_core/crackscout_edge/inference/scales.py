@@ -62,7 +62,7 @@ def _lacking(region: Region, seen: Image) -> Image:
     depth = cv2.distanceTransform(cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, _AROUND), cv2.DIST_L2, 3)
     inner = (depth > _RIM_PX) | (depth > 0.6 * cv2.dilate(depth, _AROUND))  # a thin stretch keeps its ridge
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(inner.view(np.uint8))
-    core = inner & (stats[:, cv2.CC_STAT_AREA] >= _CRUMB_PX)[pieces]
+    core = inner & (stats[:, cv2.CC_STAT_AREA] >= _CRUMB_PX)[np.asarray(pieces, np.int32)]
     unseen = core & (cv2.dilate(seen, _AROUND, iterations=_SLACK_PX) == 0)
     if unseen.sum() < _LACKING_SHARE * core.sum():
         return np.zeros_like(seen)
