@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 
-from crackscout_edge.inference.context import CoarseView
 from crackscout_edge.inference.manifest import Design, RegionRule
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.regions import CellMap, find_regions
@@ -80,16 +79,9 @@ def test_views_stop_before_they_are_too_small(shape, expected):
     assert [view.shape[:2] for view in coarser_views(np.zeros((*shape, 3), np.uint8), 2)] == expected
 
 
-@pytest.mark.parametrize(
-    ("grey", "probability", "refuted"),
-    [(60, 0.0, True), (60, 0.3, False), (156, 0.0, False)],
-    ids=["joint", "crack", "hairline"],
-)
-def test_a_coarse_view_refutes_only_a_line_that_it_shows_and_does_not_call_a_crack(grey, probability, refuted):
-    view = np.random.default_rng(0).integers(157, 163, (128, 128, 3), np.uint8)
-    view[50] = grey
-    [region] = find_regions(band(512, (199, 205), (100, 300)), RULE)
-    assert CoarseView(view, band(128, (49, 52), (0, 128), probability)).refutes(region) == refuted
+def test_two_close_hairlines_stay_two_detections(model, tmp_path):
+    photos, _ = drawing.fly_three_cracks(tmp_path)
+    assert len(model.predict(decode((photos / "00_02.jpg").read_bytes())).detections) == 3
 
 
 def test_an_unsure_region_is_a_rejected_proposal(seed):

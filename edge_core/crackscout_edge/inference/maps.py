@@ -7,7 +7,6 @@ import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats, Image, Ints
 from crackscout_edge.inference.bundle import Bundle
-from crackscout_edge.inference.context import CoarseView
 from crackscout_edge.inference.manifest import Precision
 from crackscout_edge.inference.proposals import CONTEXT_STRIDE
 from crackscout_edge.inference.regions import CELL, CellMap
@@ -28,7 +27,6 @@ class FrameMaps:
     context: Floats  # channel x row x column, like the next two
     dense_logits: Floats
     dense_sides: Floats
-    coarse_view: CoarseView | None = None
 
 
 class Mapper:
@@ -50,7 +48,7 @@ class Mapper:
         parts = list(apply(lambda tile: self._map_tile(image, tile, coarse), tiles))
         rows, columns, probability = (np.concatenate(part) for part in zip(*parts, strict=True))
         _clear_padding(rows, columns, probability, width, height)
-        return FrameMaps(CellMap(width, height, rows, columns, probability), coarse[0], coarse[1], coarse[2])
+        return FrameMaps(CellMap(width, height, rows, columns, probability), *coarse)
 
     def _map_tile(self, image: Image, tile: Tile, coarse: list[Floats]) -> tuple[Ints, Ints, Floats]:
         fine, excess, *outputs = self.tile_session.session.run(None, {"pixels": tile.cut(image)[None]})

@@ -10,7 +10,6 @@ from crackscout_edge.geometry.arrays import Floats, Image, logit
 from crackscout_edge.inference import uncertainty
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.consensus import Consensus, match_passes
-from crackscout_edge.inference.context import CoarseView
 from crackscout_edge.inference.instances import calibrate, mask_of_pixels, mask_within
 from crackscout_edge.inference.manifest import Precision
 from crackscout_edge.inference.maps import FrameMaps, Mapper, dropout_for
@@ -59,13 +58,11 @@ class Model:
         if self.design.short_side_px:
             image = shrink(image, round(self.design.short_side_px * max(image.shape[:2]) / min(image.shape[:2])))
         maps = self._mapper.map_frame(image)
-        view: CoarseView | None = None
-        for smaller in reversed(coarser_views(image, self.design.coarse_scales)):
-            view = CoarseView(smaller, self._joined(self._mapper.map_frame(smaller).cells, view))
-        return replace(maps, cells=self._joined(maps.cells, view), coarse_view=view)
-
-    def _joined(self, cells: CellMap, coarser: CoarseView | None) -> CellMap:
-        return with_coarser(cells, coarser.cells, self.design.coarse_regions) if coarser else cells
+        coarse = [self._mapper.map_frame(view).cells for view in coarser_views(image, self.design.coarse_scales)]
+        *finer, cells = maps.cells, *coarse
+        for level in reversed(finer):
+            cells = with_coarser(level, cells, self.design.coarse_regions)
+        return replace(maps, cells=cells)
 
     def predict(self, image: Image, ignored: Zones = ()) -> Prediction:
         height, width = image.shape[:2]
@@ -78,7 +75,7 @@ class Model:
         instances = self._describe(consensus, proposals, losses, scale)
 
         order = sorted(range(len(instances)), key=lambda index: -instances[index].probability)
-        unsure = {number for number, region in enumerate(proposals.regions) if not self._is_sure(region, maps)}
+        unsure = {number for number, region in enumerate(proposals.regions) if not region.is_sure(self.design.regions)}
         passed = [
             leader not in unsure and self._accepts(item)
             for leader, item in zip(consensus.proposals, instances, strict=True)
@@ -158,9 +155,6 @@ class Model:
                 )
             )
         return instances
-
-    def _is_sure(self, region: Region, maps: FrameMaps) -> bool:
-        return region.is_sure(self.design.regions) and not (maps.coarse_view and maps.coarse_view.refutes(region))
 
     def _accepts(self, instance: Detection) -> bool:
         least = self.design.region_threshold if instance.source == "region" else self.design.box_threshold
