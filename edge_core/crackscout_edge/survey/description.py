@@ -144,7 +144,9 @@ def _without_chips(parts: Sequence[tuple[Sighting, Floats]]) -> Floats:
         greatest = max(
             np.nanmax(widths)
             for (item, widths), is_long in zip(
-                measured, may_be_widest([item.stations for item, _ in measured]), strict=True
+                measured,
+                may_be_widest([item.seen.all_stations if item.seen else item.stations for item, _ in measured]),
+                strict=True,
             )
             if is_long or (item.source != "seen" and not item.by_model)
         )

@@ -63,6 +63,7 @@ class Sighting:
             name=self.name,
             probability=self.probability if self.second_look is None else self.second_look,
             stations=pack_trace(self.trace, counted),
+            all_stations=self.stations,
             branches=self.trace.branches,
             area_px=self.area_px,
         )

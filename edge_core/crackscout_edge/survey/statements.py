@@ -62,6 +62,7 @@ class Seen(Place):
     name: str
     probability: float | None = None
     stations: Stations = b""  # those that counted towards its size
+    all_stations: NonNegativeInt = 0  # how many it had
     branches: NonNegativeInt = 0
     area_px: NonNegativeInt = 0
 
