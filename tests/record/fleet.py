@@ -284,7 +284,11 @@ class Fleet:
             with self.changing_only(side, ids=[before.id]):
                 crackscout.review(side.workspace, before, **changes)
             after = crackscout.get_finding(side.workspace, before.id)
-            assert (after.id, self.fields_of(after)) == (before.id, self.fields_of(before) | changes)
+            assert (after.id, self.fields_of(after)) == (before.id, self.fields_of(before) | changes), (
+                before,
+                changes,
+                after,
+            )
             assert is_released or after.measures == before.measures
             self.forget_said(side, before, changes)
             side.said.verdicts |= {(before.id, name): value for name, value in changes.items()}
@@ -323,7 +327,7 @@ class Fleet:
         if len(chosen := self.choose_findings(side)[:2]) == 2:
             crackscout.merge_findings(side.workspace, *chosen)
             merged = crackscout.get_finding(side.workspace, chosen[1].id)
-            assert merged.id == chosen[0].id
+            assert merged.id == chosen[0].id, (chosen, merged)
             assert all(item.note in merged.note for item in chosen)
             self.forget_said(side, merged, ("state", "gauged_width_mm"))
             if chosen[1].note:  # it is now part of the kept finding's

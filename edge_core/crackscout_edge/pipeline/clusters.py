@@ -33,7 +33,7 @@ class _Loose:
         self.marks: dict[int, StoredMark] = {}
         self.overlaps: defaultdict[str, list[Overlap]] = defaultdict(list)
         self.clusters: set[int] = set()
-        self.touching = DisjointSet()  # of sightings' keys and of ids
+        self.touching = DisjointSet()  # of sightings' keys, ids, and clusters' numbers made negative
         self._reached: set[int | None] = set()
         self._take(
             sightings_to_group(workspace, inspection_id, None), marks.marks_to_group(workspace, inspection_id, None)
@@ -66,7 +66,9 @@ class _Loose:
             return []
         self.sightings[key], self.comparisons[key] = stored.sighting, stored.comparison
         self._reached.add(stored.cluster)
-        self._touch(key, joined := self.comparisons[key].joins["other"].tolist())
+        # All that a cluster's member is joined to is in that cluster, and one link is quicker than its dozens.
+        joined = [] if stored.cluster else self.comparisons[key].joins["other"].tolist()
+        self._touch(key, [-stored.cluster] if stored.cluster else joined)
         return joined
 
     def _touch(self, member: int | str, others: Iterable[int]) -> None:

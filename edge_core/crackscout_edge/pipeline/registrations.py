@@ -80,6 +80,8 @@ def _register(
     pairs = {(ids[first], ids[second]) for first, second in likely_neighbours(words, numbers)}
     pairs |= {(min(pair), max(pair)) for pair in pairwise(groups) if groups[pair[0]] != groups[pair[1]]}
     known = matches.load_matches(workspace, inspection_id, "survey")
+    freed = {frame_id for frame_id, own in zip(ids, words, strict=True) if not len(own)}  # by the quota
+    pairs |= {pair for pair in known if freed.intersection(pair) and groups.keys() >= set(pair)}
 
     def check(pair: tuple[str, str]) -> matches.Matches:
         return {

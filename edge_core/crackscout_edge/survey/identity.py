@@ -38,6 +38,14 @@ class Issued:
     def is_absorbed(self) -> bool:
         return bool((word := self.word_on("outlines")) and not word.values["outlines"])
 
+    @property
+    def telling_overlaps(self) -> list[Overlap]:
+        """A merged id goes where the merge took it. Its older marks may lie on a part that was split off before."""
+        word = self.word_on("outlines")
+        if word and word.seen and self.is_absorbed:
+            return [overlap for overlap in self.overlaps if overlap.mark.revision_id == word.id]
+        return self.overlaps
+
 
 @dataclass(frozen=True)
 class Identified:
@@ -66,7 +74,7 @@ def identify(
 
     for item in issued:
         touched: defaultdict[int, list[Overlap]] = defaultdict(list)
-        for overlap in (overlap for overlap in item.overlaps if overlap.key in numbers):
+        for overlap in (overlap for overlap in item.telling_overlaps if overlap.key in numbers):
             touched[numbers[overlap.key]].append(overlap)
         fits = [
             (*_fit(overlaps), -number)
@@ -115,7 +123,7 @@ def _fit(overlaps: Sequence[Overlap]) -> tuple[bool, float]:
 
 def _share_of_marks(overlaps: Sequence[Overlap]) -> float:
     """Returns how much of the marks that a defect touches lies on it."""
-    return _fit(overlaps)[1] / sum(mark.weight for mark in {each.mark for each in overlaps})
+    return _fit(overlaps)[1] / sum({id(each.mark): each.mark.weight for each in overlaps}.values())
 
 
 def _share_on_marks(

@@ -15,6 +15,8 @@ _FARTHEST_PX = 1e6
 
 
 def _check_stations(content: bytes) -> bytes:
+    if not content:  # as in most views of a finding, since each stretch counts in only one
+        return content
     table = np.frombuffer(content, STATION)
     if not (np.abs(table["xy"]) < _FARTHEST_PX).all() or not np.isfinite(table["step"]).all():
         raise ValueError("a station lies nowhere")
@@ -24,7 +26,8 @@ def _check_stations(content: bytes) -> bytes:
 
 
 def _check_points(content: bytes) -> bytes:
-    np.frombuffer(content, POINT)
+    if len(content) % POINT.itemsize:
+        raise ValueError("a line ends in the middle of a point")
     return content
 
 

@@ -174,9 +174,10 @@ def standing(statements: Iterable[Statement], field: str) -> list[Statement]:
 def succession(earlier: Collection[Statement], fields: Iterable[str]) -> dict[str, Any]:
     """Returns `replaces` and `generation` for a new statement on these fields.
 
-    It replaces only statements made here, so that a crew's value stays visible beside the office's.
+    It replaces only statements made here, so that a crew's value stays visible beside the office's. It names
+    them all, since a later one may have stayed behind with frames that were moved to another inspection.
     """
-    replaced = {head.id for field in fields for head in standing(earlier, field) if head.hops == 0}
+    replaced = {each.id for field in fields for each in earlier if field in each.values and each.hops == 0}
     return {
         "replaces": tuple(sorted(replaced)),
         "generation": 1 + max((each.generation for each in earlier), default=-1),

@@ -74,15 +74,16 @@ def issued_on(workspace: Workspace, frame_id: str) -> list[tuple[str, Place]]:
 
 
 def adopt(workspace: Workspace, frame_id: str, issued: Collection[tuple[str, Place]]) -> None:
-    """Takes over a device's ids in a frame. Those that it no longer names are kept, and give way to these."""
+    """Takes over a device's ids in a frame. Those that it no longer names are kept, and give way to these.
+
+    Ids come from their first sighting, so this side may have derived the same one for more, or less, of a defect.
+    """
     ids = json.dumps([finding_id for finding_id, _ in issued])
+    own = "revision_id is null and not from_device and finding_id in (select value from json_each(?))"
     workspace.sql("insert or ignore into issued_ids select value from json_each(?)", ids)
     workspace.sql("update marks set from_device = 0 where frame_id = ?", frame_id)
-    workspace.sql(
-        """delete from marks where frame_id = ? and revision_id is null
-        and finding_id in (select value from json_each(?))""",
-        *(frame_id, ids),
-    )
+    workspace.sql(f"delete from clusters where id in (select cluster from marks where {own})", ids)
+    workspace.sql(f"delete from marks where {own}", ids)
     workspace.sql_many(_ADD, [(finding_id, frame_id, None, False, True, None, _text(at)) for finding_id, at in issued])
 
 

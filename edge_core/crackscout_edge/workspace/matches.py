@@ -77,3 +77,15 @@ def save_keypoints(workspace: Workspace, frame_id: str, from_original: bool, wor
     with workspace.writing():
         workspace.sql("insert or replace into keypoints values (?, ?, ?, ?)", frame_id, from_original, words, features)
         workspace.sql("delete from matches where method = 'survey' and (first_id = ?1 or second_id = ?1)", frame_id)
+
+
+def free_keypoints(workspace: Workspace) -> bool:
+    """Empties the keypoints of the oldest frames whose originals are gone. Returns whether it found any."""
+    return bool(
+        workspace.sql(
+            """update keypoints set words = x'', features = substr(features, 1, 8) where frame_id in (
+                select frames.id from frames join keypoints on frame_id = frames.id
+                join inspections on inspections.id = inspection_id
+                where storage = 'none' and length(words) and not is_surveying order by frames.rowid limit 20)"""
+        ).rowcount
+    )

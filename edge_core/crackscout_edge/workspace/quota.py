@@ -4,6 +4,7 @@ import shutil
 
 from crackscout_edge.workspace.deliveries import is_delivered_sql, state_sql
 from crackscout_edge.workspace.frames import copy_path
+from crackscout_edge.workspace.matches import free_keypoints
 from crackscout_edge.workspace.workspace import Workspace
 
 _DELIVERED = is_delivered_sql("original", "frames.id")
@@ -22,7 +23,8 @@ _SLACK = 0.02  # of the quota, freed beyond the need so that the next frame does
 
 def bytes_over(workspace: Workspace, quota_bytes: float | None, least_free_bytes: float) -> float:
     used = workspace.value("select total(size_bytes) from frames where storage = 'copy'")
-    used += workspace.value("select page_count * page_size from pragma_page_count, pragma_page_size")
+    pages = workspace.value("pragma page_count") - workspace.value("pragma freelist_count")
+    used += pages * workspace.value("pragma page_size")
     return max(used - quota_bytes if quota_bytes else 0, least_free_bytes - shutil.disk_usage(workspace.root).free)
 
 
@@ -36,7 +38,7 @@ def make_room(workspace: Workspace, quota_bytes: float | None, least_free_bytes:
                     workspace.sql("update frames set storage = 'none' where id = ?", frame_id)
                     freed.append(frame_id)
                     over -= size
-        if not freed:
+        if not freed and not free_keypoints(workspace):
             return False
         for frame_id in freed:  # after the commit, so that no row ever names a missing file
             copy_path(workspace, frame_id).unlink(missing_ok=True)
