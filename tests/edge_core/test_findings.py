@@ -117,6 +117,16 @@ def test_merge_split_and_add(surveyed):
     assert (after[added]["state"], after[added]["length"]) == ("confirmed", pytest.approx(40, rel=0.1))
 
 
+def test_a_split_that_repeats_another_findings_outline_is_refused(surveyed):
+    def add_and_split(end):
+        added = crackscout.add_finding(surveyed, first_frame(surveyed), "crack", [(20, 330), (end, 330)])
+        return crackscout.split_finding(surveyed, *crackscout.find_finding(surveyed, added), (0, 0, 120, 999))
+
+    part = add_and_split(220)
+    with pytest.raises(crackscout.CrackscoutError, match=f"already finding {part}"):
+        add_and_split(400)
+
+
 def test_a_defect_of_a_users_own_class_is_added_before_any_training(surveyed):
     crackscout.add_class(surveyed, "spalling")
     added = crackscout.add_finding(surveyed, first_frame(surveyed), "Spalling", [(20, 300), (70, 340)])

@@ -113,6 +113,12 @@ def split_finding(workspace: Workspace, survey: Survey, finding: Finding, xyxy: 
                     side.append(anchor.model_copy(update={"shape": shape}))
         if not inside or not outside:
             raise CrackscoutError("the box must hold some of the finding, but not all of it")
+        # Findings with the very same outline are one, so the split would join where it was meant to part.
+        own_ids = {current.finding.id, *current.finding.other_ids}
+        for outlines in revisions.outlines_in(workspace, {anchor.frame_id for anchor in anchors}).values():
+            for outline in outlines:
+                if outline.finding_id not in own_ids and outline.anchor in (*inside, *outside):
+                    raise CrackscoutError(f"one of the two parts is already finding {outline.finding_id}")
         _say(workspace, current.finding.id, {"outlines": tuple(outside)}, (), author)
         _release_outlines(workspace, current.finding.other_ids, current.seen, author)
         part: FindingValues = {"outlines": tuple(inside)}

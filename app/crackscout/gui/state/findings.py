@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import NamedTuple
 
 import crackscout
 from crackscout import Box, Finding, Review, Survey, View, Workspace, get_finding
 from crackscout.gui.child import Context
 from crackscout.phrases import count
+from crackscout_edge.inference.second_look.heads import LIKELY
 from crackscout_edge.reports.rows import caveats, probability_words, size_words, why_in_pixels, width_words
 from crackscout_edge.system.settings import Settings
 
@@ -30,7 +32,7 @@ class TableRow(NamedTuple):
 
 @dataclass(frozen=True)
 class FindingTable:
-    rows: list[TableRow]  # outvoted detections come last, where one can still be confirmed
+    rows: list[TableRow]  # likely but outvoted detections come last, where one can still be confirmed
     doubtful: list[TableRow]
     summary: str
     remarks: str  # why the sizes are in pixels, and which frames are left out
@@ -59,8 +61,8 @@ def tabulate(inspection_id: int, context: Context) -> FindingTable:
     by_id, waiting = {row.id: row for row in rows.values()}, sum(item.state == "unreviewed" for item in survey.findings)
     no_scale = [f"Sizes are in pixels where {reason}. See the Scale menu."] if (reason := why_in_pixels(survey)) else []
     return FindingTable(
-        [by_id[item.id] for item in (*survey.findings, *survey.outvoted)],
-        [by_id[item.id] for item in survey.doubtful],
+        [by_id[item.id] for item in (*survey.findings, *(item for item in survey.outvoted if _is_likely(item)))],
+        [by_id[item.id] for item in (*survey.doubtful, *filterfalse(_is_likely, survey.outvoted))],
         f"{count(len(survey.findings), 'finding')}, {waiting:,} to review",
         " ".join(no_scale + caveats(survey)),
     )
@@ -99,3 +101,7 @@ def merge(kept: str, absorbed: str, workspace: Workspace) -> None:
 
 def split(finding_id: str, xyxy: Box, workspace: Workspace) -> None:
     crackscout.split_finding(workspace, *crackscout.find_finding(workspace, finding_id), xyxy)
+
+
+def _is_likely(item: Finding) -> bool:
+    return item.probability is None or item.probability >= LIKELY
