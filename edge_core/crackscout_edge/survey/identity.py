@@ -192,6 +192,8 @@ def _identified(
         words = [word for item in ranked if (word := next((head for head in valid if head in item.statements), None))]
         # Format 1 emptied a finding's fields in merging it into another, which took nothing back.
         words = [word for word in words if word.values[name] or word.values.get("outlines") != ()]
+        # Other ids rank differently on a device and at its station, which must combine their words alike.
+        words.sort(key=lambda word: (word not in ranked[0].statements, -word.generation, word.id))
         nearest = min((word.hops for word in words), default=0)
         if given := [word.values[name] for word in words if word.hops == nearest and word.values[name]]:
             values[name] = combine(given)
