@@ -38,6 +38,7 @@ def test_a_card_pulled_in_the_middle_is_named_and_finished_later(workspace, scan
 
 def test_ctrl_c_says_so_and_two_scans_at_once_then_finish_the_card(workspace, scanned, card):
     scan = "scan", card, "--site", "Mill Bridge", "-w", workspace.root
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a suite run in the background would pass on "ignore"
     interrupted = start(*scan, log=subprocess.PIPE)
     wait_until(lambda: workspace.value("select count(*) from frames"))
     interrupted.send_signal(signal.SIGINT)

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from tests.loop import run_loop
+from tests.e2e.test_loop import run_loop
 from tests.public_data import DATA
 
 
