@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from crackscout_edge.geometry.arrays import Box
+from crackscout_edge.inference.second_look.heads import LIKELY
 from crackscout_edge.selection.morphology import Orientation
 from crackscout_edge.survey.statements import Overruled, State
 from crackscout_edge.system.severity import SeverityTable
@@ -84,6 +85,11 @@ class Finding:
     @property
     def is_reported(self) -> bool:
         return self.state != "rejected" and not self.outvoted and not self.doubtful
+
+    @property
+    def is_unlikely(self) -> bool:
+        """Whether it is listed with the doubtful. An outvoted one is counted as outvoted, however probable."""
+        return self.doubtful or (self.outvoted and self.probability is not None and self.probability < LIKELY)
 
     def rated_by(self, tables: Mapping[str, SeverityTable]) -> Finding:
         """Returns it with the severity that its gauged width suggests, or else its greatest."""

@@ -15,7 +15,6 @@ from pydantic import TypeAdapter
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.masks import Mask
-from crackscout_edge.inference.second_look.heads import LIKELY
 from crackscout_edge.survey.finding import Finding, View
 from crackscout_edge.survey.statements import Seen
 from crackscout_edge.workspace.workspace import Workspace
@@ -171,16 +170,16 @@ def outlined_in(workspace: Workspace, frame_id: str) -> list[Outlined]:
 
 
 def doubtful_in(workspace: Workspace, frame_id: str) -> list[Annotation]:
-    """Returns a frame's sightings that are part of a doubtful finding, or are both outvoted and unlikely."""
-    rows = workspace.column(
-        """select shape from sightings cross join traces using (key)
+    """Returns a frame's sightings that are part of an unlikely finding."""
+    rows = workspace.sql(
+        """select shape, findings.record from sightings cross join traces using (key)
         cross join findings on (findings.cluster, findings.id) = (sightings.cluster, finding_id)
-        where frame_id = ? and (json_extract(findings.record, '$.doubtful')
-            or json_extract(findings.record, '$.outvoted') and json_extract(traces.record, '$.look.probability') < ?)
-        order by key""",
-        *(frame_id, LIKELY),
+        where frame_id = ? order by key""",
+        frame_id,
     )
-    return [Annotation.model_validate_json(shape) for shape in rows]
+    return [
+        Annotation.model_validate_json(shape) for shape, record in rows if _FINDING.validate_json(record).is_unlikely
+    ]
 
 
 def confirmed_but_gone(workspace: Workspace, frame_id: str) -> list[Seen]:

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import filterfalse
 from typing import NamedTuple
 
 import crackscout
 from crackscout import Box, Finding, Review, Survey, View, Workspace, get_finding
 from crackscout.gui.child import Context
 from crackscout.phrases import count
-from crackscout_edge.inference.second_look.heads import LIKELY
 from crackscout_edge.reports.rows import caveats, probability_words, size_words, why_in_pixels, width_words
 from crackscout_edge.system.settings import Settings
 
@@ -61,8 +59,8 @@ def tabulate(inspection_id: int, context: Context) -> FindingTable:
     by_id, waiting = {row.id: row for row in rows.values()}, sum(item.state == "unreviewed" for item in survey.findings)
     no_scale = [f"Sizes are in pixels where {reason}. See the Scale menu."] if (reason := why_in_pixels(survey)) else []
     return FindingTable(
-        [by_id[item.id] for item in (*survey.findings, *(item for item in survey.outvoted if _is_likely(item)))],
-        [by_id[item.id] for item in (*survey.doubtful, *filterfalse(_is_likely, survey.outvoted))],
+        [by_id[item.id] for item in (*survey.findings, *(item for item in survey.outvoted if not item.is_unlikely))],
+        [by_id[item.id] for item in (*survey.doubtful, *(item for item in survey.outvoted if item.is_unlikely))],
         f"{count(len(survey.findings), 'finding')}, {waiting:,} to review",
         " ".join(no_scale + caveats(survey)),
     )
@@ -101,7 +99,3 @@ def merge(kept: str, absorbed: str, workspace: Workspace) -> None:
 
 def split(finding_id: str, xyxy: Box, workspace: Workspace) -> None:
     crackscout.split_finding(workspace, *crackscout.find_finding(workspace, finding_id), xyxy)
-
-
-def _is_likely(item: Finding) -> bool:
-    return item.probability is None or item.probability >= LIKELY
