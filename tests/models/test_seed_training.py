@@ -11,6 +11,8 @@ from crackscout_models.network import BOTTLENECKS, Network, normalise
 from crackscout_models.recipes.bridge_data import CLASSES, scene_with
 from crackscout_models.synthetic import joints
 from crackscout_models.training.drawn import drawn_cracks, drawn_surface
+from crackscout_models.training.echoing import reoriented
+from crackscout_models.training.muon import orthogonalised
 from crackscout_models.training.pruning import prune
 from crackscout_models.training.pyramid import pyramid
 from crackscout_models.training.samples import UNKNOWN, drawn_sample
@@ -111,3 +113,18 @@ def test_each_scale_is_taught_the_widths_that_are_its_own():
     levels = pyramid(scene_with(np.zeros((1024, 1024, 3), np.uint8), segments), 2)
     taught = [level.segments[np.array([102, 315, 660, 900]) // 4**step, 5] for step, level in enumerate(levels)]
     assert np.array(taught).tolist() == [[1, 1, UNKNOWN, 0], [UNKNOWN, 1, 1, 0], [UNKNOWN, UNKNOWN, 1, 0]]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_echo_keeps_its_boxes_on_its_masks(seed):
+    mask = np.zeros((32, 32), np.uint8)
+    mask[2:5, 7:25] = 1
+    echo = reoriented(np.random.default_rng(seed), drawn_sample(np.dstack(3 * [mask]), mask))
+    assert echo.xyxy.tolist() == drawn_sample(echo.image, echo.image[..., 0]).xyxy.tolist()
+    assert (echo.segments == echo.image[..., 0]).all()
+
+
+@pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
+def test_muon_steps_equally_far_in_every_direction(shape):
+    gradient = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, 1, shape[1])
+    assert torch.linalg.svdvals(orthogonalised(gradient)).tolist() == pytest.approx(8 * [1], abs=0.35)

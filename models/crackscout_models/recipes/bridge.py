@@ -35,6 +35,7 @@ def gather(data: Path) -> Ingredients:
         lambda _: all_widths,
         partial(_sites, photos, _STAGES[2], _BROAD, old=False, tries=4000),
         partial(_sites, photos, _STAGES[3], _STRICT, old=True, tries=5000),
+        partial(_sites, photos, _STAGES[4], _FINAL, old=True, tries=6000),
     )
     return Ingredients(sources, photos.held_out)
 
@@ -61,6 +62,8 @@ class _Shares(NamedTuple):
     rough: float
     transplanted: float
     drawn: float
+    gaping: float
+    masonry: float
     overviews: float
     spalls: float
     negatives: float
@@ -91,6 +94,8 @@ def _sites(photos: Photos, schedule: Schedule, shares: _Shares, teacher: Network
             (furnished(crops_of(rough, (0.7 * fills, 1.4), 0, on_defect=0.8), 0.3), shares.rough),
             (transplants(photos.walls, surface), shares.transplanted),
             (drawn_site(surface, views.surroundings, cracked=True), shares.drawn),
+            (drawn_cracks(surface, open_share=0.7), shares.gaping),
+            (transplants(photos.walls, views.masonry, (0.5, 1.3), faintest=0.45), shares.masonry),
             (crops_of(photos.overviews, (0.3, 1.2)), shares.overviews),
             (crops_of(photos.spalls, (0.2, 1.0)), shares.spalls),
             (negatives, shares.negatives),
@@ -99,13 +104,25 @@ def _sites(photos: Photos, schedule: Schedule, shares: _Shares, teacher: Network
     )
 
 
-_BROAD = _Shares(0.19, 0.12, 0.07, 0.06, 0.29, 0.015, 0.025, 0.12, 0.11)
-_STRICT = _Shares(0.2, 0.09, 0.06, 0.07, 0.26, 0.01, 0.03, 0.11, 0.17)
+_BROAD = _Shares(0.19, 0.12, 0.07, 0.06, 0.29, 0, 0, 0.015, 0.025, 0.12, 0.11)
+_STRICT = _Shares(0.2, 0.09, 0.06, 0.07, 0.26, 0, 0, 0.01, 0.03, 0.11, 0.17)
+_FINAL = _Shares(0.2, 0.09, 0.06, 0.08, 0.23, 0.04, 0.04, 0.015, 0.03, 0.115, 0.1)
 _STAGES = (
     Schedule(steps=6000, learning_rate=3e-3, detector_weight=0.2),
     Schedule(steps=2000, learning_rate=1e-3, detector_weight=0.4, seed=1),
     Schedule(steps=5000, learning_rate=2.5e-3, side=192, detector_weight=0.3, detector_every=4, seed=2),
     Schedule(steps=5500, learning_rate=1.6e-3, batch_size=12, side=224, detector_weight=0.3, detector_every=4, seed=3),
+    Schedule(
+        steps=18000,
+        learning_rate=1.8e-3,
+        batch_size=12,
+        side=224,
+        detector_weight=0.3,
+        detector_every=4,
+        echoes=3,
+        muon=True,
+        seed=4,
+    ),
 )
 RECIPE = Recipe(
     design=Design(

@@ -11,7 +11,7 @@ from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_models.network import Network
 from crackscout_models.recipes.bridge_data import Photos, WeaklyLabelled, scene_with
 from crackscout_models.synthetic.camera import photograph
-from crackscout_models.synthetic.joints import boards
+from crackscout_models.synthetic.joints import boards, brickwork
 from crackscout_models.synthetic.lookalikes import add_lookalikes, clutter, cover_part
 from crackscout_models.synthetic.noise import log_uniform, pick
 from crackscout_models.training.drawn import Backdrop, drawn_surface
@@ -44,6 +44,11 @@ class Backdrops:
             view *= ((view[..., 1] + 1) / (view[..., 1].mean() + 1))[..., None].clip(0.3, 1.2) ** rng.uniform(0.3, 1.8)
         if rng.random() < (0.45 if kind == 0 else 0.1):
             boards(rng, view)
+        return view
+
+    def masonry(self, rng: Generator, side: int) -> Floats:
+        view = self.surface(rng, side)
+        brickwork(rng, view)
         return view
 
     def scenery(self, rng: Generator, side: int) -> Floats:
@@ -99,21 +104,23 @@ def _views(images: Sequence[Image], scales: tuple[float, float], margin: float =
     return view
 
 
-def transplants(scenes: Sequence[Scene], surface_of: Backdrop) -> Source:
-    """Real close-up cracks, shrunk to hairlines and laid onto other surfaces."""
+def transplants(
+    scenes: Sequence[Scene], surface_of: Backdrop, scales: tuple[float, float] = (0.35, 0.8), faintest: float = 0.1
+) -> Source:
+    """Real close-up cracks, by default shrunk to hairlines, laid onto other surfaces."""
 
     def draw(rng: Generator, side: int) -> Sample:
-        donor = pick(rng, scenes).crop(rng, side, log_uniform(rng, 0.35, 0.8))
+        donor = pick(rng, scenes).crop(rng, side, log_uniform(rng, *scales))
         mask = cv2.dilate((donor.segments == 1).astype(np.uint8), np.ones((3, 3), np.uint8))  # shrinking broke it
         grey = cv2.cvtColor(donor.image, cv2.COLOR_RGB2GRAY)
-        filled = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((15, 15), np.uint8))
+        filled = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, _square(round(19 * scales[1])))
         darkness = 1 - (grey.astype(np.float32) + 1) / (filled.astype(np.float32) + 1)
         darkness = np.maximum(darkness - np.median(darkness[::4, ::4]), 0) * cv2.blur(mask.astype(np.float32), (3, 3))
         deepest = float(np.percentile(darkness[mask > 0], 90)) if mask.any() else 1
         surface = surface_of(rng, side)
-        faintest = min(0.6, 0.1 + 2 * float(np.std(np.diff(surface[::4, :, 1])) / surface[::4, :, 1].mean()))
+        least = min(0.6, faintest + 2 * float(np.std(np.diff(surface[::4, :, 1])) / surface[::4, :, 1].mean()))
         add_lookalikes(rng, surface, 0.7)
-        surface *= 1 - np.minimum(darkness * log_uniform(rng, faintest, 0.75) / max(deepest, 0.05), 0.9)[..., None]
+        surface *= 1 - np.minimum(darkness * log_uniform(rng, least, 0.75) / max(deepest, 0.05), 0.9)[..., None]
         return Sample(photograph(rng, surface), mask, np.ones_like(mask), donor.xyxy, donor.class_ids)
 
     return draw

@@ -17,7 +17,7 @@ from crackscout_models.training.losses import stacked
 from crackscout_models.training.samples import UNKNOWN, Source, drawn_sample
 
 _VIEWS = ((1.0, 0), (1.0, 1), (0.6, 2), (1.5, 3))  # scale, and quarter turns
-_SURE, _LINKED, _DOUBTED = 0.65, 0.35, 0.08
+_SURE, _LINKED, _DOUBTED = 0.8, 0.45, 0.15
 _ALARM, _ALARM_PIXELS = 0.3, 20
 _MINING_BATCH = 8
 
