@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference.prediction import Detection
-from crackscout_edge.survey.fragments import relation_in_frame, separate_stretches
+from crackscout_edge.survey.fragments import Stretch, relation_in_frame, separate_stretches
 from crackscout_edge.survey.tracing import trace_crack
 from tests import drawing
 
@@ -43,7 +43,7 @@ def lengths_of(pixels):
     traces = [trace_crack(part.mask, None) for part in parts_of(pixels)]
     groups = DisjointSet(range(len(traces)))
     for first, second in combinations(range(len(traces)), 2):
-        if relation_in_frame(traces[first], traces[second]) == "continues":
+        if relation_in_frame(Stretch(traces[first]), Stretch(traces[second])) == "continues":
             groups.merge(first, second)
     return sorted(sum(np.hypot(*traces[index].step.T).sum() for index in group) for group in groups.subsets())[::-1]
 
@@ -102,5 +102,5 @@ def test_the_parts_share_out_a_region_and_their_order_changes_no_relation(pixels
         cover[tuple(part.mask.points().T[::-1])] += 1
         assert part.xyxy == part.mask.xyxy
     assert np.array_equal(cover, pixels)
-    for first, second in combinations([trace_crack(part.mask, None) for part in parts], 2):
+    for first, second in combinations([Stretch(trace_crack(part.mask, None)) for part in parts], 2):
         assert relation_in_frame(first, second) == relation_in_frame(second, first)

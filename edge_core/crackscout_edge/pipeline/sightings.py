@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.inference.classes import Classes
@@ -20,7 +21,7 @@ from crackscout_edge.survey.sightings import Sighting, list_sightings, pack_trac
 from crackscout_edge.survey.tracing import Trace, trace_crack
 from crackscout_edge.survey.zones import outside_ignored_zones
 from crackscout_edge.system.files import sha256
-from crackscout_edge.system.parallel import map_in_order
+from crackscout_edge.system.parallel import map_in_order, usable_cores
 from crackscout_edge.system.progress import Progress
 from crackscout_edge.workspace import bundles, marks, matches, surveyed_frames
 from crackscout_edge.workspace.frames import StoredFrame, find_frames, original_path
@@ -69,12 +70,14 @@ def measure_stale_frames(
         for frame_id in stale.frame_ids - frames.keys():  # it has moved to another inspection
             surveyed_frames.settle_frame(workspace, inspection_id, frame_id, stale)
     heads = bundles.current_heads(workspace, family)
-    measurer = _Measurer(workspace, inspection_id, stale, classes, heads, has_neighbours=len(frames) > 1)
     waiting = [frames[frame_id] for frame_id in sorted(stale.frame_ids & frames.keys())]
-    for done, commit in enumerate(map_in_order(measurer.prepare, waiting, decoding_threads(workspace)), 1):
-        with workspace.writing():
-            commit()
-        progress("Measuring", done, len(waiting))
+    # Frames share one pool for their sightings, so that a much cracked frame is not left to one core.
+    with ThreadPoolExecutor(workspace.settings.inference.threads or usable_cores()) as pool:
+        measurer = _Measurer(workspace, inspection_id, stale, classes, heads, pool, has_neighbours=len(frames) > 1)
+        for done, commit in enumerate(map_in_order(measurer.prepare, waiting, decoding_threads(workspace)), 1):
+            with workspace.writing():
+                commit()
+            progress("Measuring", done, len(waiting))
 
 
 class _Measurer:
@@ -85,11 +88,12 @@ class _Measurer:
         stale: Stale,
         classes: Classes,
         heads: Heads | None,
+        pool: Executor,
         *,
         has_neighbours: bool,
     ) -> None:
         self._workspace, self._stale, self._classes, self._has_neighbours = workspace, stale, classes, has_neighbours
-        self._heads = heads
+        self._heads, self._pool = heads, pool
         self._labels = standing_labels(workspace, frame_ids=stale.frame_ids)
         self._outlines = outlines_in(workspace, stale.frame_ids)
         self._fingerprints = surveyed_frames.fingerprints(workspace, inspection_id)
@@ -115,13 +119,15 @@ class _Measurer:
             listed = list_sightings(
                 frame.id, detections, labelling.label if labelling else None, outlines, self._classes
             )
-            found = []
-            for sighting, shape in listed:
-                look = look_at(sighting, shape, known, pixels, self._heads, self._classes)
-                trace = _trace(sighting, shape, known, pixels, frame).model_copy(update={"look": look})
-                found.append((sighting, shape, trace))
+
+            def measure(item: tuple[Sighting, Annotation]) -> tuple[Sighting, Annotation, StoredTrace]:
+                look = look_at(*item, known, pixels, self._heads, self._classes)
+                return *item, _trace(*item, known, pixels, frame).model_copy(update={"look": look})
+
+            measured = self._pool.map(measure, listed)
             if self._has_neighbours and not received and not frame.capture.thermal:  # while it is decoded
                 store_keypoints(workspace, frame.id, pixels, self._keypoints.get(frame.id))
+            found = list(measured)
 
         def commit() -> None:
             if found is not None:

@@ -17,7 +17,7 @@ from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.labels.label import Label
-from crackscout_edge.survey.fragments import GAP_PX, relation_in_frame
+from crackscout_edge.survey.fragments import GAP_PX, Stretch, relation_in_frame
 from crackscout_edge.survey.sightings import AUTHORITY, Sighting, leaves_outline_to_model
 from crackscout_edge.survey.views import Registration
 
@@ -131,10 +131,12 @@ class _Tally:
     def relate_fragments(self) -> None:
         layer = self._layer
         near = boxes.intersection((layer.boxes + GAP_PX * _OUTWARDS)[:, None], layer.boxes[None]) > 0
-        for first, second in np.argwhere(near & (layer.source == "model")).tolist():
-            one, other = layer.sightings[first], layer.sightings[second]
-            if first != second and (relation := relation_in_frame(one.trace, other.trace)):
-                self._joins[first].append((other.key, ACROSS_A_GAP if relation == "continues" else SIDE_BY_SIDE, 0))
+        stretches = [Stretch(item.trace) for item in layer.sightings]
+        for first, second in np.argwhere(np.triu(near, 1) & (layer.source == "model")).tolist():
+            if relation := relation_in_frame(stretches[first], stretches[second]):
+                strength = ACROSS_A_GAP if relation == "continues" else SIDE_BY_SIDE
+                for own, other in (first, second), (second, first):
+                    self._joins[own].append((layer.sightings[other].key, strength, 0))
 
     def hold_against(self, other: FrameSightings, transform: Floats, tolerance: float, *, is_own: bool) -> None:
         layer = self._layer

@@ -4,6 +4,7 @@ Both go by the masks alone, so a device and a station agree whichever of them ho
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -97,49 +98,67 @@ def _nearest(stations: Floats, points: Ints) -> Ints:
     return KDTree(stations).query(points[first])[1][square]
 
 
-def relation_in_frame(first: Trace, second: Trace) -> Literal["continues", "side by side"] | None:
+class Stretch:
+    """A traced stretch, with what `relation_in_frame` asks of it. Each is held against many, so answers are kept."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.xy = trace.xy
+
+    @cached_property
+    def courses(self) -> list[Floats]:
+        """Its stations, line by line."""
+        return np.split(self.xy, np.flatnonzero(np.hypot(*np.diff(self.xy, axis=0).T) > 1.5 * STATION_PX) + 1)
+
+    @cached_property
+    def tips(self) -> _Tips:
+        ends = [way[: _HEADING_STATIONS + 1] for course in self.courses for way in (course, course[::-1])]
+        xy = np.array([end[0] for end in ends])
+        return _Tips(xy, _unit(xy - [end[-1] for end in ends]))
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.xy)
+
+    @cached_property
+    def is_joint(self) -> bool:
+        return any(ruled.holds(self.xy).mean() > 0.8 for course in self.courses for ruled in ruled_stretches(course))
+
+    @cached_property
+    def is_hole(self) -> bool:
+        return any(circle.holds(self.xy).mean() > 0.8 for circle in rims(self.courses))
+
+
+def relation_in_frame(first: Stretch, second: Stretch) -> Literal["continues", "side by side"] | None:
     """Tells whether two stretches are one crack, or two that must be kept apart, or neither.
 
     They are one if they face each other across a gap, if their tips pass each other, or if one branches off the other.
     """
     if min(len(first.xy), len(second.xy)) < 2:
         return None
-    short, long = sorted((first, second), key=lambda trace: (len(trace.xy), trace.xy[0].tolist()))
+    short, long = sorted((first, second), key=lambda stretch: (len(stretch.xy), stretch.xy[0].tolist()))
     if _run_side_by_side(short, long):
         return "side by side"
-    tips, other_tips = _tips_of(short), _tips_of(long)
     lengths = STATION_PX * len(short.xy), STATION_PX * len(long.xy)
     reach = min(GAP_PX, _TOUCHING_PX + min(2 * lengths[0], lengths[1] / 2))
     joined = (
-        _face(tips, other_tips, reach, _AIMED)
-        or _pass_each_other(tips, long, other_tips, short)
-        or _end_on(tips, long)
-        or _end_on(other_tips, short)
+        _face(short.tips, long.tips, reach, _AIMED)
+        or _pass_each_other(short, long)
+        or _end_on(short.tips, long)
+        or _end_on(long.tips, short)
     )
-    if not joined or _is_hole(short) or _is_hole(long):
+    if not joined or short.is_hole or long.is_hole:
         return None
-    if _is_joint(short) or _is_joint(long):  # or a straight stretch of a crack, which then runs on in line with it
-        return "continues" if _face(tips, other_tips, reach, _IN_LINE) else None
+    if short.is_joint or long.is_joint:  # or a straight stretch of a crack, which then runs on in line with it
+        return "continues" if _face(short.tips, long.tips, reach, _IN_LINE) else None
     return "continues"
-
-
-def _courses(trace: Trace) -> list[Floats]:
-    """Returns a trace's stations, line by line."""
-    return np.split(trace.xy, np.flatnonzero(np.hypot(*np.diff(trace.xy, axis=0).T) > 1.5 * STATION_PX) + 1)
-
-
-def _tips_of(trace: Trace) -> _Tips:
-    ends = [way[: _HEADING_STATIONS + 1] for course in _courses(trace) for way in (course, course[::-1])]
-    xy = np.array([end[0] for end in ends])
-    return _Tips(xy, _unit(xy - [end[-1] for end in ends]))
 
 
 def _unit(vectors: Floats) -> Floats:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
-def _run_side_by_side(short: Trace, long: Trace) -> bool:
-    distance, nearest = KDTree(long.xy).query(short.xy, distance_upper_bound=_NEAR_PX)
+def _run_side_by_side(short: Stretch, long: Stretch) -> bool:
+    distance, nearest = long.tree.query(short.xy, distance_upper_bound=_NEAR_PX)
     abreast = len(np.unique(nearest[np.isfinite(distance)]))  # beyond a tip, all stations have the same nearest
     return bool(abreast * STATION_PX > np.clip(len(short.xy) * STATION_PX / 2, *_BESIDE_PX))
 
@@ -155,21 +174,13 @@ def _opposed(first: _Tips, second: _Tips, cosine: float) -> Bools:
     return first.heading @ second.heading.T < -cosine
 
 
-def _pass_each_other(tips: _Tips, other: Trace, other_tips: _Tips, own: Trace) -> bool:
+def _pass_each_other(first: Stretch, second: Stretch) -> bool:
     """A crack often steps sideways, with each half running on a little past the other."""
-    near = [cdist(ends.xy, trace.xy).min(axis=1) <= _NEAR_PX for ends, trace in ((tips, other), (other_tips, own))]
-    return bool((np.outer(*near) & _opposed(tips, other_tips, _AIMED)).any())
+    near = [cdist(own.tips.xy, other.xy).min(axis=1) <= _NEAR_PX for own, other in ((first, second), (second, first))]
+    return bool((np.outer(*near) & _opposed(first.tips, second.tips, _AIMED)).any())
 
 
-def _end_on(tips: _Tips, other: Trace) -> bool:
+def _end_on(tips: _Tips, other: Stretch) -> bool:
     """Tells whether a tip touches the other stretch, or would if it ran on a little."""
     ahead = tips.xy + tips.heading * (_NEAR_PX - _TOUCHING_PX / 2)
     return bool(cdist(tips.xy, other.xy).min() <= _TOUCHING_PX or cdist(ahead, other.xy).min() <= _TOUCHING_PX / 2)
-
-
-def _is_joint(trace: Trace) -> bool:
-    return any(ruled.holds(trace.xy).mean() > 0.8 for course in _courses(trace) for ruled in ruled_stretches(course))
-
-
-def _is_hole(trace: Trace) -> bool:
-    return any(circle.holds(trace.xy).mean() > 0.8 for circle in rims(_courses(trace)))

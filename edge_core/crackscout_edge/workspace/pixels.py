@@ -1,6 +1,7 @@
 """A stored frame's picture: its original, or its preview where that is not to be had."""
 
 import logging
+import threading
 
 import cv2
 
@@ -20,7 +21,7 @@ def decoding_threads(workspace: Workspace) -> int:
 
 
 class Pixels:
-    """Decodes at most once, and only if something needs the picture."""
+    """Decodes at most once, and only if something needs the picture. Threads may share it."""
 
     def __init__(self, workspace: Workspace, stored: StoredFrame) -> None:
         self._workspace, self._stored = workspace, stored
@@ -29,6 +30,7 @@ class Pixels:
         # Not `cached_property`, which before Python 3.12 lets only one thread at a time decode.
         self._decoded: tuple[Image, bool] | None = None
         self._grey: Image | None = None
+        self._lock = threading.RLock()
 
     @property
     def best(self) -> Image:
@@ -41,16 +43,18 @@ class Pixels:
 
     @property
     def grey(self) -> Image:
-        if self._grey is None:
-            self._grey = cv2.cvtColor(self.best, cv2.COLOR_RGB2GRAY)
-        return self._grey
+        with self._lock:
+            if self._grey is None:
+                self._grey = cv2.cvtColor(self.best, cv2.COLOR_RGB2GRAY)
+            return self._grey
 
     def _decode(self) -> tuple[Image, bool]:
-        if not self._decoded and self.may_have_original:
-            try:
-                self._decoded = decode(read_original(self._workspace, self._stored)), True
-            except BadContentError as error:
-                _log.warning("Cannot use the original of %r: %s.", self._stored.frame.path, error)
-                self.is_missing = True
-        self._decoded = self._decoded or (decode(preview_of(self._workspace, self._stored.frame.id)), False)
-        return self._decoded
+        with self._lock:
+            if not self._decoded and self.may_have_original:
+                try:
+                    self._decoded = decode(read_original(self._workspace, self._stored)), True
+                except BadContentError as error:
+                    _log.warning("Cannot use the original of %r: %s.", self._stored.frame.path, error)
+                    self.is_missing = True
+            self._decoded = self._decoded or (decode(preview_of(self._workspace, self._stored.frame.id)), False)
+            return self._decoded
