@@ -37,7 +37,9 @@ def test_a_batch_fits_its_budget_holds_only_candidates_and_stays_as_it_is(scanne
 
 def test_the_less_probable_half_gets_no_mask_and_is_told_why(scanned, seed):
     def candidates(share):
-        workspace = configured(scanned, f"[score]\nrouting_quantile = 0\nfalse_alarm_share = {share}")
+        workspace = configured(
+            scanned, f"[score]\nuncertainty = 'entropy'\nrouting_quantile = 0\nfalse_alarm_share = {share}"
+        )
         rank(workspace, seed)
         query = "select frame_id, route from rankings where status = 'candidate' and shows_defect order by probability"
         return workspace.sql(query).fetchall()
@@ -47,6 +49,14 @@ def test_the_less_probable_half_gets_no_mask_and_is_told_why(scanned, seed):
     assert {route for _, route in usual[: len(usual) // 2]} == {"box"}
     assert {route for _, route in usual} != {"box"}
     assert "less probable" in crackscout.explain_frame(scanned, usual[0][0]).route_reason
+
+
+def test_masks_go_to_the_frames_with_the_most_expected_error(scanned):
+    rows = sorted(crackscout.list_frames(scanned), key=lambda row: row["uncertainty"])
+    gets_mask = [row["route"] != "box" for row in rows]
+    assert gets_mask == sorted(gets_mask) != gets_mask[::-1]
+    worst = [row for row in rows if row["status"] == "candidate"][-1]
+    assert "likely to be wrong" in crackscout.explain_frame(scanned, worst["id"]).route_reason
 
 
 def test_the_station_sets_a_whole_pass_aside_and_never_trains_on_it(scanned, flight):

@@ -17,7 +17,7 @@ from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.labels.datasets import read_dataset
 from crackscout_edge.selection import score
 from crackscout_edge.selection.categories import with_clusters
-from crackscout_edge.system.settings import InferenceSettings, ScoreSettings
+from crackscout_edge.system.settings import ScoreSettings
 from crackscout_models import seeds
 from crackscout_models.evaluation import judge_all, summarise
 from crackscout_models.metrics import Counts, length_found, overlap_counts
@@ -106,14 +106,6 @@ def report(family):
         for factor in (1, 2, 4, 8):
             found = enlarged_length_found(models["int8"], frames, factor)
             print(f"wall-cracks val enlarged {factor}x: {found:.1%} of the length found")
-        frames = load("bridge-decks/val", classes)
-        for passes in (20, 1):
-            model = Model(bundle, InferenceSettings(passes=passes))
-            outcomes = list(judge_all(model, frames))
-            correlation = spearmanr(uncertainties(model, outcomes), [1 - item.centre_line.iou for item in outcomes])
-            print(
-                f"bridge-decks/val, T = {passes}: rank correlation of uncertainty and error {correlation.statistic:.3f}"
-            )
 
 
 if __name__ == "__main__":

@@ -58,6 +58,12 @@ def test_u_mixes_both_heads():
     assert score.uncertainty(measured, 0.1, ScoreSettings()) == near(0.5 * 0.6 + 0.5 * 1)
 
 
+def test_u_follows_the_expected_error_unless_the_settings_ask_for_entropy():
+    measured = Uncertainty(u_det=0.6, u_seg=0, u_seg_regions=0.3, a_det=0, a_seg=0, expected_errors=[[1, 0], [0.5, 0]])
+    assert score.uncertainty(measured, 0.5, ScoreSettings()) == near(0.75)
+    assert score.uncertainty(measured, 0.5, ScoreSettings(uncertainty="entropy")) == near(0.45)
+
+
 def test_redundancy_takes_the_nearest_labelled_frames():
     frame, labelled = np.array([[2.0, 0]]), np.array([[1.0, 0], [0, 3], [-1, 0]])
     assert score.redundancy(frame, labelled, 2) == near([0.75])  # cosines 1 and 0
@@ -82,8 +88,9 @@ def test_score_renormalises_over_the_available_terms():
 def test_routing_thresholds_are_quantiles_over_the_more_probable_half():
     values = np.array([0.1, 0.2, 0.3, 0.4, 0.5])
     pool = values, 2 * values, values[::-1]
-    assert routing.thresholds(*pool, ScoreSettings(false_alarm_share=0)) == near((0.4, 0.8, 0))
-    assert routing.thresholds(*pool, ScoreSettings()) == near((0.25, 0.5, 0.3))
+    assert routing.thresholds(*pool, ScoreSettings(false_alarm_share=0)) == near((0.4, 0.8, 0, False))
+    assert routing.thresholds(*pool, ScoreSettings()) == near((0.25, 0.5, 0.3, False))
+    assert routing.thresholds(*pool, ScoreSettings(), by_error=True) == near((0.4, 0.8, 0, True))
 
 
 @pytest.mark.parametrize(

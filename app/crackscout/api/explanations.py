@@ -62,10 +62,12 @@ def _route_reason(workspace: Workspace, family: str, ranking: StoredRanking) -> 
     summary, limits = ranking.summary, routing_limits(workspace, family)
     uncertainty = summary.uncertainty
     outline = f"outlines are unusually vague ({uncertainty.a_seg:.2f}, limit {limits.a_seg:.2f})"
+    if limits.by_error:
+        outline = f"lines are unusually likely to be wrong ({ranking.uncertainty:.2f}, limit {limits.a_seg:.2f})"
     boxes = f"boxes vary between dropout passes ({uncertainty.a_det:.3f}, limit {limits.a_det:.3f})"
     if ranking.route != "box":
         return f"Its {outline}." if ranking.route == "mask" else f"Its {outline}, and its {boxes}."
-    if uncertainty.a_seg > limits.a_seg:
+    if uncertainty.a_seg > limits.a_seg and not limits.by_error:
         best = f"{summary.instances.best_probability:.0%}, limit {limits.probability:.0%}"
         return f"Its best detection is among the less probable ({best}), and those get the cheapest label."
     if uncertainty.a_det > limits.a_det:

@@ -81,10 +81,12 @@ def label_of(workspace: Workspace, frame_id: str) -> Label | None:
 def regions_to_label(workspace: Workspace, stored: StoredFrame) -> list[Box]:
     """Returns the parts of a large frame that are worth checking, best first, or none if it is labelled whole."""
     frame, current = stored.frame, current_detections(workspace, stored.frame.id)
+    prediction = None
     # What validates a model must not be where that model chose to look.
-    detections = current.detections if current and split_for(workspace, frame.id) == "train" else ()
+    if current and split_for(workspace, frame.id) == "train":
+        prediction = load_prediction(workspace, frame, current.bundle_id)
     rng = np.random.default_rng(int(frame.id[:8], 16))
-    return informative_regions(frame.stats.width, frame.stats.height, detections, rng)
+    return informative_regions(frame.stats.width, frame.stats.height, prediction, workspace.settings.score, rng)
 
 
 def accept_draft(

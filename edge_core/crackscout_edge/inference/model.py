@@ -10,6 +10,7 @@ from crackscout_edge.geometry.arrays import Floats, Image, logit
 from crackscout_edge.inference import uncertainty
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.consensus import Consensus, match_passes
+from crackscout_edge.inference.expected_error import expected_errors
 from crackscout_edge.inference.instances import calibrate, mask_of_pixels, mask_within
 from crackscout_edge.inference.manifest import Precision
 from crackscout_edge.inference.maps import FrameMaps, Mapper, dropout_for
@@ -173,6 +174,7 @@ class Model:
             u_seg_regions=uncertainty.u_seg(any_defect[around_regions], any_defect[around_regions].size),
             a_det=uncertainty.a_det(consensus.probability[kept], consensus.xyxy[kept]),
             a_seg=uncertainty.a_seg(any_defect),
+            expected_errors=expected_errors(cells).round(5).tolist() if self.design.regions_absorb_boxes else None,
         )
 
 

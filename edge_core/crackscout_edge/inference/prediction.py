@@ -20,7 +20,7 @@ class Detection(Annotation):
 
 
 class Uncertainty(BaseModel):
-    """Under the protocol's names."""
+    """The protocol's terms under its names, and the expected error."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -29,6 +29,8 @@ class Uncertainty(BaseModel):
     u_seg_regions: float  # u_seg around the regions alone, which does not shrink as the frame grows
     a_det: float
     a_seg: float
+    # In each part of the frame, row by row. None for a family whose defects are not lines, and from release 0.1.0.
+    expected_errors: tuple[tuple[float, ...], ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -91,11 +91,14 @@ def _read_pool(
 def _route(workspace: Workspace, bundle: Bundle) -> None:
     """Routes the whole family: the thresholds are quantiles of its pool, so one inspection can change another's."""
     settings = workspace.settings
-    a_det, a_seg, probability = rankings.routing_sample(workspace, bundle.id)
-    limits = routing.thresholds(a_det, a_seg, probability, settings.score)
+    by_error = settings.score.uncertainty == "error" and bundle.manifest.design.regions_absorb_boxes
+    a_det, a_seg, probability = rankings.routing_sample(workspace, bundle.id, by_error=by_error)
+    limits = routing.thresholds(a_det, a_seg, probability, settings.score, by_error=by_error)
     rankings.save_routing_limits(workspace, bundle.family, limits)
     only = settings.rounds.only_route
-    rankings.save_routes(workspace, bundle.id, lambda det, seg, best: only or routing.route(det, seg, best, limits))
+    rankings.save_routes(
+        workspace, bundle.id, lambda det, seg, best: only or routing.route(det, seg, best, limits), by_error=by_error
+    )
 
 
 def _member(frame: Frame, summary: Summary, is_labelled: bool) -> Member:

@@ -5,29 +5,40 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from crackscout_edge.geometry.arrays import Box
-from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.geometry.arrays import Box, Floats
+from crackscout_edge.inference.expected_error import grid_of
+from crackscout_edge.inference.prediction import Detection, Prediction
 from crackscout_edge.inference.uncertainty import entropy
+from crackscout_edge.system.settings import ScoreSettings
 
-_SIDE_PX = 1024
 _MOST_REGIONS, _FEWEST_REGIONS = 4, 2
+_WORTH_A_LOOK = 0.25  # of the best part's uncertainty
 
 
-def informative_regions(width: int, height: int, detections: Sequence[Detection], rng: Generator) -> list[Box]:
-    """The cells of a grid with the most uncertainty, best first, or else random ones. None for a small frame."""
-    columns, rows = (max(1, round(side / _SIDE_PX)) for side in (width, height))
+def informative_regions(
+    width: int, height: int, prediction: Prediction | None, settings: ScoreSettings, rng: Generator
+) -> list[Box]:
+    """The parts of a frame with the most uncertainty, best first, or else random ones. None for a small frame."""
+    rows, columns = grid_of(width, height)
     if columns * rows <= _MOST_REGIONS:
         return []
-    cell, uncertainty = np.array([width / columns, height / rows]), np.zeros(columns * rows)
+    part, errors = np.array([width / columns, height / rows]), prediction and prediction.uncertainty.expected_errors
+    if errors and settings.uncertainty == "error" and np.shape(errors) == (rows, columns):
+        uncertainty = np.ravel(errors)
+    else:
+        uncertainty = _entropies(prediction.detections if prediction else (), part, rows, columns)
+    count = np.count_nonzero(uncertainty > _WORTH_A_LOOK * uncertainty.max())
+    order = np.lexsort((rng.random(len(uncertainty)), -uncertainty))[: np.clip(count, _FEWEST_REGIONS, _MOST_REGIONS)]
+    corners = (np.array(divmod(index, columns))[::-1] for index in order)
+    return [tuple(np.rint(np.r_[corner * part, (corner + 1) * part]).tolist()) for corner in corners]
+
+
+def _entropies(detections: Sequence[Detection], part: Floats, rows: int, columns: int) -> Floats:
+    total = np.zeros(rows * columns)
     for item in detections:
         points = item.mask.points() if item.mask else np.reshape(item.xyxy, (1, 2, 2)).mean(axis=1)
-        column, row = np.minimum(points // cell, [columns - 1, rows - 1]).astype(int).T
+        column, row = np.minimum(points // part, [columns - 1, rows - 1]).astype(int).T
         # By the root of its size, or one wide crack would outweigh every hairline.
-        uncertainty += np.sqrt(np.bincount(row * columns + column, minlength=len(uncertainty))) * entropy(
-            np.array(item.probability)
-        )
-    order = np.lexsort((rng.random(len(uncertainty)), -uncertainty))[
-        : np.clip(np.count_nonzero(uncertainty), _FEWEST_REGIONS, _MOST_REGIONS)
-    ]
-    corners = (np.array(divmod(index, columns))[::-1] for index in order)
-    return [tuple(np.rint(np.r_[corner * cell, (corner + 1) * cell]).tolist()) for corner in corners]
+        sizes = np.sqrt(np.bincount(row * columns + column, minlength=len(total)))
+        total += sizes * entropy(np.array(item.probability))
+    return total

@@ -13,15 +13,19 @@ class Limits(NamedTuple):
     a_det: float = np.inf
     a_seg: float = np.inf
     probability: float = 0.0  # of a frame's best detection
+    by_error: bool = False  # u, from the expected error, stands in for a_seg
 
 
-def thresholds(a_det: Floats, a_seg: Floats, probability: Floats, settings: ScoreSettings) -> Limits:
+def thresholds(
+    a_det: Floats, a_seg: Floats, probability: Floats, settings: ScoreSettings, *, by_error: bool = False
+) -> Limits:
     """Give it only the candidates that show something, since clean ones would make every quantile 0."""
     if not len(a_det):
-        return Limits()
-    floor = float(np.quantile(probability, settings.false_alarm_share)) if settings.false_alarm_share else 0.0
+        return Limits(by_error=by_error)
+    has_floor = settings.false_alarm_share and not by_error  # it would keep masks from the cracks that are missed
+    floor = float(np.quantile(probability, settings.false_alarm_share)) if has_floor else 0.0
     det, seg = (float(np.quantile(a[probability >= floor], settings.routing_quantile)) for a in (a_det, a_seg))
-    return Limits(det, seg, floor)
+    return Limits(det, seg, floor, by_error)
 
 
 def route(a_det: float, a_seg: float, probability: float, limits: Limits) -> Route:

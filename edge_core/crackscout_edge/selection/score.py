@@ -10,10 +10,17 @@ from crackscout_edge.selection.categories import CLUSTER, ILLUMINATION, Counts
 from crackscout_edge.system.settings import ScoreSettings
 
 BLOCK_ROWS = 1024  # similarities are taken a block at a time, so memory does not grow with the square of the pool
+_MIDDLING_ERROR = 0.5  # of the frame's side
 
 
 def uncertainty(measured: Uncertainty, typical_entropy: float, settings: ScoreSettings) -> float:
-    """u. Around regions, the bundle's typical frame scores 0.5, so that scores compare across devices and sizes."""
+    """u, from the expected error where there is one, or else from the protocol's entropies.
+
+    Around regions, the bundle's typical frame scores 0.5, so that scores compare across devices and sizes.
+    """
+    if settings.uncertainty == "error" and measured.expected_errors is not None:
+        error = sum(map(sum, measured.expected_errors))
+        return error / (error + _MIDDLING_ERROR)
     around_regions = min(1.0, 0.5 * measured.u_seg_regions / typical_entropy)
     u_seg = measured.u_seg if settings.segmenter_uncertainty == "frame" else around_regions
     return settings.detector_share * measured.u_det + (1 - settings.detector_share) * u_seg

@@ -58,6 +58,7 @@ class ScoreSettings(Section):
     uncertainty_weight: NonNegativeFloat = 0.5
     coverage_weight: NonNegativeFloat = 0.3
     redundancy_weight: NonNegativeFloat = 0.2
+    uncertainty: Literal["error", "entropy"] = "error"  # "entropy" is the protocol's
     detector_share: Share = 0.5
     neighbours: PositiveInt = 5
     segmenter_uncertainty: Literal["regions", "frame"] = "regions"

@@ -25,7 +25,8 @@ _NEW = "excluded." + _COLUMNS.replace(" ", " excluded.")
 _SAVE = f"""insert into rankings (frame_id, route, {_COLUMNS})
     select id, 'box', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? from frames where id = ?
     on conflict do update set ({_COLUMNS}) = ({_NEW}) where ({_COLUMNS}) is not ({_NEW})"""
-_ROUTED_BY = "a_det, a_seg, probability from rankings where bundle_id = ? and probability is not null"
+_ROUTED_BY = """a_det, case when ? then uncertainty else a_seg end, probability from rankings
+    where bundle_id = ? and probability is not null"""
 
 
 class RankedFrame(NamedTuple):
@@ -47,6 +48,7 @@ class StoredRanking(NamedTuple):
 
     duplicate_of: str | None
     score: float
+    uncertainty: float
     route: Route
     terms: dict[str, float | None]  # the protocol's three by name, or CRAAC's five by letter
     summary: Summary
@@ -104,15 +106,18 @@ def _columns(member: Member, ranking: Ranking) -> tuple[object, ...]:
     return *ranking[:-1], terms, *routed_by, member.frame_id
 
 
-def routing_sample(workspace: Workspace, bundle_id: str) -> Floats:
-    """Returns three rows, a_det, a_seg and best probability, over the candidates that show a defect."""
-    rows = workspace.sql(f"select {_ROUTED_BY} and shows_defect and {_STATUS} = 'candidate'", bundle_id).fetchall()
+def routing_sample(workspace: Workspace, bundle_id: str, *, by_error: bool) -> Floats:
+    """Returns three rows, a_det, a_seg or u, and best probability, over the candidates that show a defect."""
+    query = f"select {_ROUTED_BY} and shows_defect and {_STATUS} = 'candidate'"
+    rows = workspace.sql(query, by_error, bundle_id).fetchall()
     return np.reshape(rows, (-1, 3)).T
 
 
-def save_routes(workspace: Workspace, bundle_id: str, route_of: Callable[[float, float, float], Route]) -> None:
-    """Gives every frame the route for its a_det, a_seg and best probability."""
-    rows = workspace.sql(f"select rowid, route, {_ROUTED_BY}", bundle_id)
+def save_routes(
+    workspace: Workspace, bundle_id: str, route_of: Callable[[float, float, float], Route], *, by_error: bool
+) -> None:
+    """Gives every frame the route for its a_det, a_seg or u, and best probability."""
+    rows = workspace.sql(f"select rowid, route, {_ROUTED_BY}", by_error, bundle_id)
     changed = [(new, row) for row, old, det, seg, best in rows if (new := route_of(det, seg, best)) != old]
     workspace.sql_many("update rankings set route = ? where rowid = ?", changed)
 
@@ -153,7 +158,7 @@ def ranking_of(workspace: Workspace, frame_id: str) -> StoredRanking | None:
         return None
     terms = json.loads(row["terms"] or "null") or {key: row[key] for key in ("uncertainty", "coverage", "redundancy")}
     summary = Summary.model_validate_json(row["summary"])
-    return StoredRanking(row["duplicate_of"], row["score"], row["route"], terms, summary)
+    return StoredRanking(row["duplicate_of"], row["score"], row["uncertainty"], row["route"], terms, summary)
 
 
 def pass_of(workspace: Workspace, frame_id: str) -> int | None:

@@ -9,14 +9,17 @@ from crackscout_edge.system.settings import ScoreSettings, Settings
 Changes = dict[str, Any]  # by "section.name"; "policy" is that of the study's family
 
 _NO_FILTER: Changes = {"duplicates.rule": "off"}
+_ENTROPY: Changes = {"score.uncertainty": "entropy"}
+_PROTOCOL = _ENTROPY | {"policy": "protocol"}
 _CRAAC: Changes = _NO_FILTER | {"policy": "craac"}
 _CRA = _CRAAC | {"craac.correct": False}
 _AL = _CRA | {"craac.first_beta": 0, "craac.beta": 0, "craac.most_certain_share": 0}
 _ARMS: dict[str, Changes] = {
     "default": {},
-    "protocol": {"policy": "protocol"},
-    "literal": {
-        "policy": "protocol",
+    "entropy": _ENTROPY,
+    "protocol": _PROTOCOL,
+    "literal": _PROTOCOL
+    | {
         "score.segmenter_uncertainty": "frame",
         "score.false_alarm_share": 0,
         "duplicates.rule": "embedding",
@@ -36,7 +39,7 @@ def _weight_sweep() -> dict[str, Changes]:
     """Returns arms that move one weight, and rescale the other two so that the three still sum to 1."""
     base = {name: getattr(ScoreSettings(), f"{name}_weight") for name in ("uncertainty", "coverage", "redundancy")}
     return {
-        f"{moved}{delta:+}": {"policy": "protocol"}
+        f"{moved}{delta:+}": _PROTOCOL
         | {
             f"score.{name}_weight": weight + delta if name == moved else weight * (1 - delta / (1 - base[moved]))
             for name, weight in base.items()
@@ -48,7 +51,7 @@ def _weight_sweep() -> dict[str, Changes]:
 
 _SWEEPS: dict[str, dict[str, Changes]] = {
     "weights": _weight_sweep(),
-    "quantiles": {f"quantile{q}": {"policy": "protocol", "score.routing_quantile": q} for q in (0.65, 0.7, 0.8, 0.85)},
+    "quantiles": {f"quantile{q}": _PROTOCOL | {"score.routing_quantile": q} for q in (0.65, 0.7, 0.8, 0.85)},
 }
 _EVERY_ARM = _ARMS | {name: changes for sweep in _SWEEPS.values() for name, changes in sweep.items()}
 
