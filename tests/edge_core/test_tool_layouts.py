@@ -160,3 +160,24 @@ def test_a_zip_bomb_and_a_cut_zip_are_refused(office, tmp_path, monkeypatch):
     bomb.write_bytes(bomb.read_bytes()[:-30])
     with pytest.raises(BadContentError, match="cannot be unpacked"):
         office.take(bomb)
+
+
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [("Cracks_2026", "crack"), ("potholes", "pothole"), ("crackscout", None), ("crack-pothole", None)],
+)
+def test_white_on_black_among_several_classes_is_the_one_that_its_folder_names(folder, name, tmp_path):
+    office, masks = Office(tmp_path / "office", {"a.jpg": None}), tmp_path / "sets" / folder / "masks"
+    masks.mkdir(parents=True)
+    pixels = np.zeros((HEIGHT, WIDTH), np.uint8)
+    pixels[10:30, 5:9] = 255
+    PIL.Image.fromarray(pixels).save(masks / "a.png")
+    if name:
+        office.take(masks.parent)
+        label = office["a.jpg"].label
+        assert [(item.name, item.xyxy) for item in label.annotations] == [(name, (5, 10, 9, 30))]
+        assert label.checks(name)
+        assert not label.checks("patch")
+    else:
+        with pytest.raises(BadContentError, match="name the one class in a classes"):
+            office.take(masks.parent)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -25,15 +26,22 @@ _LABELMAP_LINE = re.compile(r"([^:]+):\s*(?:(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{
 _Colours = dict[tuple[int, ...], str]
 
 
+class _Legend(NamedTuple):
+    names: list[str]  # by value, from 1
+    colours: _Colours
+    white: int | None  # the value that white on black stands for, where that is clear
+
+
 def read_mask_pngs(photos: Mapping[str, Path], masks: Path, default_names: tuple[str, ...]) -> list[DatasetFile]:
     """Value 1 is the first listed class after the background, else the first of `default_names`."""
     listed, colours = _read_classes(masks)
     names = [name for name in listed or default_names if not _is_background(name)]
     files, found = images_by_stem(masks), []
-    classes = tuple(names) if listed or len(names) == 1 else _classes_used(files.values(), names)
+    legend = _Legend(names, colours, _white_class(masks, names, is_listed=bool(listed)))
+    classes = tuple(names) if listed or len(names) == 1 else _classes_used(files.values(), legend)
     for stem, mask in files.items():
         stem = stem if look_up(stem, photos) else stem.removesuffix("_mask")
-        read_label = partial(_read_label, mask, names, colours, classes)
+        read_label = partial(_read_label, mask, legend, classes)
         found.append(DatasetFile(photo_named(stem, photos, mask), read_label, source=mask, stem=stem))
     return found
 
@@ -57,38 +65,47 @@ def _read_classes(masks: Path) -> tuple[list[str], _Colours]:
     return [], {}
 
 
-def _classes_used(masks: Iterable[Path], names: list[str]) -> tuple[str, ...] | None:
-    used = {
-        int(index) for path in masks for index in np.flatnonzero(np.bincount(_read_indices(path, names, {}).ravel()))
-    }
-    return tuple(name for index, name in enumerate(names, 1) if index in used) or None
+def _white_class(masks: Path, names: list[str], *, is_listed: bool) -> int | None:
+    """Returns the value of the only class or, with no list, of the only one that its folders are named for."""
+    if len(names) == 1:
+        return 1
+    folders = "" if is_listed else " ".join(place.name for place in nearby_folders(masks)).casefold()
+    words = re.sub(r"[\W\d_]+", " ", f" {folders} ")
+    named = [
+        value for value, name in enumerate(map(str.casefold, names), 1) if f" {name} " in words or f" {name}s " in words
+    ]
+    return named[0] if len(named) == 1 else None
 
 
-def _read_label(
-    path: Path, names: list[str], colours: _Colours, classes: tuple[str, ...] | None, width: int, height: int
-) -> Label:
-    indices = _read_indices(path, names, colours, (width, height))
-    if indices.max() > len(names):
-        raise BadContentError(f"{path} holds the value {indices.max()}, but the classes are only {', '.join(names)}")
+def _classes_used(masks: Iterable[Path], legend: _Legend) -> tuple[str, ...] | None:
+    used = {int(index) for path in masks for index in np.flatnonzero(np.bincount(_read_indices(path, legend).ravel()))}
+    return tuple(name for index, name in enumerate(legend.names, 1) if index in used) or None
+
+
+def _read_label(path: Path, legend: _Legend, classes: tuple[str, ...] | None, width: int, height: int) -> Label:
+    indices, names = _read_indices(path, legend, (width, height)), legend.names
+    if (highest := indices.max()) > len(names):
+        advice = "; for white on black, name the one class in a classes.txt" * bool(highest >= _ANTIALIASED_FROM)
+        raise BadContentError(f"{path} holds the value {highest}, but the classes are only {', '.join(names)}{advice}")
     annotations = [item for index, name in enumerate(names, 1) for item in split_instances(name, indices == index)]
     return Label(route="mask", annotations=tuple(annotations), classes=classes)
 
 
-def _read_indices(path: Path, names: list[str], colours: _Colours, size: tuple[int, int] | None = None) -> Image:
+def _read_indices(path: Path, legend: _Legend, size: tuple[int, int] | None = None) -> Image:
     try:
         with PIL.Image.open(path) as mask:
             check_size(path, mask.size, *size or mask.size)
-            coloured = bool(colours) and mask.mode in ("P", "RGB", "RGBA")
+            coloured = bool(legend.colours) and mask.mode in ("P", "RGB", "RGBA")
             values = np.asarray(mask.convert("RGB") if coloured or len(mask.getbands()) > 1 else mask)
     except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:  # all mean a damaged file
         raise BadContentError(f"{path} is not a readable image") from error
-    return _by_colour(path, values, names, colours) if coloured else _by_value(values, single_class=len(names) == 1)
+    return _by_colour(path, values, legend.names, legend.colours) if coloured else _by_value(values, legend.white)
 
 
-def _by_value(values: Image, *, single_class: bool) -> Image:
+def _by_value(values: Image, white: int | None) -> Image:
     values = values.max(axis=2) if values.ndim == 3 else values
-    if single_class and values.max() >= _ANTIALIASED_FROM:  # white on black
-        return (values >= _ANTIALIASED_FROM).astype(np.uint8)
+    if white and values.max() >= _ANTIALIASED_FROM:
+        return (values >= _ANTIALIASED_FROM).astype(np.uint8) * np.uint8(white)
     return values.astype(np.uint16)
 
 
