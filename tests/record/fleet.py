@@ -1,45 +1,36 @@
-"""Two devices and a station that do ordinary work in a random order, and what must stay true of their records.
+"""Two devices and a station that do ordinary work in a random order, under the checks in checks.py.
 
 A long run: python -m tests.record.fleet FIRST_SEED RUNS STEPS
 """
 
 import logging
 import random
-import shutil
-import sqlite3
 import sys
 import tempfile
 from collections import Counter
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import cv2
-import numpy as np
-import pytest
 
 import crackscout
 from crackscout import Annotation, CrackscoutError, Label, Workspace
 from crackscout.services.scorer import Scorer
-from crackscout_edge.geometry import boxes
 from crackscout_edge.pipeline import review
-from crackscout_edge.pipeline.review import locate_finding
-from crackscout_edge.survey.fragments import GAP_PX
 from crackscout_edge.workspace import bundles, revisions
 from crackscout_models.families import current_bundle_id, find_bundle
 from tests.labelled_wall import configured
-from tests.record.walls import HEIGHT, WIDTH, fly_wall, publish, variant_of
+from tests.record.checks import FIELDS, Checks, Side, fields_of, findings_of
+from tests.record.walls import HEIGHT, fly_wall, publish, variant_of
 from tests.remembering import remembered_backbone, remembered_keypoints_and_bundles
 from tests.sync.conversation import Conversation, joined
 
 DAY = date(2026, 5, 4)
 SHARED = "Viaduct"  # both crews fly it
 SETTINGS = "[inference]\nthreads = 1\n"
-REACH_PX = GAP_PX + 20  # an edit in one frame can join or part cracks this far outside it
-FIELDS = "state", "note", "gauged_width_mm", "severity"
 
 
 class Stage:
@@ -55,56 +46,6 @@ class Stage:
         self.trial = str(trial)
 
 
-@dataclass
-class Said:
-    """What has been said in one workspace, and must show."""
-
-    fields: dict = field(default_factory=dict)  # (frame id, site or a tag's name): value
-    verdicts: dict = field(default_factory=dict)  # (finding id, field): value
-    revisions: set = field(default_factory=set)
-
-    def copy(self):
-        return Said(dict(self.fields), dict(self.verdicts), set(self.revisions))
-
-
-@dataclass
-class Side:
-    name: str
-    workspace: Workspace
-    walls: tuple  # those that it works on
-    said: Said = field(default_factory=Said)
-    backup: tuple | None = None
-    has_lost_work: bool = False
-
-
-def findings_of(workspace):
-    return {
-        (survey.inspection.site, item.id): item
-        for survey in crackscout.list_surveys(workspace)
-        for item in survey.findings + survey.doubtful + survey.outvoted
-    }
-
-
-def recomputed(workspace, root):
-    """The findings of a copy that has lost all that was ever worked out, and keeps the models' and people's words."""
-    root.mkdir()
-    for name in {"frames", "bundles"} & {path.name for path in workspace.root.iterdir()}:
-        (root / name).symlink_to(workspace.root / name)
-    with closing(sqlite3.connect(root / "workspace.sqlite")) as connection:
-        workspace.db.conn.backup(connection)
-    copy = Workspace(root)
-    for table in "clusters", "sightings", "surveyed_frames", "registrations", "matches", "keypoints", "stale_frames":
-        copy.sql(f"delete from {table}")
-    copy.sql("delete from rankings")
-    copy.sql("delete from area_looks")
-    copy.sql("update inspections set surveyed_as = null, registered_as = null")
-    try:
-        return findings_of(copy)
-    finally:
-        copy.db.close()
-        shutil.rmtree(root)
-
-
 class Fleet:
     def __init__(self, stage, folder, seed):
         self.stage, self.folder, self.rng, self.done = stage, folder, random.Random(seed), Counter()
@@ -115,7 +56,7 @@ class Fleet:
         self.devices = [
             Side(name, joined(office, folder / name, name, SETTINGS), (name, SHARED)) for name in ("North", "South")
         ]
-        self.serial = 0
+        self.serial, self.checks = 0, Checks(stage, folder, self.rng, self.done)
 
     def run(self, steps):
         """Ids that would be random, and the times that go into revisions' ids, come from the seed too."""
@@ -176,38 +117,6 @@ class Fleet:
 
         return progress
 
-    # What an edit may change
-
-    @contextmanager
-    def changing_only(self, side, frames=(), ids=()):
-        """Findings that have none of these ids, and lie away from these frames, must come out as they went in.
-
-        Half of the edits go unchecked, so that several pile up before the findings are next asked for.
-        """
-        if not ids and self.rng.random() < 0.5:
-            yield
-            return
-        before = findings_of(side.workspace)
-        spared = {key for key, item in before.items() if item.id not in ids and not self.is_near(side, item, frames)}
-        yield
-        after = findings_of(side.workspace)
-        assert {key: after.get(key) for key in spared} == {key: before[key] for key in spared}
-        self.done["findings seen to be spared"] += len(spared)
-
-    def is_near(self, side, finding, frames):
-        def on_wall(frame_id, xyxy):
-            return np.array(xyxy) + self.stage.photos[frame_id].corner * 2
-
-        around = (-REACH_PX, -REACH_PX, WIDTH + REACH_PX, HEIGHT + REACH_PX)
-        return any(
-            self.stage.wall_of[seen.frame_id] == self.stage.wall_of[stored.frame.id]
-            and boxes.intersection(on_wall(seen.frame_id, seen.xyxy), on_wall(stored.frame.id, around)) > 0
-            for seen in (locate_finding(side.workspace, finding.id).seen if frames else ())
-            for stored in frames
-        )
-
-    # The steps
-
     def scan(self):
         """Whatever else is on the card, as if for a new job."""
         device = self.rng.choice(self.devices)
@@ -227,7 +136,7 @@ class Fleet:
     def trial_scan(self):
         device = self.rng.choice(self.devices)
         if frames := self.frames_of(device, 4):
-            with self.changing_only(device, ids=["none"]):
+            with self.checks.changing_only(device, ids=["none"]):
                 crackscout.scan(device.workspace, [item.frame.path for item in frames], model=self.stage.trial)
 
     def tag(self, name=None, value=None):
@@ -242,7 +151,7 @@ class Fleet:
             self.rng.choice(values[name]) if value is None else value,
             self.frames_of(side, 2 if name == "ignore" else 12),
         )
-        with self.changing_only(side, frames):
+        with self.checks.changing_only(side, frames):
             crackscout.tag_frames(side.workspace, frames, {name: value})
         side.said.fields |= {(item.frame.id, name): value for item in frames}
 
@@ -266,7 +175,7 @@ class Fleet:
                 if self.rng.random() < 0.8
             ]
             label = Label(route="dual", annotations=kept, checked=self.rng.choice((None, ((0, 0, 150, HEIGHT),))))
-            with self.changing_only(side, [stored]):
+            with self.checks.changing_only(side, [stored]):
                 crackscout.save_label(side.workspace, stored, label.only(self.rng.choice(("box", "dual"))))
 
     def review(self):
@@ -281,10 +190,10 @@ class Fleet:
         for before in self.choose_findings(side)[:1]:
             # Unconfirming a finding that stands as it was confirmed gives its outline back to the model.
             is_released = before.state == "confirmed" and changes.get("state") == "rejected"
-            with self.changing_only(side, ids=[before.id]):
+            with self.checks.changing_only(side, ids=[before.id]):
                 crackscout.review(side.workspace, before, **changes)
             after = crackscout.get_finding(side.workspace, before.id)
-            assert (after.id, self.fields_of(after)) == (before.id, self.fields_of(before) | changes), (
+            assert (after.id, fields_of(after)) == (before.id, fields_of(before) | changes), (
                 before,
                 changes,
                 after,
@@ -293,12 +202,6 @@ class Fleet:
             self.forget_said(side, before, changes)
             side.said.verdicts |= {(before.id, name): value for name, value in changes.items()}
             self.done["verdicts"] += 1
-
-    @staticmethod
-    def fields_of(finding):
-        return dict(
-            zip(FIELDS, (finding.state, finding.note, finding.gauged_width_mm, finding.stated_severity), strict=True)
-        )
 
     @staticmethod
     def forget_said(side, finding, names):
@@ -311,7 +214,7 @@ class Fleet:
         side = self.rng.choice(self.sides)
         for stored in self.frames_of(side, 1):
             x, y = self.rng.uniform(10, 200), self.rng.uniform(10, 200)
-            with self.changing_only(side, [stored]):
+            with self.checks.changing_only(side, [stored]):
                 added = crackscout.add_finding(side.workspace, stored, "crack", [(x, y), (x + 70, y + 15)])
             side.said.verdicts[added, "state"] = "confirmed"
 
@@ -319,7 +222,7 @@ class Fleet:
         side = self.rng.choice(self.sides)
         for stored in self.frames_of(side, 1):
             if detections := crackscout.frame_details(side.workspace, stored.frame.id).detections:
-                with self.changing_only(side, [stored]):
+                with self.checks.changing_only(side, [stored]):
                     crackscout.reject_detection(side.workspace, stored.frame.id, self.rng.choice(detections))
 
     def merge(self):
@@ -361,7 +264,7 @@ class Fleet:
 
     def back_up(self):
         side = self.rng.choice([*self.sides, self.station, self.station])
-        self.check_said(side)
+        self.checks.check_said(side)
         crackscout.back_up(side.workspace, file := self.folder / self.unique("backup"))
         side.backup = file, side.said.copy()
 
@@ -385,51 +288,13 @@ class Fleet:
             scorer.wait()
         talk.cut()
         talk.finish()
-        self.check_said(device)
-        self.check_said(self.station, device)
+        self.checks.check_said(device)
+        self.checks.check_said(self.station, device)
         if device.name not in self.station.walls and not device.has_lost_work:
-            self.check_agreement(device)
+            self.checks.check_agreement(device, self.station)
 
     def recompute(self, side=None):
-        side = side or self.rng.choice(self.sides)
-        assert findings_of(side.workspace) == recomputed(side.workspace, self.folder / "copy")
-        self.check_said(side)
-        self.done["recomputations"] += 1
-
-    # What must be true
-
-    def check_said(self, side, synced=None):
-        """All that was said here shows, and so does all that a device has just delivered."""
-        stored = set(side.workspace.column("select id from revisions"))
-        assert stored >= side.said.revisions | (synced.said.revisions if synced else set())
-        side.said.revisions = stored
-        # A device that was restored has lost some of its own later words, which the station still holds.
-        theirs = synced.said if synced and not synced.has_lost_work else Said()
-        rows = {row["id"]: row for row in crackscout.list_frames(side.workspace)}
-        for (frame_id, name), value in (theirs.fields | side.said.fields).items():
-            assert {**rows[frame_id]["tags"], "site": rows[frame_id]["site"]}.get(name, "") == value
-        found = findings_of(side.workspace).values()
-        for (finding_id, name), value in [*side.said.verdicts.items(), *theirs.verdicts.items()]:
-            own = [item for item in found if finding_id in (item.id, *item.other_ids)]
-            assert any(self.shows(item, name, value) for item in own), (finding_id, name, value, own)
-            self.done["statements seen to show"] += 1
-
-    def shows(self, finding, name, value):
-        stands = value in finding.note if name == "note" else self.fields_of(finding)[name] == value
-        return stands or any(word.field == name and str(value) in word.value for word in finding.overruled)
-
-    def check_agreement(self, device):
-        here, there = (
-            {key: item for key, item in findings_of(side.workspace).items() if key[0].startswith(device.name)}
-            for side in (device, self.station)
-        )
-        assert sorted(there) == sorted(here), [
-            (key, (here | there)[key], key in here) for key in here.keys() ^ there.keys()
-        ]
-        for key, item in here.items():
-            assert (there[key].measures.length or 0) == pytest.approx(item.measures.length or 0, rel=0.02)
-            assert (self.fields_of(there[key]), there[key].severity) == (self.fields_of(item), item.severity)
-        self.done["findings seen to agree"] += len(here)
+        self.checks.check_recomputation(side or self.rng.choice(self.sides))
 
 
 if __name__ == "__main__":

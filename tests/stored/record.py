@@ -4,10 +4,7 @@ Add a recording when a format changes. Never replace one. Their keys protect not
 """
 
 import json
-import sys
-import tempfile
 from pathlib import Path
-from unittest.mock import patch
 
 import crackscout
 from crackscout_edge.workspace import bundles
@@ -15,6 +12,7 @@ from crackscout_models.families import find_bundle
 from crackscout_models.synthetic.flight import fly
 from crackscout_models.training_round import run_round
 from tests.labelled_wall import configured, label_batch
+from tests.stored.recording import hide_paths, record
 
 
 def held_by(workspace):
@@ -35,8 +33,7 @@ def main(out, scratch):
     text = "[rounds]\nverdict_labels = 1\nvalidation_share = 0.4\n[training]\nsteps = 2\n"
     workspace = configured(crackscout.Workspace(scratch / "workspace"), text)
     crackscout.scan(workspace, scratch / "card", site="Mill Bridge", tags={"element": "pier 3"})
-    for table, column in ("frames", "path"), ("frames", "record"), ("sources", "path"):
-        workspace.sql(f"update {table} set {column} = replace({column}, ?, '/media')", str(scratch))
+    hide_paths(workspace, scratch)
     label_batch(workspace, flight)
     seed = find_bundle(workspace, "bridge")
     run_round(workspace, seed, workspace.settings.training, gated=False)
@@ -52,10 +49,4 @@ def main(out, scratch):
 
 
 if __name__ == "__main__":
-    # It should say nothing of whoever records it.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        patch("getpass.getuser", lambda: "crew"),
-        patch("platform.node", lambda: "laptop"),
-    ):
-        main(Path(__file__).with_name(sys.argv[1]), Path(folder))
+    record(main)

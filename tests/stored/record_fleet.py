@@ -6,16 +6,13 @@ left out, since the recording of the same name already holds them.
 
 import json
 import shutil
-import sys
-import tempfile
 from datetime import date
-from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
 import crackscout
 from tests import drawing
+from tests.stored.recording import hide_paths, record
 
 SITE, DAY = "Östra Bron", date(2026, 5, 4)
 
@@ -67,8 +64,7 @@ def main(out, scratch):
     for name, workspace in ("device", device), ("station", station):
         rows = [row for row in crackscout.list_findings(workspace) if row["site"] == SITE]
         held[name] = {row["id"]: [row[key] for key in ("state", "note", "gauged_width_mm")] for row in rows}
-        for table, column in ("frames", "path"), ("frames", "record"), ("sources", "path"):
-            workspace.sql(f"update {table} set {column} = replace({column}, ?, '/media')", str(scratch))
+        hide_paths(workspace, scratch)
         workspace.sql("vacuum")
         workspace.sql("pragma wal_checkpoint(truncate)")
         workspace.db.close()
@@ -80,10 +76,4 @@ def main(out, scratch):
 
 
 if __name__ == "__main__":
-    # It should say nothing of whoever records it.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        patch("getpass.getuser", lambda: "crew"),
-        patch("platform.node", lambda: "laptop"),
-    ):
-        main(Path(__file__).with_name(sys.argv[1]), Path(folder))
+    record(main)
