@@ -14,15 +14,17 @@ import crackscout
 from crackscout import CrackscoutError, Label, find_frames, get_finding
 from crackscout.services.scorer import Scorer
 from crackscout_edge.pipeline.review import locate_finding
+from crackscout_edge.survey.registration import Features
+from crackscout_edge.workspace import matches
 from crackscout_edge.workspace.bundles import checkpoint_path
-from crackscout_edge.workspace.frame_edits import edit_frame
+from crackscout_edge.workspace.frame_edits import edit_frames
 from crackscout_edge.workspace.pixels import Pixels
 from crackscout_models.families import current_bundle_id
 from crackscout_models.synthetic.flight import fly
 from tests import drawing
 from tests.commands import invoke, invoke_json
 from tests.labelled_wall import configured
-from tests.record.fleet import findings_of
+from tests.record.checks import findings_of
 from tests.record.walls import fly_wall, publish, variant_of
 from tests.sync.conversation import Conversation, joined
 
@@ -130,7 +132,7 @@ def test_a_position_from_a_later_track_reaches_the_office(pair, tmp_path):
     sync(device, office)
     [stored] = find_frames(device, path=str(photo))
     capture = stored.frame.capture.model_copy(update={"lat": 12.5, "from_track": True})
-    edit_frame(device, stored.frame.id, {"capture": capture})
+    edit_frames(device, {stored.frame.id: {"capture": capture}})
     sync(device, office)
     assert crackscout.resolve_frame(office, stored.frame.id).frame.capture == capture
 
@@ -340,3 +342,16 @@ def test_a_workspace_keeps_an_earlier_versions_seed_until_it_takes_up_the_new_on
     assert crackscout.roll_back(workspace, "bridge", seed.id[:12]) == seed.id
     assert checkpoint_path(workspace, seed.id).exists()
     assert crackscout.scan(workspace, flown[1][0].path).newer_seed is None
+
+
+def test_joins_survive_the_freeing_of_keypoints(field):
+    before, joins = rows(field, "length", "views"), matches.load_registrations(field, 1).keys()
+    assert max(views for _, views in before.values()) > 1
+    field.sql("update frames set storage = 'none'")
+    assert matches.free_keypoints(field)
+    assert not matches.free_keypoints(field)
+    freed = matches.load_keypoints(field, find_frames(field)[0].frame.id, "features")
+    assert len(Features.from_bytes(freed).points) == 0
+    field.sql("update inspections set registered_as = null")  # as when another frame arrives
+    assert rows(field, "length", "views") == before
+    assert matches.load_registrations(field, 1).keys() == joins

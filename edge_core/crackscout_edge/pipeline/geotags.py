@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from crackscout_edge.ingest.tracks.formats import find_clock_offset, second_on
 from crackscout_edge.ingest.tracks.track import Track, Values, placed
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.workspace.frame_edits import edit_frame
+from crackscout_edge.workspace.frame_edits import edit_frames
 from crackscout_edge.workspace.frames import StoredFrame
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -31,5 +31,5 @@ def geotag(workspace: Workspace, frames: Iterable[StoredFrame], track: Track, cl
 
 def place(workspace: Workspace, stored: StoredFrame, values: Values) -> bool:
     if (capture := placed(stored.frame.capture, values)) != stored.frame.capture:
-        edit_frame(workspace, stored.frame.id, {"capture": capture})
+        edit_frames(workspace, {stored.frame.id: {"capture": capture}})
     return capture.from_track

@@ -25,7 +25,7 @@ from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import frames, sources
-from crackscout_edge.workspace.frame_edits import edit_frame
+from crackscout_edge.workspace.frame_edits import edit_frames
 from crackscout_edge.workspace.frames import LOCAL, Storage, StoredFrame
 from crackscout_edge.workspace.inspections import save_unreadable, unnamed_site
 from crackscout_edge.workspace.predictions import is_scored, save_prediction
@@ -166,7 +166,7 @@ class Scanner:
                     workspace, frame.model_copy(update=kept), inspection, storage, LOCAL, analysis.preview
                 )
             if known and not source and frame.capture != known.frame.capture:
-                edit_frame(workspace, frame.id, {"capture": frame.capture})
+                edit_frames(workspace, {frame.id: {"capture": frame.capture}})
             if analysis and analysis.scored:
                 save_prediction(workspace, frame.id, bundle_id, *analysis.scored)
             if source and sources.recognise(workspace, source) != frame.id:

@@ -32,6 +32,11 @@ class Features:
         described = descriptors[order].astype(np.uint8) if keypoints else np.zeros((0, 128), np.uint8)
         return cls((small.shape[1], small.shape[0]), points, described)
 
+    @classmethod
+    def empty(cls) -> Features:
+        """Returns features that match nothing."""
+        return cls((0, 0), np.zeros((0, 2), np.float32), np.zeros((0, 128), np.uint8))
+
     def to_bytes(self) -> bytes:
         return np.vstack([self.size, self.points]).astype("<f4").tobytes() + self.descriptors.tobytes()
 

@@ -130,6 +130,11 @@ def save_frame(
         workspace.sql("delete from forgotten where frame_id = ?", frame.id)
 
 
+def save_record(workspace: Workspace, frame: Frame) -> None:
+    """Updates a known frame's position and tags. Another inspection or ignored zone needs `save_frame`."""
+    workspace.sql("update frames set record = ? where id = ?", frame.model_dump_json(exclude_defaults=True), frame.id)
+
+
 def preview_of(workspace: Workspace, frame_id: str) -> bytes:
     return bytes(workspace.value("select jpeg from previews where frame_id = ?", frame_id))
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats
+from crackscout_edge.survey.registration import Features
 from crackscout_edge.survey.views import Registration
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -83,9 +84,10 @@ def free_keypoints(workspace: Workspace) -> bool:
     """Empties the keypoints of the oldest frames whose originals are gone. Returns whether it found any."""
     return bool(
         workspace.sql(
-            """update keypoints set words = x'', features = substr(features, 1, 8) where frame_id in (
+            """update keypoints set words = x'', features = ? where frame_id in (
                 select frames.id from frames join keypoints on frame_id = frames.id
                 join inspections on inspections.id = inspection_id
-                where storage = 'none' and length(words) and not is_surveying order by frames.rowid limit 20)"""
+                where storage = 'none' and length(words) and not is_surveying order by frames.rowid limit 20)""",
+            Features.empty().to_bytes(),
         ).rowcount
     )

@@ -12,7 +12,7 @@ from crackscout_edge.survey.scale import check_tags
 from crackscout_edge.survey.statements import FrameValues
 from crackscout_edge.system.csv_tables import read_table
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
-from crackscout_edge.workspace.frame_edits import edit_frame
+from crackscout_edge.workspace.frame_edits import edit_frames
 from crackscout_edge.workspace.frames import StoredFrame
 from crackscout_edge.workspace.inspections import check_site_name, family_of_site, unnamed_site
 from crackscout_edge.workspace.workspace import Workspace
@@ -37,10 +37,8 @@ def with_tags(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
 
 def tag_frames(workspace: Workspace, frames: Iterable[StoredFrame], tags: Mapping[str, str]) -> None:
     """Sets these tags, and leaves the others as they are. An empty value removes its tag."""
-    tags = checked_tags(workspace, tags)
-    with workspace.writing():
-        for stored in frames if tags else ():
-            edit_frame(workspace, stored.frame.id, {"tags": tags})
+    values: FrameValues = {"tags": checked_tags(workspace, tags)}
+    edit_frames(workspace, {stored.frame.id: values for stored in frames if tags})
 
 
 def move_frames(
@@ -54,13 +52,15 @@ def move_frames(
     check_site_name(site)
     site = site.strip() if site else family and unnamed_site(family)
     with workspace.writing():
+        own, edits = family_of_site(workspace, site) if site else None, {}
         for stored in frames if site or day else ():
             values: FrameValues = {"date": day} if day else {}
             if site:
                 values["site"] = site, (wanted := family or stored.inspection.family)
-                if (own := family_of_site(workspace, site)) not in (None, wanted):
+                if (own := own or wanted) != wanted:
                     raise CrackscoutError(f"the site {site!r} uses the {own} model, not {wanted}")
-            edit_frame(workspace, stored.frame.id, values)
+            edits[stored.frame.id] = values
+        edit_frames(workspace, edits)
 
 
 def tag_from_table(workspace: Workspace, frames: Iterable[StoredFrame], table: Path) -> int:
@@ -68,7 +68,7 @@ def tag_from_table(workspace: Workspace, frames: Iterable[StoredFrame], table: P
     by_name = defaultdict(list)
     for stored in frames:
         by_name[_parts(stored.frame.path)[-1].rpartition(".")[0]].append(stored)
-    rows: dict[str, tuple[StoredFrame, dict[str, str]]] = {}
+    rows: dict[str, dict[str, str]] = {}
     for row in read_table(table, ["file"]):
         *folders, name = _parts(row.get("file", "")) or [""]
         matches = [
@@ -81,11 +81,9 @@ def tag_from_table(workspace: Workspace, frames: Iterable[StoredFrame], table: P
             problem = "several frames; give its folder too" if matches else "no frame of this inspection"
             raise BadContentError(f"in {table}, the file {row.get('file', '')!r} names {problem}")
         tags = {key: value for key, value in row.items() if key and value and key != "file"}
-        if rows.setdefault(matches[0].frame.id, (matches[0], tags))[1] != tags:
+        if rows.setdefault(matches[0].frame.id, tags) != tags:
             raise BadContentError(f"{table} has two different rows for {row['file']!r}")
-    with workspace.writing():
-        for stored, tags in rows.values():
-            tag_frames(workspace, [stored], tags)
+    edit_frames(workspace, {frame_id: {"tags": checked_tags(workspace, tags)} for frame_id, tags in rows.items()})
     return len(rows)
 
 
