@@ -115,6 +115,10 @@ def describe_health(health: Mapping[str, Any] | None) -> str:
     return ", ".join(part for part in parts if part)
 
 
+def describe_backup_gap(scanned_in_place: int) -> str:
+    return f"It lacks the originals of {count(scanned_in_place, 'frame')} scanned in place."
+
+
 def describe_left(by_inspection: Mapping[str, int]) -> str:
     """Says which known frames a scan did not move or tag."""
     places = "; ".join(f"{count(number, 'frame')} in {inspection}" for inspection, number in by_inspection.items())

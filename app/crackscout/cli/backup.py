@@ -6,7 +6,7 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import complain, print_result, progress_display
-from crackscout.phrases import count
+from crackscout.phrases import count, describe_backup_gap
 
 
 def run(
@@ -20,6 +20,6 @@ def run(
         files = crackscout.back_up(store, file, progress)
     in_place = crackscout.count_scanned_in_place(store)
     if in_place:
-        complain(f"It lacks the originals of {count(in_place, 'frame')} scanned in place.")
+        complain(describe_backup_gap(in_place))
     words = f"Backed up and checked {count(files, 'file')}. {file} holds the workspace's keys, so keep it secret."
     print_result({"file": file, "files": files, "scanned_in_place": in_place}, words, as_json)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex
+from PySide6.QtGui import QCursor, QKeySequence, QPainter, QPaintEvent, QShortcut, QShowEvent, Qt
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
@@ -17,7 +17,9 @@ from PySide6.QtWidgets import (
     QMenu,
     QProgressBar,
     QPushButton,
+    QSizePolicy,
     QTableView,
+    QToolTip,
     QVBoxLayout,
     QWidget,
 )
@@ -25,6 +27,7 @@ from PySide6.QtWidgets import (
 STRETCH = None
 Part = QWidget | QLayout | None
 _ROOT = QModelIndex()
+_LINE_PX = 20  # of the themes' text
 
 
 def text(words: str = "", role: str = "", *, wrap: bool = True) -> QLabel:
@@ -32,6 +35,53 @@ def text(words: str = "", role: str = "", *, wrap: bool = True) -> QLabel:
     label = QLabel(words, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     label.setProperty("role", role)
     return label
+
+
+class Message(QLabel):
+    """Words that come and go, in a fixed number of lines so that nothing around them moves.
+
+    What does not fit is cut short. The tooltip, and a click, show all of it.
+    """
+
+    def __init__(self, lines: int) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self._lines = lines
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setFixedHeight(lines * _LINE_PX)
+
+    def shown_lines(self) -> list[str]:
+        """Returns the text as it is broken, and perhaps cut, to fit."""
+        metrics, words, lines = self.fontMetrics(), self.text().split(), list[str]()
+        while words:
+            fits = 1
+            while fits < len(words) and metrics.horizontalAdvance(" ".join(words[: fits + 1])) <= self.width():
+                fits += 1
+            taken = len(words) if len(lines) == self._lines - 1 else fits
+            lines.append(metrics.elidedText(" ".join(words[:taken]), Qt.TextElideMode.ElideRight, self.width()))
+            words = words[taken:]
+        return lines
+
+    @property
+    def is_cut(self) -> bool:
+        return " ".join(self.shown_lines()) != " ".join(self.text().split())
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), "\n".join(self.shown_lines()))
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.ToolTip, QEvent.Type.MouseButtonRelease) and self.is_cut:
+            QToolTip.showText(
+                QCursor.pos(), Qt.convertFromPlainText(self.text(), Qt.WhiteSpaceMode.WhiteSpaceNormal), self
+            )
+            return True
+        return super().event(event)
+
+
+def message(lines: int = 1, role: str = "") -> Message:
+    made = Message(lines)
+    made.setProperty("role", role)
+    return made
 
 
 def say(label: QLabel, words: str, role: str) -> None:

@@ -12,7 +12,7 @@ from crackscout.gui import dialogs, jobs
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, offer, row, text
-from crackscout.phrases import count, parse_date
+from crackscout.phrases import count, describe_backup_gap, parse_date
 
 _FORMATS = {"COCO": "coco", "YOLO": "yolo", "Pascal VOC": "voc", "labelme": "labelme", "Mask PNGs": "masks"}
 _SPLITS = {
@@ -111,10 +111,18 @@ class DataPage(FamilyPage):
 
     def _back_up(self) -> None:
         if file := dialogs.file_to_save(self, "Save the backup", f"crackscout-{date.today()}.zip"):
-            notice = f"Backed up and checked. {file} holds the workspace's keys, so keep it secret."
-            self.session.chores.run(
-                "Backing up", jobs.call("back_up", file, with_progress=True), lambda _: self.session.report(notice)
-            )
+            job = jobs.call("back_up", file, with_progress=True)
+            self.session.chores.run("Backing up", job, lambda _: self._report_backup(file))
+
+    def _report_backup(self, file: Path) -> None:
+        def tell(in_place: int) -> None:
+            words = f"Backed up and checked. {file} holds the workspace's keys, so keep it secret."
+            if in_place:  # as a problem, which stays until it has been read
+                self.session.problem.emit(f"{words} {describe_backup_gap(in_place)}")
+            else:
+                self.session.report(words)
+
+        self.session.reads.run(partial(crackscout.count_scanned_in_place, self.workspace), tell)
 
     def _restore(self) -> None:
         file = dialogs.file_to_open(self, "Choose the backup", "Backups (*.zip)")
