@@ -1,38 +1,59 @@
-"""Always in view: the link, the backlog, the model, and the work under way."""
+"""Always in view: the link, the backlog, the model, and the work under way. Messages appear here, and move nothing."""
 
 from collections.abc import Callable
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import Qt
-from PySide6.QtWidgets import QFrame, QSizePolicy
+from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget
 from rich.filesize import decimal
 
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import bar, button, row, say, text
+from crackscout.gui.widgets import STRETCH, bar, button, framed, message, row, say, text
 from crackscout.gui.worker import Worker
 from crackscout.phrases import count, duration
+
+_NOTICE_MS = 10_000
 
 
 class StatusBar(QFrame):
     def __init__(self, session: Session, join: Callable[[], object]) -> None:
         super().__init__()
         self._session = session
-        self.link, self.backlog, self.model, self.work = (text(wrap=False) for _ in range(4))
+        self.link, self.backlog, self.model = (text(wrap=False) for _ in range(3))
+        self.message, self.work = message(2), message(2)
         self._join, self.stop, self._progress = button("Join…", join), button("Stop", self._stop), bar()
-        self._progress.setFixedWidth(120)
-        self.work.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.link.setFixedWidth(116)
+        self.work.setFixedWidth(210)
+        self._progress.setFixedWidth(90)
+        self._middle, state = QStackedWidget(), row(self._join, self.backlog, self.model, STRETCH)
+        state.setSpacing(22)
+        self._middle.addWidget(framed(state))
+        self._middle.addWidget(framed(row(button("Close", self._close_message), self.message, grow=self.message)))
+        self._middle.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._fade = QTimer(self, singleShot=True, interval=_NOTICE_MS)
+        self._fade.timeout.connect(self._close_message)
         self.setProperty("role", "panel")
         self.setFixedHeight(48)
-        parts = row(
-            self.link, self._join, self.backlog, self.model, self.work, self._progress, self.stop, grow=self.work
-        )
+        parts = row(self.link, self._middle, self.work, self._progress, self.stop, grow=self._middle)
         parts.setContentsMargins(14, 2, 10, 2)
-        parts.setSpacing(22)
         self.setLayout(parts)
         for signal in (session.overview_changed, session.syncing.changed, session.serving.changed):
             signal.connect(self._show_state)
         for worker in self._workers:
             worker.changed.connect(self._show_work)
         self._show_work()
+
+    def tell(self, words: str, *, is_problem: bool = False) -> None:
+        """Shows a message for a while, or a problem until it is closed or replaced."""
+        say(self.message, words, "danger" if is_problem else "")
+        self._middle.setCurrentIndex(1)
+        if is_problem:
+            self._fade.stop()
+        else:
+            self._fade.start()
+
+    def _close_message(self) -> None:
+        self._middle.setCurrentIndex(0)
 
     @property
     def _workers(self) -> list[Worker]:
@@ -75,7 +96,7 @@ class StatusBar(QFrame):
         )
         self._progress.setRange(0, total if total > 1 else 0)
         self._progress.setValue(done)
-        for part in (self._progress, self.stop):
+        for part in (self.work, self._progress, self.stop):
             part.setVisible(busy is not None)
 
     def _stop(self) -> None:

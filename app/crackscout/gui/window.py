@@ -1,10 +1,10 @@
-"""The main window: the screens, the way between them, and the banner that all messages go to."""
+"""The main window: the screens, and the way between them."""
 
 import re
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, Qt, QTimer
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -20,10 +20,9 @@ from crackscout.gui.office.fleet_page import FleetPage
 from crackscout.gui.office.models_page import ModelsPage
 from crackscout.gui.session import Session
 from crackscout.gui.status_bar import StatusBar
-from crackscout.gui.widgets import STRETCH, button, column, framed, one_of, row, say, shortcut, text
+from crackscout.gui.widgets import STRETCH, button, column, framed, one_of, row, shortcut, text
 from crackscout.phrases import as_sentence
 
-_NOTICE_MS = 10_000
 # Errors are worded for the command line, and name its commands.
 _SCREENS = {
     "queue": "Label",
@@ -78,20 +77,14 @@ class Window(QWidget):
         )
         rail.setSpacing(2)
         shortcut(self, "F1", self._help)
-        self.message, self.status = text(), StatusBar(session, self.frames.intake.join)
-        self._banner = framed(
-            row(self.message, button("Close", lambda: self._banner.hide()), margin=6, grow=self.message), "panel"
-        )
-        self._banner.hide()
-        self._fade = QTimer(self, singleShot=True, interval=_NOTICE_MS)
-        self._fade.timeout.connect(self._banner.hide)
-        screen = column(self._pages, self._banner, grow=self._pages)
-        body = row(framed(rail, "panel", 126), screen, grow=screen)
+        self.status = StatusBar(session, self.frames.intake.join)
+        self.message = self.status.message
+        body = row(framed(rail, "panel", 126), self._pages, grow=self._pages)
         whole = column(body, self.status, grow=body)
-        for layout in (screen, body, whole):
+        for layout in (body, whole):
             layout.setSpacing(0)
         self.setLayout(whole)
-        session.notice.connect(self._tell)
+        session.notice.connect(self.status.tell)
         session.problem.connect(self._complain)
         self.frames.viewer.label_wanted.connect(self._label)
         self.desk.training_wanted.connect(self.page_buttons["Models"].click)
@@ -115,21 +108,14 @@ class Window(QWidget):
         self.session.close()
         event.accept()
 
-    def _tell(self, words: str) -> None:
-        say(self.message, words, "")
-        self._banner.show()
-        self._fade.start()
-
     def _complain(self, message: str) -> None:
-        """Shows a problem in the banner until it is closed or replaced."""
+        """Shows a problem in the app's own words."""
         words = re.sub(
             r"`crackscout (\w+)[^`]*`",
             lambda found: f"the {_SCREENS.get(found[1], found[1].capitalize())} screen",
             as_sentence(message),
         )
-        say(self.message, words[0].upper() + words[1:] if words.split()[0].isalpha() else words, "danger")
-        self._banner.show()
-        self._fade.stop()
+        self.status.tell(words[0].upper() + words[1:] if words.split()[0].isalpha() else words, is_problem=True)
 
     def _label(self, frame_id: str, family: str, route: Route) -> None:
         self.desk.open_frame(frame_id, route, family)

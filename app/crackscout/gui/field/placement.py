@@ -138,7 +138,7 @@ class EditDialog(QDialog):
     def _save(self) -> None:
         try:
             placement = Placement.parse(self._edit.changes(_typed(self.fields)))
-        except CrackscoutError as error:  # the window's banner is behind this dialog
+        except CrackscoutError as error:  # the status bar is behind this dialog
             words = as_sentence(str(error))
             say(self.summary, words[0].upper() + words[1:], "danger")
             return

@@ -11,25 +11,28 @@ from crackscout import CrackscoutError, DeviceRow, enrol, fleet, mosquitto_passw
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import STRETCH, Table, button, card, column, row, say, text
+from crackscout.gui.widgets import Table, button, card, column, message, row, say
 from crackscout.phrases import count, describe_health, describe_items
 
 
 class FleetPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.state, self.switch = text(), button("", self._switch, "primary")
+        self.state, self.switch = message(2), button("", self._switch, "primary")
         self.address = QLineEdit(
             placeholderText="Port 8883 of this computer; or HOST:PORT, or mqtts://HOST:PORT for a Mosquitto"
         )
         self.devices = Table("Device", "Last contact", "Backlog", "Free disk", "Models", "Health")
-        self._none = text("Enrol each laptop or drone, and give it the file to open.", "muted")
+        self._none = message(role="muted")
+        self.switch.setMinimumWidth(160)  # as wide for both its texts
         drive = button("Receive from a USB drive…", self._receive_from_drive)
         station = card("Station", self.state, row(self.switch, self.address, drive, grow=self.address))
         actions = row(
-            button("Enrol a device…", self._enrol), button("Revoke the chosen one", self._revoke), self._none, STRETCH
+            button("Enrol a device…", self._enrol),
+            button("Revoke the chosen one", self._revoke),
+            self._none,
+            grow=self._none,
         )
-        self._none.setWordWrap(False)
         devices = card("Devices", self.devices, actions)
         self.setLayout(column(station, devices, margin=10, grow=devices))
         session.serving.changed.connect(self._show_state)
@@ -40,7 +43,7 @@ class FleetPage(Page):
 
     def _take(self, devices: list[DeviceRow]) -> None:
         self.devices.fill({device["name"]: _row(device) for device in devices})
-        self._none.setVisible(not devices)
+        self._none.setText("" if devices else "Enrol each laptop or drone, and give it the file to open.")
 
     def _show_state(self) -> None:
         worker = self.session.serving
