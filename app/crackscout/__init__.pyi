@@ -5,6 +5,12 @@ from .api.backups import restore as restore
 from .api.demo import DemoResult as DemoResult
 from .api.demo import run_demo as run_demo
 from .api.demo import scan_simulated_flight as scan_simulated_flight
+from .api.disputes import Answer as Answer
+from .api.disputes import Dispute as Dispute
+from .api.disputes import dispute_picture as dispute_picture
+from .api.disputes import judge_disputes as judge_disputes
+from .api.disputes import list_disputes as list_disputes
+from .api.disputes import refusal_examples as refusal_examples
 from .api.doctor import Check as Check
 from .api.doctor import diagnose as diagnose
 from .api.exchange import ImportReport as ImportReport
@@ -106,7 +112,9 @@ from .api.overview import WorkspaceStatus as WorkspaceStatus
 from .api.overview import is_workspace as is_workspace
 from .api.overview import list_frames as list_frames
 from .api.overview import status as status
+from .api.rounds import Example as Example
 from .api.rounds import Round as Round
+from .api.rounds import RoundMinutes as RoundMinutes
 from .api.rounds import RoundOutcome as RoundOutcome
 from .api.rounds import RoundRow as RoundRow
 from .api.rounds import RoundStatus as RoundStatus

@@ -44,10 +44,29 @@ def duration(seconds: float) -> str:
     return count(round(seconds / 60), "minute") if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
+def describe_outcome(report: Mapping[str, Any]) -> str:
+    """Says what a training came to."""
+    if waiting := report.get("disputes"):
+        return f"not published yet: the new model and the current one differ in {count(waiting, 'place')} to be judged"
+    return f"{'published' if report['published'] else 'not published'}: {report['reason']}"
+
+
+def describe_minutes(needed: tuple[float, float, float]) -> str:
+    """Says how long a round needs, from its minutes of labelling, training and judging."""
+    labelling, training, judging = (duration(60 * minutes) for minutes in needed)
+    first = f"{labelling} of labelling, " if needed[0] else ""
+    return f"about {first}{training} of training that runs by itself, and up to {judging} to judge the new model"
+
+
+def describe_held_out(by_site: Mapping[str, tuple[int, int]]) -> str:
+    sites = "; ".join(f"{held:,} of {count(total, 'frame')} at {site}" for site, (held, total) in by_site.items())
+    return f"Kept out of training, to judge new models by: {sites}." if sites else ""
+
+
 def describe_round(item: Mapping[str, Any]) -> str:
     """Says where one of `list_rounds` stands."""
     if report := item["report"]:
-        return f"{'published' if report['published'] else 'not published'}: {report['reason']}"
+        return describe_outcome(report)
     if item["state"] == "training" and item["progress"]:
         stage, done, total = item["progress"]
         return f"{stage.lower()}, step {done} of {total}" if total > 1 else str(stage.lower())

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackscout_edge.geometry.arrays import Bools
+from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Bools, Image
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.prediction import Detection, Prediction, paint_segments
@@ -32,6 +33,7 @@ class Outcome:
     box_correct: Bools
     mask_correct: Bools
     missed: Counter[str]  # true defects, by kind
+    false_findings: int  # detections that lie on no true defect of their kind
 
 
 def judge_all(model: Model, frames: Iterable[LabelledImage], classes: Classes | None = None) -> Iterator[Outcome]:
@@ -71,7 +73,18 @@ def judge(prediction: Prediction, label: Label, classes: Classes) -> Outcome:
         if not (defect.mask and defect.mask.area < _SPECK_PX)
         and metrics.is_missed(defect, [item for item in prediction.detections if classes.kind_of(item.name) == kind])
     )
-    return Outcome(label, prediction, pixels, centre_line, judged, box_correct, mask_correct, missed)
+    false = sum(is_real(item, label, checked, classes) is False for item in prediction.detections)
+    return Outcome(label, prediction, pixels, centre_line, judged, box_correct, mask_correct, missed, false)
+
+
+def is_real(shape: Annotation, label: Label, checked: Image, classes: Classes) -> bool | None:
+    """Whether a quarter or more of a shape lies on labelled defects of its kind. None if the label is silent there."""
+    points = shape.mask.points() if shape.mask else np.reshape(shape.xyxy, (1, 2, 2)).mean(axis=1).astype(int)
+    xs, ys = points.clip(0, np.array(checked.shape[::-1]) - 1).T
+    if not label.checks(shape.name) or checked[ys, xs].mean() < 0.5:
+        return None
+    kind = classes.kind_of(shape.name)
+    return not metrics.is_missed(shape, [item for item in label.annotations if classes.kind_of(item.name) == kind])
 
 
 def evaluate(model: Model, frames: Iterable[LabelledImage], classes: Classes | None = None) -> dict[str, float]:
@@ -90,6 +103,7 @@ def summarise(outcomes: Sequence[Outcome], classes: Classes) -> dict[str, float]
         scores |= _detection_scores(boxed)
     kinds = sorted({classes.kind_of(item.name) for outcome in outcomes for item in outcome.label.annotations})
     scores |= {f"missed {kind}": sum(outcome.missed[kind] for outcome in outcomes) for kind in kinds}
+    scores["false_findings"] = sum(outcome.false_findings for outcome in outcomes)
     return {name: round(value, 4) for name, value in scores.items()}
 
 

@@ -14,7 +14,7 @@ from crackscout_edge.labels.clicks import overlaps_of
 
 CENTRE_LINE_TOLERANCE_PX = 4
 MATCH_IOU = 0.5
-_FOUND_FROM = 0.25
+FOUND_FROM = 0.25
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def is_missed(defect: Annotation, found: Sequence[Annotation]) -> bool:
             marked[y1:y2, x1:x2] = True
     if defect.mask:
         marked = _near(marked)[tuple((defect.mask.points() - corner).T[::-1])]
-    return bool(marked.mean() < _FOUND_FROM)
+    return bool(marked.mean() < FOUND_FROM)
 
 
 def mask_overlaps(found: Sequence[Annotation], truth: Sequence[Annotation]) -> Floats:

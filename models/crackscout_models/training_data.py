@@ -1,4 +1,4 @@
-"""What a round reads from the workspace: labelled frames, unlabelled ones, and reviewers' corrections."""
+"""What a round reads from the workspace: labelled, reviewed and unlabelled frames, and reviewers' corrections."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from crackscout_edge.inference.model import Model
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.labels.corrections import templates_of
 from crackscout_edge.labels.label import Label, LabelledImage
+from crackscout_edge.pipeline.training_verdicts import TrainingVerdicts
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.settings import TrainingSettings
 from crackscout_edge.workspace import bundles, queue
@@ -21,11 +22,13 @@ from crackscout_edge.workspace.revisions import current_label
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.checkpoint import load_checkpoint
 from crackscout_models.network import with_classes
+from crackscout_models.schedule import worth_in_masks
 from crackscout_models.training.fine_tuning import (
     FineTuneJob,
     excerpts_of,
     labelled_excerpts,
     parent_share_for,
+    reviewed_excerpts,
     scene_of,
 )
 from crackscout_models.training.rehearsal import pseudo_labelled, trust_in
@@ -34,6 +37,9 @@ from crackscout_models.training.samples import Scene
 _EXCERPTS_IN_MEMORY = 1000  # about 2 GB
 _UNLABELLED_FRAMES = 200
 _PSEUDO_LABELS, _ENOUGH_PSEUDO_LABELS = 150, 20  # excerpts; with fewer, each would be seen far more often than a label
+_REVIEWED_FRAMES = 500
+_MOST_FOR_VERDICTS = 0.5  # of what people taught, where there are labels too
+_FEW_MASKS = 40
 _TEMPLATE_FRAMES = 200  # the latest ones
 
 
@@ -57,15 +63,25 @@ class LabelledFrames:
 
 
 def prepare_job(
-    workspace: Workspace, parent: Bundle, manifest: Manifest, training: LabelledFrames, settings: TrainingSettings
+    workspace: Workspace,
+    parent: Bundle,
+    manifest: Manifest,
+    training: LabelledFrames,
+    verdicts: TrainingVerdicts,
+    settings: TrainingSettings,
 ) -> FineTuneJob:
-    design, beta = manifest.design, float(manifest.training["beta"])
-    each = max(1, _EXCERPTS_IN_MEMORY // len(training.labels))
-    labelled, coarse = labelled_excerpts(training, design, each)
-    if not labelled:
-        raise CrackscoutError("no training label covers any pixel")
+    design, beta, steps = manifest.design, float(manifest.training["beta"]), int(manifest.training["steps"])
+    labelled, coarse = labelled_excerpts(training, design, max(1, _EXCERPTS_IN_MEMORY // max(len(training.labels), 1)))
+    reviewed = list(_reviewed_excerpts(workspace, verdicts, design))
+    if not labelled and not reviewed:
+        raise CrackscoutError("no training label or verdict covers any pixel")
+    masks, of_verdicts = (
+        worth_in_masks(training.labels.values(), verdicts.findings),
+        worth_in_masks((), verdicts.findings),
+    )
     # A parent that knows only ImageNet, or lacks a class, would water down what is new.
     keeps_parent = manifest.from_seed and design.classes == parent.manifest.design.classes
+    reliance = min(1, _FEW_MASKS / masks) ** 0.5  # on the parent: many labels are no skewed sample, and know better
     pseudo_labels, rehearsal_share = [], 0.0
     if keeps_parent and design.regions_absorb_boxes and settings.rehearsal_share:
         model = Model(parent, workspace.settings.inference)
@@ -74,23 +90,42 @@ def prepare_job(
             islice((part for part in excerpts_of(scenes, 6) if len(part.defect_points)), _PSEUDO_LABELS)
         )
         if pseudo_labels:
-            trust = trust_in(model, labelled[:: 1 + len(labelled) // _PSEUDO_LABELS])
+            known = labelled + reviewed
+            trust = reliance * trust_in(model, known[:: 1 + len(known) // _PSEUDO_LABELS])
             rehearsal_share = settings.rehearsal_share * trust * min(1, len(pseudo_labels) / _ENOUGH_PSEUDO_LABELS)
+    label_count = len(training.labels) + verdicts.findings / 4
+    parent_share = parent_share_for(label_count, steps, settings.parent_share * (1 + reliance) / 2, rehearsal_share)
     network = load_checkpoint(bundles.checkpoint_path(workspace, parent.id).read_bytes(), parent.manifest.design)
     return FineTuneJob(
         parent=with_classes(network, design.classes),
         design=design,
         labelled=labelled,
         coarse=coarse,
+        reviewed=reviewed,
+        reviewed_share=1 if not labelled else min(of_verdicts / masks, _MOST_FOR_VERDICTS) if reviewed else 0,
         unlabelled=list(excerpts_of(_unlabelled_scenes(workspace, design), 2)) if beta else [],
         pseudo_labelled=pseudo_labels,
         rehearsal_share=rehearsal_share,
         settings=settings,
+        steps=steps,
+        is_refinement=keeps_parent,
         from_seed=manifest.from_seed,
-        parent_share=parent_share_for(len(training.labels), rehearsal_share, settings) if keeps_parent else 0.0,
+        parent_share=parent_share if keeps_parent else 0.0,
         beta=beta,
         seed=1000 * workspace.settings.rounds.seed + manifest.release,
     )
+
+
+def _reviewed_excerpts(workspace: Workspace, verdicts: TrainingVerdicts, design: Design) -> Iterator[Scene]:
+    """Ids are hashes, so where there are too many reviewed frames, the first ones are a random sample."""
+    frames = list(islice(verdicts.frames.items(), _REVIEWED_FRAMES))
+    for frame_id, own in frames:
+        try:
+            image = _pixels(workspace, resolve_frame(workspace, frame_id))
+        except BadContentError:  # an old inspection's archive may be unplugged, which must not stop every training
+            continue
+        each = min(2 * sum(map(len, own)), 2 * _REVIEWED_FRAMES // len(frames))
+        yield from reviewed_excerpts(image, own, design, each)
 
 
 def _unlabelled_scenes(workspace: Workspace, design: Design, *, with_detection: bool = False) -> Iterator[Scene]:

@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -19,10 +20,11 @@ from crackscout_models.recipes.bridge import CLASSES
 from tests.commands import run, run_json, wait_until
 from tests.labelled_wall import configured, label_batch
 
-QUICK = "[rounds]\nverdict_labels = 1\nvalidation_share = 0.4\n[training]\nsteps = {steps}\n"
+QUICK = "[rounds]\nverdict_labels = 1\nvalidation_share = 0.4\npool_share = 1\n[training]\nsteps = {steps}\n"
 
 
 def test_a_batch_fits_its_budget_holds_only_candidates_and_stays_as_it_is(scanned, tmp_path):
+    scanned = configured(scanned, "[rounds]\npool_share = 1\nonly_route = 'mask'")
     where = "-w", scanned.root
     listed = run_json("queue", "--budget", 12, *where)
     candidates = {row["id"] for row in crackscout.list_frames(scanned) if row["status"] == "candidate"}
@@ -30,7 +32,8 @@ def test_a_batch_fits_its_budget_holds_only_candidates_and_stays_as_it_is(scanne
     assert 7.5 < sum(row["cost"] for row in listed) <= 12
     shown = run("queue", "--skip", listed[0]["frame_id"][:8], *where)
     assert f"Round 1: {len(listed) - 1} frames to label" in shown.stdout
-    assert "The gate needs about" in shown.stderr
+    assert re.search(r"needs about \d+ (minutes|seconds) of labelling, 2 minutes of training", shown.stdout)
+    assert f"{len(held_out_frames(scanned))} of 14 frames at Mill Bridge" in shown.stderr
     assert crackscout.export_queue(scanned, "coco", tmp_path / "batch.json") == len(listed) - 1
     assert listed[0]["frame_id"] not in {task.frame_id for task in crackscout.next_batch(scanned, new=True)[1]}
 
@@ -81,11 +84,15 @@ def test_an_import_counts_labels_of_frames_set_aside_as_validation(scanned, tmp_
     assert report.labels == {"train": len(labels.training), "val": len(labels.validation)}
 
 
-def test_too_few_labels_for_a_verdict_are_counted_before_any_training(scanned, flight):
-    label_batch(scanned, flight)
-    with pytest.raises(CrackscoutError, match=r"needs 8 validation labels .* label about \d+ more"):
-        crackscout.train(scanned)
-    assert crackscout.list_rounds(scanned)[-1]["state"] == "labelling"  # so a station still trains it when it can
+@pytest.mark.parametrize("policy", ["diverse", "craac"])
+def test_a_batch_never_asks_for_most_of_the_pool_nor_for_validation_labels_that_could_not_decide(scanned, policy):
+    workspace = configured(scanned, f"[rounds]\npolicies = {{ bridge = '{policy}' }}")
+    pool = sum(row["status"] == "candidate" for row in crackscout.list_frames(workspace))
+    beforehand = crackscout.round_status(workspace).minutes_needed.labelling
+    _, tasks = crackscout.next_batch(workspace, budget=1e6)
+    assert 2 <= len(tasks) < pool / 2
+    assert "validation" not in {task.reason for task in tasks}
+    assert 0 < crackscout.round_status(workspace).minutes_needed.labelling <= beforehand
 
 
 def test_a_running_station_trains_a_labelled_batch_and_resumes_after_a_stop(scanned, flight):
@@ -133,10 +140,13 @@ def test_a_cancelled_training_publishes_nothing_and_says_so(scanned, flight):
             False,
             "misses 4 cracks where the current model misses 3",
         ),
+        ({"iou": 0.6, "missed crack": 3, "missed spalling": 9, "false_findings": 9}, False, "makes 9 false findings"),
+        ({"iou": 0.6, "missed crack": 3, "missed spalling": 9, "false_findings": 4}, True, "0.600"),
+        ({"iou": 0.6, "missed crack": 0, "missed spalling": 5, "false_findings": 9}, True, "0.600"),
     ],
 )
-def test_the_gate_refuses_a_worse_model_and_one_that_misses_more(after, passed, words):
-    verdict = judge_release({"iou": 0.5, "missed crack": 3, "missed spalling": 9}, after, CLASSES)
+def test_the_gate_refuses_a_worse_model_and_one_that_misses_or_invents_more(after, passed, words):
+    verdict = judge_release({"iou": 0.5, "missed crack": 3, "missed spalling": 9, "false_findings": 2}, after, CLASSES)
     assert verdict.passed == passed
     assert words in verdict.reason
 

@@ -25,7 +25,7 @@ def successor(bundle):
 @pytest.fixture
 def labelled(scanned, flight, seed):
     """A workspace at release 1, whose batch is labelled."""
-    workspace = configured(scanned, "[rounds]\nverdict_labels = 1\nvalidation_share = 0.4\n")
+    workspace = configured(scanned, "[rounds]\nverdict_labels = 1\nvalidation_share = 0.4\npool_share = 1\n")
     label_batch(workspace, flight, budget=18)
     bundles.add_bundle(workspace, first := successor(seed), seeds.checkpoint_path("bridge").read_bytes())
     bundles.activate(workspace, first.id)
@@ -39,8 +39,7 @@ def train_while(workspace, monkeypatch, decision, *, fails=False):
         decision()
         if fails:
             raise CrackscoutError("the disk is full")
-        better = successor(parent)
-        return training_round.RoundReport("bridge", True, True, "better", better.id, {}, {}, {}, 0.1), (better, b"1")
+        return training_round.RoundReport("bridge", False, True, "better", None, {}, {}, {}, 0.1), (parent, b"1"), None
 
     monkeypatch.setattr(training_round, "_train_and_judge", fit)
     return crackscout.train(workspace)

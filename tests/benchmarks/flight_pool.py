@@ -1,4 +1,4 @@
-"""A pool like a real flight, from bridge-decks: about 85% clean, in short passes, with near repeats.
+"""A pool like a real flight: decks, masonry and clean tiles, in short passes, with near repeats.
 
 python -m tests.benchmarks.flight_pool OUT
 """
@@ -6,6 +6,7 @@ python -m tests.benchmarks.flight_pool OUT
 import csv
 import json
 import sys
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -15,8 +16,10 @@ from crackscout_edge.geometry.masks import run_length_code
 from crackscout_edge.system.csv_tables import read_table
 from tests.public_data import DATA
 
-DECKS = DATA / "bridge-decks"
-CRACKED, CLEAN, REPEATED_SHARE, PASS_LENGTH = 105, 595, 0.1, 10
+DECKS, MASONRY = DATA / "bridge-decks", DATA / "masonry"
+CRACKED, CLEAN = {"pool": 150, "val": 30, "test": 60}, {"pool": 330, "val": 15, "test": 30}
+MASONRY_PARTS = "pool", "pool", "val", "test"  # each photo's tiles go to one of these
+REPEATED_SHARE, PASS_LENGTH = 0.1, 10
 
 
 def instances(mask):
@@ -34,10 +37,11 @@ def load(path):
 
 def repeat(rng, image, mask):
     """As from a hover: slightly closer, moved, turned and differently exposed."""
-    warp = cv2.getRotationMatrix2D((128, 128), rng.uniform(-1, 1), 1.06)
+    size = image.shape[1::-1]
+    warp = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(-1, 1), 1.06)
     warp[:, 2] += rng.uniform(-4, 4, 2)
-    moved = cv2.warpAffine(image, warp, (256, 256), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
-    return cv2.convertScaleAbs(moved, alpha=rng.uniform(0.9, 1.1)), cv2.warpAffine(mask, warp, (256, 256), flags=0)
+    moved = cv2.warpAffine(image, warp, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    return cv2.convertScaleAbs(moved, alpha=rng.uniform(0.9, 1.1)), cv2.warpAffine(mask, warp, size, flags=0)
 
 
 def write_part(folder, frames):
@@ -58,21 +62,25 @@ def main(out):
     sites = {Path(row["file"]).name: row["surface"] for row in read_table(DECKS / "metadata.csv", ["file"])}
     surfaces = sorted(set(sites.values()))
 
-    def paths(part, cracked=None, clean=None):
-        kinds = (DECKS / part / "images", cracked), (DECKS / "clean" / part, clean)
+    photos = {row["file"]: row["group"] for row in read_table(MASONRY / "metadata.csv", ["file"])}
+    parts = dict(zip(rng.permutation(sorted(set(photos.values()))), cycle(MASONRY_PARTS)))
+    sites |= {Path(file).name: "masonry" for file in photos}
+
+    def paths(part):
+        kinds = (DECKS / part / "images", CRACKED[part]), (DECKS / "clean" / part, CLEAN[part])
         found = [path for folder, count in kinds for path in rng.permutation(sorted(folder.iterdir()))[:count]]
         for path in found:
             sites.setdefault(path.name, surfaces[rng.integers(len(surfaces))])
-        return found
+        return found + [MASONRY / file for file, photo in photos.items() if parts[photo] == part]
 
     pool = {}
-    for place, path in enumerate(sorted(rng.permutation(paths("pool", CRACKED, CLEAN)), key=lambda p: sites[p.name])):
+    for place, path in enumerate(sorted(rng.permutation(paths("pool")), key=lambda p: sites[p.name])):
         pool[f"pass{place // PASS_LENGTH:02}/{path.name}"] = frame = load(path)
         for number in range(rng.integers(1, 4) if rng.random() < REPEATED_SHARE else 0):
             name = f"{path.stem}_repeat{number}.jpg"
             pool[f"pass{place // PASS_LENGTH:02}/{name}"], sites[name] = repeat(rng, *frame), sites[path.name]
     write_part(out / "train", pool)
-    write_part(out / "val", {path.name: load(path) for path in paths("val", clean=50)})
+    write_part(out / "val", {path.name: load(path) for path in paths("val")})
     write_part(out / "test", {path.name: load(path) for path in paths("test")})
     with (out / "metadata.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("file", "site"), *sites.items()])

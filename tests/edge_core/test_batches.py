@@ -89,11 +89,11 @@ def held_counts(passes, held):
     return [sum(frame.frame_id in held for frame in run) for run in passes]
 
 
-def test_one_site_gives_whole_passes_and_several_give_a_whole_site():
+def test_each_site_gives_its_share_in_whole_passes_or_a_stretch_and_never_all_of_itself():
     passes = passes_of(*[10] * 10)
     assert sorted(held_counts(passes, set_aside(passes, {}, 0.2))) == [0] * 8 + [10] * 2
     passes = passes_of(*[10] * 10, site=lambda run: f"site {run // 2}")
-    assert held_counts(passes, set_aside(passes, {}, 0.2)) == [10, 10] + [0] * 8
+    assert held_counts(passes, set_aside(passes, {}, 0.2)) == [4, 0] * 5
 
 
 def test_a_single_pass_gives_its_end_and_keeps_the_rest_for_training():
@@ -101,6 +101,12 @@ def test_a_single_pass_gives_its_end_and_keeps_the_rest_for_training():
     held = set_aside(passes, {}, 0.2)
     assert sorted(held) == [frame.frame_id for frame in passes[0][40:]]
     assert set_aside(passes, held, 0.2) == {}
+
+
+def test_a_pass_of_clean_frames_is_not_set_aside_if_it_is_half_of_the_site():
+    cracked, clean = passes_of(10, 10)
+    passes = [cracked, [frame._replace(weight=0.1) for frame in clean]]
+    assert held_counts(passes, set_aside(passes, {}, 0.2)) == [2, 0]
 
 
 def test_a_late_frame_follows_its_pass():

@@ -90,7 +90,7 @@ def test_routing_thresholds_are_quantiles_over_the_more_probable_half():
     pool = values, 2 * values, values[::-1]
     assert routing.thresholds(*pool, ScoreSettings(false_alarm_share=0)) == near((0.4, 0.8, 0, False))
     assert routing.thresholds(*pool, ScoreSettings()) == near((0.25, 0.5, 0.3, False))
-    assert routing.thresholds(*pool, ScoreSettings(), by_error=True) == near((0.4, 0.8, 0, True))
+    assert routing.thresholds(*pool, ScoreSettings(), by_error=True) == near((0.4, 0.15, 0, True))
 
 
 @pytest.mark.parametrize(

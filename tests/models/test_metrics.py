@@ -40,6 +40,12 @@ def test_calibration_error():
     assert metrics.calibration_error(probability, correct) == pytest.approx((0.05 + 0.25) / 2)
 
 
+def test_cracks_alone_are_scored_by_their_centre_line():
+    scores = {"box_ap50": 0.2, "iou": 0.4, "centre_line_iou": 0.9, "missed crack": 0}
+    assert validation_score(scores) == 0.9
+    assert validation_score(scores | {"missed pothole": 0}) == pytest.approx(0.3)
+
+
 def test_the_validation_score_uses_what_the_labels_can_give():
     assert (
         validation_score({"box_ap50": 0.8, "iou": 0.4}),

@@ -12,7 +12,7 @@ from crackscout_models.studies.truth import Truth
 
 def test_every_arm_is_a_valid_setting_and_swept_weights_still_sum_to_one():
     everything = {arm: arms.settings_of(arm, Settings(), "bridge") for arm in arms.expand(["All"])}
-    assert len(everything) == 14 + 12 + 4
+    assert len(everything) == 16 + 12 + 4
     for score in (settings.score for settings in everything.values()):
         assert score.uncertainty_weight + score.coverage_weight + score.redundancy_weight == pytest.approx(1)
     moved = everything["uncertainty+0.1"].score
@@ -31,7 +31,7 @@ def test_arms_are_compared_at_matched_cost():
     slow = [curve([0.5, 0.55, 0.6], 100), curve([0.5, 0.55, 0.6], 100)]
     quick = [curve([0.5, 0.7, 0.8], 70, step=20), curve([0.5, 0.68, 0.8], 90, step=20)]
     baseline, other = summarise_arms({"slow": slow, "quick": quick})
-    assert (baseline.cost_to_match, other.cost_to_match) == pytest.approx((19, 10))
+    assert (baseline.cost_to_match, other.cost_to_match) == pytest.approx((20, 10.526), abs=1e-3)
     assert other.difference == pytest.approx((0.09, 12.706 * 0.01), abs=1e-4)
     assert other.clicks_saved.mean == pytest.approx(0.2)
     assert (baseline.score.in_words(), other.difference.in_words("+.2f")) == ("0.600 ± 0.000", "+0.09 ± 0.13")

@@ -8,7 +8,6 @@ from crackscout_edge.geometry.annotation import Annotation, split_instances
 from crackscout_edge.inference.model import Model
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.labels.label import Label
-from crackscout_edge.system.errors import CrackscoutError
 from crackscout_models import seeds
 from crackscout_models.checkpoint import load_checkpoint
 from crackscout_models.network import Network, RegionOutput, with_classes
@@ -131,12 +130,13 @@ def test_adding_a_class_does_not_change_what_is_said_of_the_old_ones(seed):
 def test_a_model_that_learnt_wrong_labels_is_not_published(scanned, flight, tmp_path):
     wrong = [type(frame)(frame.path, np.roll(frame.mask, 60, axis=0), 0, None, False) for frame in flight[7:]]
     crackscout.import_labels(scanned, write_dataset(tmp_path / "train", wrong))
-    with pytest.raises(CrackscoutError, match="needs 8 validation labels"):
-        crackscout.train(scanned)
     crackscout.import_labels(scanned, write_dataset(tmp_path / "val", flight[1:7]))
     (scanned.root / "settings.toml").write_text(
         "[rounds]\nverdict_labels = 3\n[training]\nlearning_rate = 0.01\nreplay_share = 0"
     )
     report = crackscout.train(crackscout.Workspace(scanned.root), steps=12)
     assert (report.published, report.after["iou"] < report.before["iou"]) == (False, True)
+    examples = crackscout.refusal_examples(scanned)
+    assert "misses this crack" in examples[0].words
+    assert "Add or label real defects" in report.next_step
     assert {model["release"] for model in crackscout.list_models(scanned)} == {0}

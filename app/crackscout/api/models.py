@@ -12,6 +12,7 @@ from crackscout_models import seeds
 from crackscout_models.families import DEFAULT_FAMILY as DEFAULT_FAMILY
 from crackscout_models.families import current_manifest, find_bundle, seed_id, store_seed
 from crackscout_models.gate import validation_score as validation_score
+from crackscout_models.publishing import abandon_trial
 
 SEED_FAMILIES = seeds.FAMILIES
 
@@ -72,5 +73,6 @@ def roll_back(workspace: Workspace, family: str, bundle: str | None = None) -> s
     with workspace.writing():
         if bundles.current_bundle_ids(workspace).get(family) != target:  # its result would undo the rollback
             queue.stop_training(workspace, family, f"another {family} model was put in use during the training")
+            abandon_trial(workspace, family, "another model was put in use before it was judged")
         bundles.activate(workspace, target)
     return target

@@ -33,6 +33,7 @@ def study(
     initial_labels: int = 20,
     short_side_px: int | None = None,
     tuning: bool = False,
+    verdict_cost: float = 0.2,
     jobs: int | None = None,
     ray: str | None = None,
     progress: Progress = no_progress,
@@ -63,6 +64,7 @@ def study(
             initial_labels=initial_labels,
             short_side_px=short_side_px,
             tuning=tuning,
+            verdict_cost=verdict_cost,
             settings=changed(settings, bundle.family, given),
         )
     except ValidationError as error:

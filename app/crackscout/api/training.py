@@ -39,6 +39,8 @@ def train(
 ) -> RoundReport:
     """Fine-tunes the family's current bundle, and publishes the result if it passes the gate.
 
+    Where validation labels cannot decide, the report counts the `disputes` that await `judge_disputes`.
+
     With a `round_id` it trains only that round, and only if nobody has stopped or closed it.
     """
     require_trainer()

@@ -18,7 +18,7 @@ _PANELS = {
     "In the field": ["scan", "frames", "why", "status", "tag", "rig", "join", "sync", "onboard", "doctor"],
     "Findings": ["findings", "review", "add", "merge", "split", "export", "reports"],
     "At the station": ["station", "enrol", "revoke", "fleet", "request", "pin", "rollback"],
-    "Labels and models": ["queue", "import_", "classes", "train", "rounds", "evaluate", "models", "study"],
+    "Labels and models": ["queue", "import_", "classes", "train", "judge", "rounds", "evaluate", "models", "study"],
     "The workspace": ["backup", "restore", "forget"],
 }
 

@@ -6,7 +6,7 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import complain, print_json, print_table, progress_display, say
-from crackscout.phrases import count, duration
+from crackscout.phrases import count, describe_held_out, describe_minutes
 
 
 def run(
@@ -37,11 +37,11 @@ def run(
     elif waiting:
         rows = ([task.frame_id[:12], task.route, task.reason, path] for task, path in zip(waiting, paths, strict=True))
         print_table(["id", "route", "chosen for", "path"], rows)
-        left = duration(60 * sum(standing.minutes[task.route] for task in waiting))
-        say(f"Round {current.number}: {count(len(waiting), 'frame')} to label, about {left}.")
+        say(f"Round {current.number}: {count(len(waiting), 'frame')} to label.")
+        say(f"The round needs {describe_minutes(standing.minutes_needed)}.")
     else:
         say(f"Round {current.number} has nothing left here. `crackscout rounds` shows its training.")
-    if needed := standing.needed_for_verdict:
-        complain(f"The gate needs about {count(needed, 'more validation label')} before it can judge a model.")
+    if standing.held_out:
+        complain(describe_held_out(standing.held_out))
     if standing.advice:
         complain(f"Consider stopping: {standing.advice}.")

@@ -5,7 +5,7 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import print_json, print_table, say
-from crackscout.phrases import describe_round
+from crackscout.phrases import describe_minutes, describe_round
 
 
 def run(
@@ -23,12 +23,16 @@ def run(
         print_json(*rounds)
         return
     print_table(["round", "policy", "labelled", "waiting", "cost", "gain", "outcome"], map(_row, rounds))
+    if rounds and (report := rounds[-1]["report"]) and (next_step := report.get("next_step")):
+        say(next_step)
+    needed = describe_minutes(crackscout.round_status(store, model).minutes_needed)
+    say(f"{'This' if rounds and rounds[-1]['state'] != 'closed' else 'The next'} round needs {needed}.")
     if rounds and rounds[-1]["advice"]:
         say(f"Consider stopping: {rounds[-1]['advice']}.")
 
 
 def _row(item: "crackscout.RoundRow") -> list[object]:
-    gain = item["report"] and f"{item['report']['gain']:+.3f}"
+    gain = f"{item['report']['gain']:+.3f}" if item["report"] and item["report"]["after"] else None
     return [
         item["number"],
         item["policy"],

@@ -4,33 +4,31 @@ import typer
 
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
-from crackscout.cli.output import print_comparison, print_json, progress_display, say
-from crackscout.phrases import count
+from crackscout.cli.outcome import print_outcome
+from crackscout.cli.output import print_json, progress_display, say
+from crackscout.phrases import count, describe_held_out
 
 
 def run(
     model: Family = "bridge",
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Optimiser steps.", show_default="the workspace's setting")
+        int | None, typer.Option(min=1, help="Optimiser steps.", show_default="by the number of labels")
     ] = None,
     round_id: Annotated[int | None, typer.Option("--round", hidden=True)] = None,  # for a station's own trainings
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Fine-tune on the labels, and publish the model if it passes the gate."""
+    """Fine-tune on labels and verdicts, and publish the model if it passes the gate."""
     with crackscout.training_group() as leads, progress_display() as progress:
         if not leads:
             return
-        report = crackscout.train(
-            open_workspace(workspace), family=model, steps=steps, round_id=round_id, progress=progress
-        )
+        store = open_workspace(workspace)
+        report = crackscout.train(store, family=model, steps=steps, round_id=round_id, progress=progress)
     if as_json:
         print_json(vars(report))
         return
-    say(f"Trained on {count(report.labels['train'], 'label')} and validated on {report.labels['val']}.")
-    print_comparison(report.before, report.after)
-    say(
-        f"Published {report.bundle_id:.12}: {report.reason}."
-        if report.bundle_id
-        else f"Not published: {report.reason}."
-    )
+    labels, verdicts = count(report.labels["train"], "label"), count(report.labels["verdicts"], "verdict")
+    say(f"Trained on {labels} and {verdicts}, with {count(report.labels['val'], 'validation label')}.")
+    if held_out := crackscout.round_status(store, report.family).held_out:
+        say(describe_held_out(held_out))
+    print_outcome(store, report)

@@ -78,6 +78,7 @@ class Manifest(BaseModel):
     labelled_counts: dict[str, dict[str, int]] = {}  # metadata dimension, category: labelled frames
     labelled_instances: dict[str, int] = {}  # by class
     label_revisions: tuple[Digest, ...] = ()  # the very labels that it learnt from
+    reviewed_frames: tuple[Digest, ...] = ()  # those whose verdicts it learnt from
     from_seed: bool = True  # False if all that it knows beyond ImageNet came from its workspace's labels
     knows_masks: bool = True
     prelabel_threshold: float | None = None  # the least probability that saves clicks; None offers the detections

@@ -92,7 +92,7 @@ def _route(workspace: Workspace, bundle: Bundle) -> None:
     """Routes the whole family: the thresholds are quantiles of its pool, so one inspection can change another's."""
     settings = workspace.settings
     by_error = settings.score.uncertainty == "error" and bundle.manifest.design.regions_absorb_boxes
-    a_det, a_seg, probability = rankings.routing_sample(workspace, bundle.id, by_error=by_error)
+    a_det, a_seg, probability = rankings.routing_sample(workspace, bundle.id)
     limits = routing.thresholds(a_det, a_seg, probability, settings.score, by_error=by_error)
     rankings.save_routing_limits(workspace, bundle.family, limits)
     only = settings.rounds.only_route

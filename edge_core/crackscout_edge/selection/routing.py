@@ -8,6 +8,8 @@ from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.labels.label import Route
 from crackscout_edge.system.settings import ScoreSettings
 
+_WORTH_A_MASK = 0.15  # u: wrong lines about a tenth as long as the frame's side
+
 
 class Limits(NamedTuple):
     a_det: float = np.inf
@@ -20,12 +22,15 @@ def thresholds(
     a_det: Floats, a_seg: Floats, probability: Floats, settings: ScoreSettings, *, by_error: bool = False
 ) -> Limits:
     """Give it only the candidates that show something, since clean ones would make every quantile 0."""
+    if by_error:  # only a mask mends a line, so the limit is what is worth mending, whatever else the pool holds
+        return Limits(
+            float(np.quantile(a_det, settings.routing_quantile)) if len(a_det) else np.inf, _WORTH_A_MASK, 0, True
+        )
     if not len(a_det):
-        return Limits(by_error=by_error)
-    has_floor = settings.false_alarm_share and not by_error  # it would keep masks from the cracks that are missed
-    floor = float(np.quantile(probability, settings.false_alarm_share)) if has_floor else 0.0
+        return Limits()
+    floor = float(np.quantile(probability, settings.false_alarm_share)) if settings.false_alarm_share else 0.0
     det, seg = (float(np.quantile(a[probability >= floor], settings.routing_quantile)) for a in (a_det, a_seg))
-    return Limits(det, seg, floor, by_error)
+    return Limits(det, seg, floor)
 
 
 def route(a_det: float, a_seg: float, probability: float, limits: Limits) -> Route:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-Scope = Literal["site", "pass", "stretch"]
+Scope = Literal["pass", "stretch"]
 
 _OVERSHOOT = 1.75  # a group may take the held-out share this far past its target
 _ENOUGH_WEIGHT = 1000  # a larger pool needs no larger validation set
@@ -20,29 +21,35 @@ class Candidate(NamedTuple):
 
 
 def set_aside(passes: Sequence[Sequence[Candidate]], held: Mapping[str, Scope], share: float) -> dict[str, Scope]:
-    """The frames to hold out as well: whole sites where one fits, else whole passes, else the end of a pass."""
-    by_site: dict[str, list[Candidate]] = defaultdict(list)
+    """Returns the frames to hold out as well. Each site gives its share, so that the model learns from every one."""
+    by_site: dict[str, list[Sequence[Candidate]]] = defaultdict(list)
     for run in passes:
-        by_site[run[0].site] += run
-    groups: list[tuple[Scope, Sequence[Candidate]]] = [("site", frames) for frames in by_site.values()]
-    groups += [("pass", run) for run in passes]
-    # Ids are hashes, so the least one orders groups at random, and the same way every time.
-    groups.sort(key=lambda group: (group[0] != "site", min(frame.frame_id for frame in group[1])))
-    taken = dict(held)
-    for scope, frames in groups:  # frames that arrive late follow their group
-        if any(held.get(frame.frame_id) == scope for frame in frames):
-            taken = {frame.frame_id: scope for frame in frames if not frame.has_trained} | taken
+        by_site[run[0].site].append(run)
+    share = min(share, _ENOUGH_WEIGHT / sum(map(_weight, passes)))
+    taken = {key: scope for own in by_site.values() for key, scope in _of_site(own, held, share).items()}
+    return {frame_id: scope for frame_id, scope in taken.items() if frame_id not in held}
+
+
+def _of_site(passes: Sequence[Sequence[Candidate]], held: Mapping[str, Scope], share: float) -> dict[str, Scope]:
+    """Takes whole passes where they fit, else the end of the longest."""
     everyone = [frame for run in passes for frame in run]
-    target = min(share * _weight(everyone), _ENOUGH_WEIGHT)
-    weight = _weight([frame for frame in everyone if frame.frame_id in taken])
-    for scope, frames in groups:
-        new = [frame for frame in frames if frame.frame_id not in taken]
-        if weight < target and weight + _weight(new) <= _OVERSHOOT * target and not any(f.has_trained for f in frames):
-            taken |= {frame.frame_id: scope for frame in new}
+    taken = {frame.frame_id: held[frame.frame_id] for frame in everyone if frame.frame_id in held}
+    for run in passes:  # frames that arrive late follow their pass
+        if any(held.get(frame.frame_id) == "pass" for frame in run):
+            taken |= {frame.frame_id: "pass" for frame in run if not frame.has_trained and frame.frame_id not in held}
+    target, weight = share * _weight(everyone), _weight([frame for frame in everyone if frame.frame_id in taken])
+    most = _OVERSHOOT * share * len(everyone)  # frames that weigh little must not add up to much of a site
+    # Ids are hashes, so the least one orders passes at random, and the same way every time.
+    for run in sorted(passes, key=lambda run: min(frame.frame_id for frame in run)):
+        new = [frame for frame in run if frame.frame_id not in taken]
+        fits = weight + _weight(new) <= _OVERSHOOT * target and len(taken) + len(new) <= most
+        if weight < target and fits and not any(frame.has_trained for frame in run):
+            taken |= {frame.frame_id: "pass" for frame in new}
             weight += _weight(new)
     if weight < target / 2:
-        taken |= {frame.frame_id: "stretch" for frame in _end_of(max(passes, key=_weight), taken, target - weight)}
-    return {frame_id: scope for frame_id, scope in taken.items() if frame_id not in held}
+        stretch = islice(_end_of(max(passes, key=_weight), taken, target - weight), max(0, int(most) - len(taken)))
+        taken |= {frame.frame_id: "stretch" for frame in stretch}
+    return taken
 
 
 def _weight(frames: Sequence[Candidate]) -> float:

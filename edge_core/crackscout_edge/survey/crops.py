@@ -10,7 +10,7 @@ from crackscout_edge.ingest.pixels import encode_jpeg, shrink
 
 _HEIGHT, _WHOLE_WIDTH, _GAP = 200, 280, 6
 _DETAIL_WIDTHS = 3  # the close view is at full resolution, unless it must shrink to span a wide crack this often
-_OUTLINE, _MARKER = (230, 40, 30), (20, 110, 230)
+OUTLINE, _MARKER = (230, 40, 30), (20, 110, 230)
 
 
 def draw_crop(image: Image, frame_width: int, shape: Annotation, spot: Floats) -> bytes:
@@ -18,7 +18,7 @@ def draw_crop(image: Image, frame_width: int, shape: Annotation, spot: Floats) -
     zoom, size = image.shape[1] / frame_width, np.array(image.shape[1::-1])
     box = np.reshape(shape.xyxy, (2, 2)) * zoom
     panel = np.array([_WHOLE_WIDTH, _HEIGHT])
-    corner, whole = _window(image, box.mean(axis=0), panel * max(1, 1.15 * ((box[1] - box[0]) / panel).max()))
+    corner, whole = window_of(image, box.mean(axis=0), panel * max(1, 1.15 * ((box[1] - box[0]) / panel).max()))
     factor = min(1, (panel / whole.shape[1::-1]).min())
     whole = shrink(whole, int(max(whole.shape[:2]) * factor))[:_HEIGHT, :_WHOLE_WIDTH].copy()
 
@@ -32,11 +32,11 @@ def draw_crop(image: Image, frame_width: int, shape: Annotation, spot: Floats) -
         outlines, _ = cv2.findContours(
             cv2.dilate(ink, np.ones((7, 7), np.uint8)), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
         )
-        cv2.drawContours(whole, outlines, -1, _OUTLINE, 1, cv2.LINE_AA)
+        cv2.drawContours(whole, outlines, -1, OUTLINE, 1, cv2.LINE_AA)
     else:
         first, second = ((box - corner) * factor).astype(int).tolist()
-        cv2.rectangle(whole, first, second, _OUTLINE, 1)
-    detail_corner, detail = _window(image, (spot * zoom).clip(0, size), np.array([detail_px, detail_px]))
+        cv2.rectangle(whole, first, second, OUTLINE, 1)
+    detail_corner, detail = window_of(image, (spot * zoom).clip(0, size), np.array([detail_px, detail_px]))
     if factor < 0.6:
         first, second = (
             ((np.array([detail_corner, detail_corner + detail.shape[1::-1]]) - corner) * factor).astype(int).tolist()
@@ -50,7 +50,8 @@ def draw_crop(image: Image, frame_width: int, shape: Annotation, spot: Floats) -
     return encode_jpeg(sheet, 80)
 
 
-def _window(image: Image, centre: Floats, sides: Floats) -> tuple[Floats, Image]:
+def window_of(image: Image, centre: Floats, sides: Floats) -> tuple[Floats, Image]:
+    """Returns the corner and the pixels of a window, moved or cut to lie inside the image."""
     size = np.array(image.shape[1::-1])
     sides = np.minimum(sides, size).astype(int)
     corner = (centre - sides / 2).clip(0, size - sides).astype(int)

@@ -106,9 +106,11 @@ class RoundSettings(Section):
     mask_cost: PositiveFloat = 4.0
     dual_cost: PositiveFloat = 4.5
     only_route: Literal["box", "mask", "dual"] | None = None
+    pool_share: float = Field(default=0.33, gt=0, le=1)  # the most of the pool that one batch asks for
     random_share: Share = 0.1
     validation_share: float = Field(default=0.2, ge=0, le=0.5)
     verdict_labels: PositiveInt = 8  # validation labels that show a defect
+    disputes: PositiveInt = 30  # places that people judge, where validation labels cannot decide
     epsilon: NonNegativeFloat = 0.005
     train_when_labelled: bool = True
     seed: NonNegativeInt = 0
@@ -120,7 +122,7 @@ class RoundSettings(Section):
 
 
 class TrainingSettings(Section):
-    steps: PositiveInt = 300
+    steps: PositiveInt | None = None  # None: by the number of labels
     learning_rate: PositiveFloat = 1.5e-3
     replay_share: Share = 0.125
     rehearsal_share: float = Field(default=0.5, ge=0, le=0.9)

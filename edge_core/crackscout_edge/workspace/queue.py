@@ -92,6 +92,10 @@ def stop_training(workspace: Workspace, family: str, note: str) -> bool:
     return current is not None and change_state(workspace, current.id, ["training"], "stopped", note)
 
 
+def set_report(workspace: Workspace, round_id: int, report: object) -> None:
+    workspace.sql("update rounds set report = ? where id = ?", json.dumps(report), round_id)
+
+
 def note_of(workspace: Workspace, round_id: int) -> str | None:
     return workspace.value("select note from rounds where id = ?", round_id)
 
@@ -148,3 +152,12 @@ def minutes_per_label(workspace: Workspace) -> dict[Route, float]:
         if len(seconds := workspace.column("select seconds from efforts where route = ?", route)) >= _TIMED_ENOUGH:
             minutes[route] = max(median(seconds) / 60, _LEAST_MINUTES)
     return minutes
+
+
+def seconds_per_step(workspace: Workspace, family: str) -> float | None:
+    """Returns how long a step of the family's last training took here."""
+    return float(seconds) if (seconds := workspace.fact(f"seconds per step of {family}")) else None
+
+
+def record_seconds_per_step(workspace: Workspace, family: str, seconds: float) -> None:
+    workspace.set_fact(f"seconds per step of {family}", seconds)

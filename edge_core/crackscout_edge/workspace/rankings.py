@@ -25,8 +25,7 @@ _NEW = "excluded." + _COLUMNS.replace(" ", " excluded.")
 _SAVE = f"""insert into rankings (frame_id, route, {_COLUMNS})
     select id, 'box', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? from frames where id = ?
     on conflict do update set ({_COLUMNS}) = ({_NEW}) where ({_COLUMNS}) is not ({_NEW})"""
-_ROUTED_BY = """a_det, case when ? then uncertainty else a_seg end, probability from rankings
-    where bundle_id = ? and probability is not null"""
+_ROUTED = "from rankings where bundle_id = ? and probability is not null"
 
 
 class RankedFrame(NamedTuple):
@@ -106,10 +105,10 @@ def _columns(member: Member, ranking: Ranking) -> tuple[object, ...]:
     return *ranking[:-1], terms, *routed_by, member.frame_id
 
 
-def routing_sample(workspace: Workspace, bundle_id: str, *, by_error: bool) -> Floats:
-    """Returns three rows, a_det, a_seg or u, and best probability, over the candidates that show a defect."""
-    query = f"select {_ROUTED_BY} and shows_defect and {_STATUS} = 'candidate'"
-    rows = workspace.sql(query, by_error, bundle_id).fetchall()
+def routing_sample(workspace: Workspace, bundle_id: str) -> Floats:
+    """Returns three rows, a_det, a_seg and best probability, over the candidates that show a defect."""
+    query = f"select a_det, a_seg, probability {_ROUTED} and shows_defect and {_STATUS} = 'candidate'"
+    rows = workspace.sql(query, bundle_id).fetchall()
     return np.reshape(rows, (-1, 3)).T
 
 
@@ -117,7 +116,8 @@ def save_routes(
     workspace: Workspace, bundle_id: str, route_of: Callable[[float, float, float], Route], *, by_error: bool
 ) -> None:
     """Gives every frame the route for its a_det, a_seg or u, and best probability."""
-    rows = workspace.sql(f"select rowid, route, {_ROUTED_BY}", by_error, bundle_id)
+    measure = "uncertainty" if by_error else "a_seg"
+    rows = workspace.sql(f"select rowid, route, a_det, {measure}, probability {_ROUTED}", bundle_id)
     changed = [(new, row) for row, old, det, seg, best in rows if (new := route_of(det, seg, best)) != old]
     workspace.sql_many("update rankings set route = ? where rowid = ?", changed)
 
@@ -140,6 +140,15 @@ def ranked_frames(workspace: Workspace, family: str, bundle_id: str) -> list[Ran
         *(bundle_id, family),
     )
     return list(map(RankedFrame._make, rows))
+
+
+def pool_size(workspace: Workspace, bundle_id: str) -> int:
+    """Counts the originals that the bundle has ranked and that are fit to label, labelled or not."""
+    return workspace.value(
+        f"""select count(*) from rankings join frames on frames.id = frame_id
+        where bundle_id = ? and storage != 'none' and {_STATUS} in ('candidate', 'labelled')""",
+        bundle_id,
+    )
 
 
 def share_with_defect(workspace: Workspace, family: str) -> float:
@@ -168,3 +177,13 @@ def pass_of(workspace: Workspace, frame_id: str) -> int | None:
 def unscore(workspace: Workspace, frame_ids: Iterable[str]) -> None:
     """Drops what any model said of the frames, which keeps them out of the next ranking."""
     workspace.sql_many("delete from predictions where frame_id = ?", [(frame_id,) for frame_id in frame_ids])
+
+
+def copy_scores(workspace: Workspace, from_bundle: str, to_bundle: str) -> None:
+    """Gives a bundle all that another with the same network has predicted."""
+    workspace.sql(
+        """insert or ignore into predictions
+        select frame_id, ?2, detection_count, summary, embedding, detections, rejected, instance_embeddings
+        from predictions where bundle_id = ?1""",
+        *(from_bundle, to_bundle),
+    )

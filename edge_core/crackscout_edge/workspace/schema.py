@@ -276,6 +276,25 @@ update rounds set state = 'closed' where id not in (select max(id) from rounds g
 create unique index one_open_round on rounds (family) where state != 'closed';
 """
 
+_TRIALS = """
+create table trials (
+    round_id integer primary key references rounds,
+    rival_id text not null,
+    agreed_px real not null,
+    bundle blob not null,
+    checkpoint blob not null
+);
+create table disputes (
+    round_id integer not null references trials on delete cascade,
+    number integer not null,
+    frame_id text not null references frames on delete cascade,
+    record text not null,
+    answer text,
+    primary key (round_id, number)
+);
+delete from held_out where scope = 'site';
+"""
+
 
 def _run(db: Database, script: str) -> None:
     statement = ""
@@ -340,3 +359,8 @@ def m009_stored_findings(db: Database) -> None:
 @migrations()
 def m010_area_looks(db: Database) -> None:
     db.execute("create table area_looks (frame_id text primary key references frames on delete cascade, record text)")
+
+
+@migrations()
+def m011_trials(db: Database) -> None:
+    _run(db, _TRIALS)

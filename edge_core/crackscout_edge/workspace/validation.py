@@ -26,6 +26,31 @@ def untrainable_frames(workspace: Workspace) -> set[str]:
     )
 
 
+def held_out_counts(workspace: Workspace, family: str) -> dict[str, tuple[int, int]]:
+    """Returns, for each site that has any, how many of its frames are set aside, and how many it has."""
+    rows = workspace.sql(
+        """select site, count(held_out.frame_id) as held, count(*) from frames
+        join inspections on inspections.id = inspection_id join sites on sites.name = site
+        left join held_out on frame_id = frames.id where family = ? group by site having held order by site""",
+        family,
+    )
+    return {site: (held, total) for site, held, total in rows}
+
+
+def reviewed_findings(workspace: Workspace, family: str) -> list[str]:
+    """Returns the ids of the family's findings that anyone has spoken of."""
+    return workspace.column(
+        """select distinct finding_id from statements cross join revisions on revisions.id = revision_id
+        cross join frames on frames.id = frame_id cross join inspections on inspections.id = inspection_id
+        cross join sites on sites.name = site where family = ?""",
+        family,
+    )
+
+
+def frames_with_verdicts(workspace: Workspace) -> set[str]:
+    return set(workspace.column("select frame_id from marks where revision_id is not null"))
+
+
 def split_for(workspace: Workspace, frame_id: str) -> Split:
     """Returns the split that a frame's first label gets."""
     return "val" if workspace.value("select 1 from held_out where frame_id = ?", frame_id) else "train"

@@ -10,8 +10,6 @@ from scipy import stats
 from crackscout_edge.geometry.arrays import Floats
 from crackscout_models.studies.results import SCORE_KEY, Curve
 
-_GAIN_SHARE = 0.95
-
 
 class Estimate(NamedTuple):
     mean: float
@@ -36,7 +34,7 @@ class ArmSummary:
     over_rounds: dict[str, Estimate]  # and its mean over the rounds
     difference: Estimate  # in score, from the first arm with the same seed, at the matched cost
     mean_difference: Estimate  # the same, averaged over the rounds
-    cost_to_match: float | None  # at which it has 95% of the first arm's whole gain
+    cost_to_match: float | None  # at which it has the first arm's whole gain
     clicks: Estimate  # summed over the rounds
     clicks_saved: Estimate  # as a share of the first arm's
     by_site: dict[str, Estimate]
@@ -80,7 +78,7 @@ def summarise_arms(curves: Mapping[str, Sequence[Curve]]) -> list[ArmSummary]:
     baseline_score, summaries = table(baseline, SCORE_KEY), []
     for arm, own in curves.items():
         score, last = table(own, SCORE_KEY), [curve.points[-1] for curve in own]
-        target = _GAIN_SHARE * (baseline_score[:, -1] - baseline_score[:, 0]).mean()
+        target = (baseline_score - baseline_score[:, :1]).mean(axis=0)[-1]
         gates = [point.passed_gate for curve in own for point in curve.points[1:]]
         summaries.append(
             ArmSummary(

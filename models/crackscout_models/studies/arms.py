@@ -8,6 +8,7 @@ from crackscout_edge.system.settings import ScoreSettings, Settings
 
 Changes = dict[str, Any]  # by "section.name"; "policy" is that of the study's family
 
+VERDICT_SHARES = {"review": 1.0, "mixed": 0.25}  # of each round's budget; these arms are otherwise the default
 _NO_FILTER: Changes = {"duplicates.rule": "off"}
 _ENTROPY: Changes = {"score.uncertainty": "entropy"}
 _PROTOCOL = _ENTROPY | {"policy": "protocol"}
@@ -26,6 +27,7 @@ _ARMS: dict[str, Changes] = {
         "duplicates.max_cosine_distance": 0.1,
     },
     **{policy: _NO_FILTER | {"policy": policy} for policy in ("random", "uncertainty", "quota", "detected")},
+    **{arm: {} for arm in VERDICT_SHARES},
     "plain": _NO_FILTER | {"policy": "random"},
     "sampling": _AL | {"craac.box_loss_weight": 0, "craac.mask_loss_weight": 0},
     "al": _AL,

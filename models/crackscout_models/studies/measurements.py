@@ -15,14 +15,17 @@ from crackscout_edge.selection.stopping_rule import reason_to_stop
 from crackscout_edge.workspace import queue
 from crackscout_edge.workspace.queue import Round
 from crackscout_edge.workspace.revisions import current_labels
+from crackscout_edge.workspace.validation import reviewed_findings
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.evaluation import Outcome, judge_all, summarise
 from crackscout_models.gate import validation_score
+from crackscout_models.studies.plan import Plan
 from crackscout_models.studies.results import SCORE_KEY, Point
 from crackscout_models.studies.truth import Truth
 
 
-def measure(workspace: Workspace, bundle: Bundle, rounds: Sequence[Round], truth: Truth, *, tuning: bool) -> Point:
+def measure(workspace: Workspace, bundle: Bundle, rounds: Sequence[Round], truth: Truth, plan: Plan) -> Point:
+    tuning = plan.tuning
     files, settings = truth.validation if tuning else truth.test, workspace.settings
     model = Model(bundle, settings.inference)
     outcomes = list(judge_all(model, map(truth.load, files)))
@@ -43,10 +46,12 @@ def measure(workspace: Workspace, bundle: Bundle, rounds: Sequence[Round], truth
         by_site[truth.site_of(file)].append(outcome)
     labels, reports = current_labels(workspace), [item.report for item in rounds if item.report]
     tasks = [task for item in rounds for task in queue.tasks_of(workspace, item.id)]
-    cost = sum(task.cost for task in tasks)
+    verdicts = len(reviewed_findings(workspace, bundle.family))
+    cost = sum(task.cost for task in tasks) + verdicts * plan.verdict_cost
     return Point(
         cost=cost,
         labels=len(tasks),
+        verdicts=verdicts,
         with_defect=sum(bool(labels[task.frame_id].label.annotations) for task in tasks),
         scores=scores,
         by_site={site: validation_score(summarise(own, truth.classes)) for site, own in by_site.items()},

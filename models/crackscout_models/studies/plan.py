@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.files import read_text, write_atomically
@@ -18,6 +18,7 @@ class Plan(BaseModel):
     start: Literal["model", "imagenet"] = "model"
     rounds: PositiveInt = 4
     initial_labels: PositiveInt = 20  # from ImageNet, every arm first learns from the same frames with a defect
+    verdict_cost: PositiveFloat = 0.2  # one key; a box label, at 1, is five or so clicks
     short_side_px: int | None = Field(default=None, ge=64)
     tuning: bool = False  # report on the validation labels, and leave the test labels unseen
     settings: Settings

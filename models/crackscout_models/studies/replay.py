@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
+from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.pipeline.rescore import rescore
 from crackscout_edge.pipeline.rounds import open_round
 from crackscout_edge.system.errors import NothingToLabelError
@@ -19,11 +20,13 @@ from crackscout_edge.workspace.frames import unscored_frames
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_edge.workspace.validation import LabelSets
 from crackscout_edge.workspace.workspace import Workspace
+from crackscout_models.schedule import steps_for
 from crackscout_models.studies import arms
 from crackscout_models.studies.measurements import measure
 from crackscout_models.studies.plan import Plan
 from crackscout_models.studies.preparation import ANNOTATOR, frame_id_of, open_workspace
 from crackscout_models.studies.results import Curve
+from crackscout_models.studies.reviewer import review
 from crackscout_models.studies.truth import Truth
 from crackscout_models.training_round import run_round
 
@@ -51,6 +54,7 @@ def replay(run: Run) -> None:
     fixed: arms.Changes = {
         "rounds.seed": run.seed,
         "rounds.validation_share": 0,
+        "rounds.pool_share": 1,
         "inference.threads": 1,
         "inference.ray": None,
     }
@@ -62,9 +66,9 @@ def replay(run: Run) -> None:
     while True:
         done = [item for item in queue.list_rounds(workspace, design.family) if item.report][before:]
         if len(curve.points) <= len(done):
-            curve.points.append(measure(workspace, _current(workspace), done, truth, tuning=run.plan.tuning))
+            curve.points.append(measure(workspace, _current(workspace), done, truth, run.plan))
             curve.write(run.result_file)
-        if len(done) == run.plan.rounds or not _play_round(workspace, truth):
+        if len(done) == run.plan.rounds or not _play_round(workspace, truth, run):
             break
     curve.finished = True
     curve.write(run.result_file)
@@ -82,20 +86,33 @@ def _score_pool(workspace: Workspace, bundle: Bundle) -> None:
     list(rescore(workspace, Model(bundle, workspace.settings.inference), waiting))
 
 
-def _play_round(workspace: Workspace, truth: Truth) -> bool:
+def _play_round(workspace: Workspace, truth: Truth, run: Run) -> bool:
     """Plays one round; False once the pool is used up. Obeying the gate would hide an arm's bad choices."""
     bundle = _current(workspace)
     _score_pool(workspace, bundle)
-    try:
-        current = queue.current_round(workspace, bundle.family) or open_round(workspace, bundle)
-    except NothingToLabelError:
-        return False
+    if not queue.current_round(workspace, bundle.family):
+        try:
+            with workspace.writing():  # so that a resumed round is not paid for twice
+                _spend_budget(workspace, bundle, truth, run)
+        except NothingToLabelError:
+            return False
+    run_round(workspace, bundle, workspace.settings.training, gated=False)
+    return True
+
+
+def _spend_budget(workspace: Workspace, bundle: Bundle, truth: Truth, run: Run) -> None:
     files = {frame_id_of(workspace, file): file for file in truth.pool}
+    budget, for_verdicts = workspace.settings.rounds.budget, arms.VERDICT_SHARES.get(run.arm, 0)
+    if for_verdicts < 1:
+        current = open_round(workspace, bundle, budget * (1 - for_verdicts))
+    else:
+        current = queue.add_round(workspace, bundle.family, bundle.id, "review", [])
     for task in queue.tasks_of(workspace, current.id):
         label = truth.load(files[task.frame_id]).label.only(task.route)  # an arm sees only what it paid for
         save_label(workspace, task.frame_id, Labelling(split="train", label=label), ANNOTATOR)
-    run_round(workspace, bundle, workspace.settings.training, gated=False)
-    return True
+    if for_verdicts:
+        rank(workspace, bundle)
+        review(workspace, bundle, truth, files, round(budget * for_verdicts / run.plan.verdict_cost))
 
 
 def _first_model(run: Run, base: Workspace, truth: Truth, settings: Settings) -> Path:
@@ -110,7 +127,8 @@ def _first_model(run: Run, base: Workspace, truth: Truth, settings: Settings) ->
             defective = ((file, label) for file in shuffled if (label := truth.load(file).label).annotations)
             for _, (file, label) in zip(range(run.plan.initial_labels), defective, strict=False):
                 save_label(workspace, frame_id_of(workspace, file), Labelling(split="train", label=label), ANNOTATOR)
-            longer = settings.training.model_copy(update={"steps": _FIRST_TRAINING_FACTOR * settings.training.steps})
+            steps = _FIRST_TRAINING_FACTOR * steps_for(run.plan.initial_labels, settings.training)
+            longer = settings.training.model_copy(update={"steps": steps})
             run_round(workspace, _current(workspace), longer, gated=False)
         _score_pool(workspace, _current(workspace))
         workspace.checkpoint()

@@ -12,9 +12,10 @@ SCORE_KEY = "merit"  # the validation score's name in results, which a study res
 
 
 class Point(BaseModel):
-    cost: float  # of all labels so far, beyond the initial ones
+    cost: float  # of all labels and verdicts so far, beyond the initial ones
     labels: int
     with_defect: int
+    verdicts: int = 0
     scores: dict[str, float]  # on the reported set
     by_site: dict[str, float]
     passed_gate: bool | None

@@ -91,6 +91,11 @@ class Scene:
         drawn = np.argwhere(is_defect(self.segments[::4, ::4]))[:, ::-1] * 4
         return np.vstack([drawn, (self.xyxy[:, :2] + self.xyxy[:, 2:]) / 2])
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether none of its pixels carries a loss."""
+        return not self.boxed.any() and bool((self.segments == UNKNOWN).all())
+
     def resized(self, scale: float) -> Scene:
         size = round(self.image.shape[1] * scale), round(self.image.shape[0] * scale)
         return replace(

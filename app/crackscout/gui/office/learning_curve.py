@@ -1,4 +1,4 @@
-"""The validation score of the model in use, over the labels that trained it."""
+"""The validation score of the model in use, over the labels and verdicts that trained it."""
 
 from collections.abc import Sequence
 
@@ -35,7 +35,7 @@ class LearningCurve(QWidget):
                 across, up = label_count / max(labels.max(), 1), (score - low) / (high - low)
                 return QPointF(plot.left() + plot.width() * across, plot.bottom() - plot.height() * up)
 
-            painter.drawText(self.rect(), align.AlignBottom | align.AlignHCenter, "training labels")
+            painter.drawText(self.rect(), align.AlignBottom | align.AlignHCenter, "labels and verdicts")
             for count in np.unique(np.linspace(0, labels.max(), 5).round()):
                 painter.drawText(
                     QRectF(at(count, low).x() - 30, plot.bottom() + 2, 60, 20), align.AlignCenter, f"{count:.0f}"

@@ -1,34 +1,51 @@
 """Training, the gate's verdicts, releases and classes."""
 
 from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QStackedLayout
 
 from crackscout import (
     CrackscoutError,
+    Dispute,
     ModelRow,
     RoundRow,
+    RoundStatus,
     Workspace,
     add_class,
     cancel_training,
-    list_classes,
+    list_disputes,
     list_models,
     list_rounds,
+    refusal_examples,
     roll_back,
+    round_status,
     validation_score,
 )
 from crackscout.gui import dialogs, jobs
+from crackscout.gui.office.judging import Judging
 from crackscout.gui.office.learning_curve import LearningCurve
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import STRETCH, Table, bar, button, card, column, row, say, text
-from crackscout.phrases import as_sentence, describe_round
+from crackscout.gui.widgets import STRETCH, Table, bar, button, card, column, framed, row, say, text
+from crackscout.phrases import as_sentence, describe_held_out, describe_minutes, describe_outcome, describe_round
 
-Found = tuple[list[RoundRow], list[ModelRow], list[str]]
+
+class Found(NamedTuple):
+    rounds: list[RoundRow]
+    models: list[ModelRow]
+    status: RoundStatus
+    disputes: list[Dispute]
+    examples: list[Dispute]
 
 
 class ModelsPage(FamilyPage):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._is_training = False
+        self._disputes, self._examples = list[Dispute](), list[Dispute]()
+        self.judge_button, self.judging = button("Judge…", self._judge), Judging(session, self._show_overview)
         self.train_button, self.cancel_button = (
             button("Train now", self._train, "primary"),
             button("Cancel", self._cancel),
@@ -42,7 +59,7 @@ class ModelsPage(FamilyPage):
             self._progress,
             self._advice,
             STRETCH,
-            row(self.families, self.train_button, self.cancel_button, STRETCH),
+            row(self.families, self.train_button, self.cancel_button, self.judge_button, STRETCH),
         )
         releases = card("Releases", self.releases, row(button("Use the chosen one", self._roll_back), STRETCH))
         classes = card("Classes", row(self._classes, button("Add…", self._add_class), grow=self._classes))
@@ -55,15 +72,19 @@ class ModelsPage(FamilyPage):
         both = row(left, right, margin=10)
         both.setStretch(0, 2)
         both.setStretch(1, 3)
-        self.setLayout(both)
+        self._views = QStackedLayout(self)
+        self._views.addWidget(framed(both))
+        self._views.addWidget(self.judging)
         session.training.changed.connect(self._show_buttons)
 
     def refresh(self) -> None:
         self.session.reads.run(partial(_read, self.workspace, self.family), self._take, "models")
 
     def _take(self, found: Found) -> None:
-        rounds, models, classes = found
-        self._classes.setText(", ".join(classes))
+        rounds, models, status, self._disputes, self._examples = found
+        self._classes.setText(", ".join(status.classes))
+        if not (self._disputes or self._examples):  # someone else has judged it, or trained again
+            self._show_overview()
         self.releases.fill(
             {
                 item["id"]: (
@@ -76,26 +97,38 @@ class ModelsPage(FamilyPage):
             }
         )
         self.rounds.fill({str(item["number"]): _round_row(item) for item in reversed(rounds)})
-        reports = [item["report"] for item in rounds if item["report"]]
-        points = [
-            (report["labels"]["train"], validation_score(report["after"] if report["published"] else report["before"]))
-            for report in reports
-        ]
-        self.curve.show_points([(0, validation_score(reports[0]["before"])), *points] if reports else [])
+        self.curve.show_points(_curve(rounds))
         last = next(
             (item for item in reversed(rounds) if item["report"] or item["state"] not in ("labelling", "closed")), None
         )
         self._is_training = last is not None and last["state"] == "training"
         if last:
             words = as_sentence(describe_round(last))
-            role = "" if self._is_training else "good" if last["report"] and last["report"]["published"] else "danger"
+            role = (
+                ""
+                if self._is_training or self._disputes
+                else "good"
+                if last["report"] and last["report"]["published"]
+                else "danger"
+            )
             say(self.verdict, words[0].upper() + words[1:], role)
         else:
-            say(self.verdict, "Label a batch, then train. A new model is used only if it proves better.", "muted")
+            say(
+                self.verdict,
+                "Review findings or label a batch, then train. A new model is used only if it proves better.",
+                "muted",
+            )
         _, done, total = (last and last["progress"]) or ("", 0, 0)
         self._progress.setRange(0, total if total > 1 else 0)
         self._progress.setValue(done)
-        self._advice.setText(f"Consider stopping: {rounds[-1]['advice']}." if rounds and rounds[-1]["advice"] else "")
+        next_step = last["report"].get("next_step") if last and last["report"] and not self._disputes else None
+        advice = (
+            next_step,
+            status.advice and f"Consider stopping: {status.advice}.",
+            not (self._is_training or self._disputes) and f"A round needs {describe_minutes(status.minutes_needed)}.",
+            describe_held_out(status.held_out),
+        )
+        self._advice.setText(" ".join(words for words in advice if words))
         self._show_buttons()
 
     def _show_buttons(self) -> None:
@@ -103,15 +136,22 @@ class ModelsPage(FamilyPage):
         self.train_button.setEnabled(not is_busy)
         self.cancel_button.setEnabled(self._is_training)
         self._progress.setVisible(is_busy)
+        self.judge_button.setText("See why…" if self._examples else "Judge…")
+        self.judge_button.setEnabled(bool(self._disputes or self._examples))
+
+    def _judge(self) -> None:
+        self.judging.begin(self.family, self._disputes or self._examples, asks=bool(self._disputes))
+        self._views.setCurrentWidget(self.judging)
+
+    def _show_overview(self) -> None:
+        self._views.setCurrentIndex(0)
 
     def _train(self) -> None:
         self._progress.setRange(0, 0)
         self.session.training.run(
             "Training",
             jobs.call("train", family=self.family, with_progress=True),
-            lambda report: self.session.report(
-                f"The new model is {'' if report.published else 'not '}published: {report.reason}."
-            ),
+            lambda report: self.session.report(f"The new model is {describe_outcome(vars(report))}."),
         )
 
     def _cancel(self) -> None:
@@ -130,12 +170,23 @@ class ModelsPage(FamilyPage):
 
 
 def _read(workspace: Workspace, family: str) -> Found:
-    classes = list_classes(workspace, family).names
-    return (
+    return Found(
         list_rounds(workspace, family),
         [item for item in list_models(workspace) if item["family"] == family],
-        classes,
+        round_status(workspace, family),
+        list_disputes(workspace, family),
+        refusal_examples(workspace, family),
     )
+
+
+def _curve(rounds: list[RoundRow]) -> list[tuple[int, float]]:
+    """Adds up the gains, since each round is judged on other evidence, and its scores compare only with each other."""
+    reports = [item["report"] for item in rounds if item["report"] and item["report"]["after"]]
+    if not reports:
+        return []
+    taught = [0, *(report["labels"]["train"] + report["labels"].get("verdicts", 0) for report in reports)]
+    scores = accumulate((report["gain"] for report in reports), initial=validation_score(reports[0]["before"]))
+    return list(zip(taught, scores, strict=True))
 
 
 def _score(scores: dict[str, float]) -> str:
@@ -143,6 +194,6 @@ def _score(scores: dict[str, float]) -> str:
 
 
 def _round_row(item: RoundRow) -> tuple[object, ...]:
-    gain = f"{item['report']['gain']:+.3f}" if item["report"] else "-"
+    gain = f"{item['report']['gain']:+.3f}" if item["report"] and item["report"]["after"] else "-"
     batch = (item["labelled"], f"{item['cost']:g}") if item["cost"] else ("-", "-")  # imported labels have no batch
     return item["number"], *batch, gain, describe_round(item)
