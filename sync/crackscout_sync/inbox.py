@@ -9,7 +9,7 @@ from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.ingest.pixels import read_header
 from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.survey.frame_survey import FrameSurvey
-from crackscout_edge.survey.statements import FrameEdit, Verdict
+from crackscout_edge.survey.statements import FrameEdit, Retraction, Verdict
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace import frames, revisions
 from crackscout_edge.workspace.frame_edits import apply_edits
@@ -51,7 +51,7 @@ def accept_revision(workspace: Workspace, known: StoredFrame, item: Item, conten
         shapes = [(shape, known.frame.stats) for shape in body.label.annotations]
     elif isinstance(body, FrameEdit):
         _check_tags(body.values.get("tags", {}))
-    else:
+    elif not isinstance(body, Retraction):
         anchors, seen = (
             (body.anchors, ()) if isinstance(body, Verdict) else (body.values.get("outlines", ()), body.seen)
         )

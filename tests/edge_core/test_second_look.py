@@ -144,6 +144,28 @@ def test_a_label_overrules_an_area_defect_only_if_it_checked_that_class(surveyed
     assert crackscout.list_findings(surveyed) == []
 
 
+def test_prelabels_hold_what_is_likely_and_an_editor_that_drops_an_area_defect_denies_it(surveyed):
+    [stored] = crackscout.find_frames(surveyed)
+    crack, rust = (item.annotation for item in crackscout.prelabels_for(surveyed, stored))
+    assert (crack.name, crack.xyxy[1] > 140, rust.name) == ("crack", True, "rust")
+    label = Label(route="dual", annotations=[crack])
+    crackscout.accept_draft(surveyed, stored, label, route="dual", seconds=1, clicks=1)
+    assert crackscout.label_of(surveyed, stored.frame.id).classes == ("crack", "rust")
+    assert [row["class"] for row in crackscout.list_findings(surveyed)] == ["crack"]
+
+
+@pytest.mark.parametrize("prompt", ["click", "box"])
+def test_an_area_is_outlined_from_a_click_or_a_loose_box(surveyed, prompt):
+    [stored], (rows, columns) = crackscout.find_frames(surveyed), STAIN
+    corners = np.array([[columns.start, rows.start], [columns.stop, rows.stop]])
+    given = corners + np.array([[-12], [12]]) if prompt == "box" else [corners[0] + 30]
+    shape = crackscout.draw_shape(
+        surveyed, stored, "rust", np.clip(given, 0, [stored.frame.stats.width, stored.frame.stats.height]), "area"
+    )
+    beyond = shape.mask.without(stain := Mask.from_pixels(np.ones((112, 140)), *corners[0].tolist()))
+    assert (shape.mask.area - beyond.area) / (stain.area + beyond.area) > 0.85
+
+
 def test_area_labels_are_findings_and_leave_the_crack_model_alone(surveyed, tmp_path):
     [stored] = crackscout.find_frames(surveyed)
     crack = Annotation.of_mask("crack", Mask.from_pixels(np.ones((5, 200)), 30, 248))
@@ -157,7 +179,7 @@ def test_area_labels_are_findings_and_leave_the_crack_model_alone(surveyed, tmp_
         )
     assert scores[0] == scores[1]
     [row] = (row for row in crackscout.list_findings(surveyed) if row["class"] == "efflorescence")
-    assert (row["state"], row["area"]) == ("confirmed", 40 * 60 * 0.5**2)
+    assert (row["state"], row["area"]) == ("unreviewed", 40 * 60 * 0.5**2)
 
     saved = crackscout.label_of(surveyed, stored.frame.id)
     assert masks_of(surveyed, tmp_path / "masks")[250, 60] == "crack"

@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 from pathlib import Path
 
-from crackscout.api.labels import list_classes, prelabels_for
+from crackscout.api.labels import learnt_classes, list_classes, prelabels_for
 from crackscout.api.rounds import next_batch
 from crackscout.api.scans import catch_up
 from crackscout_edge.inference.model import Model
@@ -94,6 +94,8 @@ def export_queue(
         ]
         label = Label(route="dual", annotations=offered).only(routes[item.frame.id])
         items.append(dataclasses.replace(item, label=label))
-    # Pre-labels show no area defects, and a file that listed those classes would come back denying them.
-    classes = list_classes(workspace, family).model_copy(update={"areas": ()})
+    # A file that listed an area class which no pre-label can show would come back denying it.
+    classes, shown = list_classes(workspace, family), {shape.name for item in items for shape in item.label.annotations}
+    shown |= set(learnt_classes(workspace, family).areas)
+    classes = classes.model_copy(update={"areas": tuple(name for name in classes.areas if name in shown)})
     return label_export.export(items, format, classes, Path(out), replace=replace)

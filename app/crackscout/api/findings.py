@@ -4,25 +4,34 @@ import datetime
 import logging
 from pathlib import Path
 
+from crackscout_edge.pipeline.drawn_shapes import draw_shape as draw_shape
 from crackscout_edge.pipeline.findings import survey_inspection as survey_inspection
-from crackscout_edge.pipeline.review import add_finding as add_finding
+from crackscout_edge.pipeline.outline_edits import add_finding as add_finding
+from crackscout_edge.pipeline.outline_edits import add_outline as add_outline
+from crackscout_edge.pipeline.outline_edits import merge_findings as merge_findings
+from crackscout_edge.pipeline.outline_edits import redraw_finding as redraw_finding
+from crackscout_edge.pipeline.outline_edits import reject_detection as reject_detection
+from crackscout_edge.pipeline.outline_edits import split_finding as split_finding
 from crackscout_edge.pipeline.review import locate_finding
-from crackscout_edge.pipeline.review import merge_findings as merge_findings
-from crackscout_edge.pipeline.review import reject_detection as reject_detection
+from crackscout_edge.pipeline.review import move_width as move_width
 from crackscout_edge.pipeline.review import review as review
-from crackscout_edge.pipeline.review import split_finding as split_finding
+from crackscout_edge.pipeline.review import review_findings as review_findings
+from crackscout_edge.pipeline.review import undo_edit as undo_edit
 from crackscout_edge.reports.rows import FindingRow as FindingRow
 from crackscout_edge.reports.rows import Format, as_row, caveats
 from crackscout_edge.survey.finding import Finding as Finding
 from crackscout_edge.survey.finding import View as View
 from crackscout_edge.survey.statements import Review as Review
+from crackscout_edge.survey.statements import Spot as Spot
 from crackscout_edge.survey.survey import Survey as Survey
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.system.settings import Units
+from crackscout_edge.workspace.edits import last_edit as last_edit
 from crackscout_edge.workspace.findings import findings_version as findings_version
 from crackscout_edge.workspace.findings import outline_of as outline_of
+from crackscout_edge.workspace.frame_findings import outlines_of_frame as outlines_of_frame
 from crackscout_edge.workspace.inspections import one_inspection, select_inspections
 from crackscout_edge.workspace.workspace import Workspace
 

@@ -1,5 +1,6 @@
 """One frame's label: where to look, what to start from, and saving it. Also the classes that labels may use."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -15,7 +16,7 @@ from crackscout_edge.labels.corrections import prelabels_of
 from crackscout_edge.labels.label import Label as Label
 from crackscout_edge.labels.label import Route as Route
 from crackscout_edge.labels.label import Split as Split
-from crackscout_edge.pipeline.reviewed_shapes import reviewed_in
+from crackscout_edge.pipeline.reviewed_shapes import reviewed_in, second_look_in
 from crackscout_edge.selection.label_regions import informative_regions
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import added_classes, bundles, queue, revisions
@@ -34,7 +35,7 @@ _bundle = lru_cache(maxsize=2)(bundles.load_bundle)  # a batch asks for the same
 def prelabels_for(workspace: Workspace, stored: StoredFrame, *, corrected: bool = True) -> list[Prelabel]:
     """Returns the shapes that a label starts from, by the round's frozen bundle or else the current one.
 
-    What people have rejected is left out, and what they have added is there.
+    What people have rejected or the second look doubts is left out. What either has added is there.
     """
     family, settings = stored.inspection.family, workspace.settings
     current = queue.current_round(workspace, family)
@@ -47,9 +48,13 @@ def prelabels_for(workspace: Workspace, stored: StoredFrame, *, corrected: bool 
         if prediction := load_prediction(workspace, stored.frame, bundle_id):
             offered = prelabels_of(prediction, _bundle(workspace, bundle_id), settings)
             break
-    reviewed = reviewed_in(workspace, stored)
-    kept = [replace(item, annotation=left) for item in offered if (left := reviewed.without_rejected(item.annotation))]
-    return kept + [Prelabel(shape) for shape in reviewed.missing_from([item.annotation for item in kept])]
+    for reviewed in second_look_in(workspace, stored), reviewed_in(workspace, stored):
+        kept = [
+            replace(item, annotation=left) for item in offered if (left := reviewed.without_rejected(item.annotation))
+        ]
+        added = reviewed.missing_from([item.annotation for item in kept])
+        offered = kept + [Prelabel(Annotation(name=item.name, xyxy=item.xyxy, mask=item.mask)) for item in added]
+    return offered
 
 
 def save_label(workspace: Workspace, stored: StoredFrame, label: Label, author: str | None = None) -> None:
@@ -57,6 +62,12 @@ def save_label(workspace: Workspace, stored: StoredFrame, label: Label, author: 
 
     A frame that has a label keeps its split, and one from a group set aside validates.
     """
+    _save_label(workspace, stored, label, author, ())
+
+
+def _save_label(
+    workspace: Workspace, stored: StoredFrame, label: Label, author: str | None, shown_areas: Sequence[str]
+) -> None:
     classes = list_classes(workspace, stored.inspection.family)
     frame, label = stored.frame, label.in_terms_of(classes)
     if not all(item.lies_within(frame.stats.width, frame.stats.height) for item in label.annotations):
@@ -67,7 +78,7 @@ def save_label(workspace: Workspace, stored: StoredFrame, label: Label, author: 
             # Regions that were done earlier are not looked at again when one is added.
             keeps_regions = earlier and set(earlier.label.checked or ()) < set(label.checked or ())
             names = earlier.label.classes if earlier and earlier.label.checked and keeps_regions else None
-            label = label.checking_all(classes) if names is None else label.checking(names, classes)
+            label = label.checking_all(classes, shown_areas) if names is None else label.checking(names, classes)
         split = earlier.split if earlier else split_for(workspace, frame.id)
         revisions.save_label(workspace, frame.id, revisions.Labelling(split=split, label=label), author)
 
@@ -92,9 +103,18 @@ def regions_to_label(workspace: Workspace, stored: StoredFrame) -> list[Box]:
 def accept_draft(
     workspace: Workspace, stored: StoredFrame, label: Label, *, route: Route, seconds: float, clicks: int
 ) -> None:
-    """Saves an editor's label in place of its draft. The effort, on the `route` asked for, prices later batches."""
+    """Saves an editor's label in place of its draft. The effort, on the `route` asked for, prices later batches.
+
+    The label also checks the area classes of what the editor started from: the pre-labels, or the earlier label.
+    """
     with workspace.writing():
-        save_label(workspace, stored, label)
+        earlier, family = label_of(workspace, stored.frame.id), stored.inspection.family
+        areas = (
+            [*filter(earlier.checks, list_classes(workspace, family).areas)]
+            if earlier
+            else learnt_classes(workspace, family).areas
+        )
+        _save_label(workspace, stored, label, None, areas)
         queue.record_effort(workspace, stored.frame.id, route, seconds, clicks)
         drop_draft(workspace, stored.frame.id)
 

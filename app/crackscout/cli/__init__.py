@@ -16,7 +16,7 @@ _INTERRUPTED = 130
 _PANELS = {
     "Start here": ["gui", "demo"],
     "In the field": ["scan", "frames", "why", "status", "tag", "rig", "join", "sync", "onboard", "doctor"],
-    "Findings": ["findings", "review", "add", "merge", "split", "export", "reports"],
+    "Findings": ["findings", "review", "width", "add", "merge", "split", "undo", "export", "reports"],
     "At the station": ["station", "enrol", "revoke", "fleet", "request", "pin", "rollback"],
     "Labels and models": ["queue", "import_", "classes", "train", "judge", "rounds", "evaluate", "models", "study"],
     "The workspace": ["backup", "restore", "forget"],

@@ -8,7 +8,7 @@ from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(
-    finding: Annotated[str, typer.Argument(help="The finding's id.")],
+    findings: Annotated[list[str], typer.Argument(metavar="ID...", help="One finding's id, or several.")],
     state: Annotated[Literal["unreviewed", "confirmed", "rejected"] | None, typer.Option(case_sensitive=False)] = None,
     note: Annotated[str | None, typer.Option(help="Replaces the note.")] = None,
     gauged_mm: Annotated[float | None, typer.Option(min=0, help="A width read from a gauge; 0 removes it.")] = None,
@@ -18,8 +18,8 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Confirm or reject a finding, or add a note, a gauged width or a severity."""
-    from crackscout import get_finding, review
+    """Confirm or reject findings, or add a note, a gauged width or a severity."""
+    from crackscout import review_findings
     from crackscout_edge.reports.rows import MM_PER_INCH
 
     if gauged_mm is not None and gauged_in is not None:
@@ -31,6 +31,5 @@ def run(
     }
     if not changes:
         raise CrackscoutError("say what to change, such as --state confirmed")
-    store = open_workspace(workspace)
-    review(store, found := get_finding(store, finding), author, **changes)
-    print_result({"id": found.id, **changes}, f"Recorded for {found.id}.", as_json)
+    for finding_id in review_findings(open_workspace(workspace), findings, author, **changes):
+        print_result({"id": finding_id, **changes}, f"Recorded for {finding_id}.", as_json)

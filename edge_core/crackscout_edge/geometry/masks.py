@@ -43,8 +43,16 @@ class Mask(BaseModel):
     def union(cls, masks: Sequence[Mask]) -> Mask:
         if len(masks) == 1:
             return masks[0]
-        xs, ys = np.vstack([mask.points() for mask in masks]).T
-        return cls.from_points(*np.divmod(np.unique(xs * (rows := ys.max() + 1) + ys), rows))
+        return cls.from_spans(_covered([mask.spans() for mask in masks], []))
+
+    @classmethod
+    def from_spans(cls, spans: Ints) -> Mask:
+        """From spans in the order that `spans` gives them."""
+        (left, top, _), (right, _, bottom) = spans.min(axis=0).tolist(), spans.max(axis=0).tolist()
+        width, height = right + 1 - left, bottom - top
+        edges = ((spans[:, :1] - left) * height + spans[:, 1:] - top).ravel()
+        edges, repeats = np.unique(edges, return_counts=True)  # a run goes on from one column's foot to the next's head
+        return cls(left=left, top=top, width=width, height=height, counts=_code(edges[repeats == 1], width, height))
 
     @classmethod
     def from_polygons(cls, polygons: Iterable[Floats], width: int, height: int) -> Mask | None:
@@ -87,6 +95,21 @@ class Mask(BaseModel):
         columns, rows = np.divmod(places, self.height)
         return np.column_stack([columns + self.left, rows + self.top])
 
+    def spans(self) -> Ints:
+        """Returns (x, top, bottom) for each vertical run of pixels. An area has far fewer of them than of pixels."""
+        edges = np.cumsum(self._runs())
+        starts, ends = edges[: len(edges) // 2 * 2].reshape(-1, 2).T
+        starts, ends = starts[ends > starts], ends[ends > starts]
+        columns = (ends - 1) // self.height - starts // self.height + 1
+        run = np.repeat(np.arange(len(starts)), columns)
+        xs = starts[run] // self.height + np.arange(len(run)) - (np.cumsum(columns) - columns)[run]
+        ys = (np.column_stack([starts, ends])[run] - (xs * self.height)[:, None]).clip(0, self.height)
+        return np.column_stack([xs + self.left, ys + self.top])
+
+    def without(self, other: Mask) -> Mask | None:
+        """Returns the pixels that the other lacks, or None if there are none."""
+        return Mask.from_spans(spans) if len(spans := _covered([self.spans()], [other.spans()])) else None
+
     def _runs(self) -> Ints:
         """Lengths of alternately clear and set runs. pycocotools would only decode the whole, nearly empty, window."""
         codes = np.frombuffer(self.counts.encode(), np.uint8).astype(np.int64) - ord("0")
@@ -110,6 +133,22 @@ def run_length_code(xs: Ints, ys: Ints, width: int, height: int) -> str:
     places = np.sort(xs * height + ys)
     breaks = np.flatnonzero(np.diff(places) > 1)
     edges = np.column_stack([places[np.r_[0, breaks + 1]], places[np.r_[breaks, -1]] + 1]).ravel()
+    return _code(edges, width, height)
+
+
+def _covered(added: Sequence[Ints], removed: Sequence[Ints]) -> Ints:
+    """Returns the spans of what lies in any of the `added` and in none of the `removed`."""
+    spans = np.vstack([*added, *removed])
+    weights = np.where(np.arange(len(spans)) < sum(map(len, added)), 1, -len(added))
+    stride = spans[:, 2].max() + 1
+    places, which = np.unique((spans[:, :1] * stride + spans[:, 1:]).ravel(), return_inverse=True)
+    is_inside = np.bincount(which, np.outer(weights, [1, -1]).ravel()).cumsum() > 0
+    xs, ys = np.divmod(places[np.diff(is_inside, prepend=False)].reshape(-1, 2), stride)
+    return np.column_stack([xs[:, 0], ys])
+
+
+def _code(edges: Ints, width: int, height: int) -> str:
+    """Returns the run-length code of a window, from where its set runs start and end."""
     runs = np.diff(np.r_[0, edges, width * height]).tolist()
     code = rle.frPyObjects({"size": [height, width], "counts": runs if runs[-1] else runs[:-1]}, height, width)
     return str(code["counts"].decode())

@@ -97,9 +97,9 @@ class Label(BaseModel):
         checked = self.classes and tuple(name for name in self.classes if name not in classes.areas)
         return self.model_copy(update={"annotations": shown, "classes": checked})
 
-    def checking_all(self, classes: Classes) -> Label:
-        """Pre-labels show no area defects, so a label says nothing of an area class that it does not show."""
-        return self.checking([kind.name for kind in classes.defects], classes)
+    def checking_all(self, classes: Classes, areas: Iterable[str] = ()) -> Label:
+        """Returns it as checking all that the network learns, and of the area classes these and those that it shows."""
+        return self.checking([*(kind.name for kind in classes.defects), *areas], classes)
 
 
 @dataclass(frozen=True)

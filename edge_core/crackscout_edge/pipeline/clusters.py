@@ -18,7 +18,7 @@ from crackscout_edge.workspace import findings, marks, surveyed_frames
 from crackscout_edge.workspace.findings import NewFinding
 from crackscout_edge.workspace.frames import find_frames
 from crackscout_edge.workspace.marks import StoredMark
-from crackscout_edge.workspace.revisions import finding_statements
+from crackscout_edge.workspace.revisions import confirming_shapes, finding_statements
 from crackscout_edge.workspace.sightings import StoredSighting, sightings_in, sightings_to_group, sightings_with_keys
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -107,6 +107,7 @@ def group_loose_sightings(workspace: Workspace, inspection_id: int, family: str)
     stored_frames = find_frames(workspace, frame_ids=frame_ids)
     frames = {item.frame.id: item.frame for item in stored_frames}
     originals = {item.frame.id for item in stored_frames if item.storage != "none"}
+    confirming = confirming_shapes(workspace, frame_ids)
 
     clusters = []
     for members in loose.touching.subsets():
@@ -117,7 +118,7 @@ def group_loose_sightings(workspace: Workspace, inspection_id: int, family: str)
         defects = group_sightings([loose.sightings[key] for key in keys], loose.comparisons)
         new = [
             NewFinding(
-                describe(found.id or "", found, frames, originals, family),
+                describe(found.id or "", found, frames, originals, family, confirming),
                 [item.key for item in views_in_order(found.defect, frames)],
                 tuple(map(Sighting.as_seen, found.defect.sightings, found.defect.counted)),
             )

@@ -14,7 +14,7 @@ from crackscout_edge.labels.mask_png import write_mask_pngs
 from crackscout_edge.labels.sidecar import SIDECAR_NAME, Sent, encode_sidecar, index_by_stem, read_sidecar
 from crackscout_edge.labels.voc import write_voc
 from crackscout_edge.labels.yolo import write_yolo
-from crackscout_edge.pipeline.reviewed_shapes import after_second_look, reviewed_in
+from crackscout_edge.pipeline.reviewed_shapes import reviewed_in, second_look_in
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import write_atomically
 from crackscout_edge.system.parallel import map_in_order, usable_cores
@@ -54,7 +54,7 @@ def gather(
         if label := labelling.label if labelling else detections_as_label(workspace, frame_id):
             shapes = label.annotations
             if second_look and not labelling:
-                shapes = after_second_look(workspace, stored, shapes, with_doubtful=second_look == "all")
+                shapes = second_look_in(workspace, stored, with_doubtful=second_look == "all").applied_to(shapes)
             label = label.model_copy(update={"annotations": reviewed_in(workspace, stored).applied_to(shapes)})
             original = None if stored.storage == "none" else partial(read_original, workspace, stored)
             split = labelling.split if labelling else None

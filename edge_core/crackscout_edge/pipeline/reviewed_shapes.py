@@ -10,7 +10,7 @@ from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Bools, Ints
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.pipeline.findings import current_findings
-from crackscout_edge.pipeline.review import shape_of
+from crackscout_edge.pipeline.outline_edits import shape_of
 from crackscout_edge.pipeline.second_look import areas_in
 from crackscout_edge.workspace import findings
 from crackscout_edge.workspace.bundles import current_heads
@@ -71,17 +71,15 @@ def reviewed_in(workspace: Workspace, stored: StoredFrame) -> Reviewed:
     return Reviewed([item.shape for item in outlined if item.state == "rejected"], added + remembered)
 
 
-def after_second_look(
-    workspace: Workspace, stored: StoredFrame, detections: Sequence[Annotation], *, with_doubtful: bool
-) -> tuple[Annotation, ...]:
-    """Returns a frame's detections and its area defects, less what is part of a doubtful finding unless asked for."""
+def second_look_in(workspace: Workspace, stored: StoredFrame, *, with_doubtful: bool = False) -> Reviewed:
+    """Returns what the second look takes from a frame's detections, and the area defects that it adds to them."""
     if not current_heads(workspace, stored.inspection.family):
-        return tuple(detections)
+        return Reviewed([], [])
     with current_findings(workspace, stored.inspection_id):
         doubtful = [] if with_doubtful else findings.doubtful_in(workspace, stored.frame.id)
         areas = areas_in(workspace, stored.frame)
     masks = {item.mask for item in doubtful}  # an area defect is never cut up, and too large to compare by pixels
-    return *Reviewed(doubtful, []).applied_to(detections), *(item for item in areas if item.mask not in masks)
+    return Reviewed(doubtful, [item for item in areas if item.mask not in masks])
 
 
 def _touch(one: Annotation, other: Annotation) -> bool:

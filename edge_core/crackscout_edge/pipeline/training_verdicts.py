@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.pipeline.review import shape_of
+from crackscout_edge.pipeline.outline_edits import shape_of
 from crackscout_edge.survey.statements import Anchor, Statement, standing
 from crackscout_edge.workspace.added_classes import classes_of
 from crackscout_edge.workspace.frames import find_frames

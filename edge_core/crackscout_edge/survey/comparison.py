@@ -50,7 +50,8 @@ class Checked:
         whole = [(0, 0, frame.stats.width, frame.stats.height)]
         self.label, self._regions = label, np.reshape(whole if label.checked is None else label.checked, (-1, 4))
         left_to_model = [item for item in label.annotations if leaves_outline_to_model(item, detections)]
-        self.has_only_boxes = 0 < len(left_to_model) == len(label.annotations)
+        # An empty label counts where the frame had detections: the pre-labels may have left them all out as doubtful.
+        self.has_only_boxes = len(left_to_model) == len(label.annotations) and bool(left_to_model or detections)
         self._boxes = defaultdict(list)
         for item in left_to_model:
             self._boxes[classes.kind_of(item.name)].append(item.xyxy)

@@ -4,27 +4,30 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from crackscout_edge.geometry import boxes
+from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Bools, Floats, logit, sigmoid
 from crackscout_edge.geometry.geodesy import moved_by
 from crackscout_edge.geometry.homography import area_ratio, move
 from crackscout_edge.inference.second_look.heads import LIKELY
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.selection.morphology import main_angle_deg, orientation_class
-from crackscout_edge.survey.finding import Finding, Measures, Position, Spot, View, Width
+from crackscout_edge.survey.finding import Finding, Measures, Position, View, Width
 from crackscout_edge.survey.grouping import Defect
 from crackscout_edge.survey.identity import Identified
 from crackscout_edge.survey.scale import NARROWEST_PX, Scale, focal_px, scale_of, why_no_scale
 from crackscout_edge.survey.sightings import AUTHORITY, Sighting
+from crackscout_edge.survey.statements import Spot
 from crackscout_edge.survey.tracing import may_be_widest
 from crackscout_edge.system.severity import material_of
 
 _JUDGEMENTS = ("gauged_width_mm", "severity")  # whoever gauges or rates a finding takes it for real
+_REACH_PX = 40  # from a spot that a person chose to the station that it means, plus half the crack's width
 
 
 def views_in_order(defect: Defect, frames: Mapping[str, Frame]) -> list[Sighting]:
@@ -56,18 +59,29 @@ def _whole_view(first: Sighting, views: Sequence[Sighting]) -> tuple[Sighting, t
 
 
 def describe(
-    finding_id: str, found: Identified, frames: Mapping[str, Frame], originals: Collection[str], family: str
+    finding_id: str,
+    found: Identified,
+    frames: Mapping[str, Frame],
+    originals: Collection[str],
+    family: str,
+    confirming: Mapping[str, Sequence[Annotation]],
 ) -> Finding:
-    """Only the view that it is shown in depends on which frames have their `originals` here."""
+    """Returns a defect's finding. Only the view that it is shown in depends on which `originals` are here.
+
+    `confirming` holds, by frame, the shapes of labels from release 0.1.0, in which a label also confirmed.
+    """
     defect, views = found.defect, views_in_order(found.defect, frames)
     main, _ = _whole_view(views[0], views)
     shown, keys = _whole_view(next((item for item in views if item.frame_id in originals), views[0]), views)
-    frame, measures = frames[main.frame_id], measure(defect, main, frames)
-    is_labelled = any(item.boxed or item.source == "label" for item in views)
-    state = found.values.get("state", "confirmed" if is_labelled else "unreviewed")
+    frame, measures = frames[main.frame_id], measure(defect, main, frames, found.values.get("width_at"))
+    labelled = [item for item in views if item.boxed or item.source == "label"]
+    was_confirmed = any(_touches(item, shape) for item in labelled for shape in confirming.get(item.frame_id, ()))
+    state = found.values.get("state", "confirmed" if was_confirmed else "unreviewed")
     reasons = (why_no_scale(frames[item.frame_id]) for item in views if measures.unit == "px")
     second_look = _second_look(views)
-    is_vouched_for = any(item.source != "model" for item in views) or any(map(found.values.get, _JUDGEMENTS))
+    is_vouched_for = (
+        labelled or any(item.source != "model" for item in views) or any(map(found.values.get, _JUDGEMENTS))
+    )
     doubtful = state == "unreviewed" and not is_vouched_for and second_look is not None and second_look < LIKELY
     detector = max((item.probability for item in views if item.probability is not None), default=None)
     return Finding(
@@ -80,7 +94,7 @@ def describe(
         gauged_width_mm=found.values.get("gauged_width_mm"),
         stated_severity=found.values.get("severity"),
         overruled=found.overruled,
-        outvoted=defect.outvoted and state == "unreviewed",
+        outvoted=defect.outvoted and state == "unreviewed" and not labelled,
         doubtful=doubtful and not defect.outvoted,
         probability=detector if second_look is None else second_look,
         measures=measures,
@@ -95,21 +109,36 @@ def describe(
     )
 
 
+def _touches(sighting: Sighting, shape: Annotation) -> bool:
+    return shape.xyxy == sighting.xyxy or bool(boxes.intersection(np.array(sighting.xyxy), np.array(shape.xyxy)))
+
+
+def station_at(sightings: Iterable[Sighting], spot: Spot) -> tuple[Sighting, Bools] | None:
+    """Returns the nearest station that has a width, marked among its sighting's. None if there is none nearby."""
+    offers = []
+    for item in (item for item in sightings if item.frame_id == spot.frame_id and item.stations):
+        beyond_edge = np.hypot(*(item.trace.xy - [spot.x, spot.y]).T) - item.trace.widths[:, 1] / 2
+        if (beyond_edge <= _REACH_PX).any():
+            nearest = np.nanargmin(beyond_edge)
+            offers.append(((beyond_edge[nearest], item.key), (item, np.arange(item.stations) == nearest)))
+    return min(offers, key=lambda offer: offer[0])[1] if offers else None
+
+
 def _second_look(views: Sequence[Sighting]) -> float | None:
     """Returns the probability from the mean logit of the sightings that were looked at, each by its length."""
     looked = np.array([(item.second_look, item.stations + 1) for item in views if item.second_look is not None])
     return round(float(sigmoid(np.average(logit(looked[:, 0]), weights=looked[:, 1]))), 3) if len(looked) else None
 
 
-def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame]) -> Measures:
+def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame], width_at: Spot | None = None) -> Measures:
     """Returns a defect's sizes: in millimetres only if every view that contributes has a scale."""
     parts = [
         (sighting, counted) for sighting, counted in zip(defect.sightings, defect.counted, strict=True) if counted.any()
     ]
     parts = parts or [(best, np.ones(len(best.trace.xy), bool))]
-    scales = {
-        sighting.frame_id: scale_of(frames[sighting.frame_id]) for sighting in (best, *(part[0] for part in parts))
-    }
+    chosen = station_at(defect.sightings, width_at) if width_at else None
+    contributing = best, *(part[0] for part in (*parts, chosen) if part)
+    scales = {sighting.frame_id: scale_of(frames[sighting.frame_id]) for sighting in contributing}
     pixels = Scale(np.eye(3), "", (1, 1))
     known = {key: scale for key, scale in scales.items() if scale} if all(scales.values()) else {}
     stations = _without_chips(
@@ -121,6 +150,9 @@ def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame]) -> Meas
         mean_width = _as_width(np.average(measured[:, 1:], axis=0, weights=measured[:, 0] + 1e-9))
         max_width = _as_width(np.r_[measured[:, 1:4].max(axis=0), measured[measured[:, 2].argmax(), 4]])
         widest_at = _widest_spot(parts, stations[:, 2])
+    if chosen:
+        station = _on_surface(*chosen, known.get(chosen[0].frame_id, pixels))
+        max_width, widest_at = _as_width(station[0, 1:]), _widest_spot([chosen], station[:, 2])
     (left, top, right, bottom), own = best.xyxy, known.get(best.frame_id, pixels)
     ends = move(
         np.array([[left, (top + bottom) / 2], [right, (top + bottom) / 2], [left, top], [left, bottom]]), own.to_mm
@@ -134,6 +166,7 @@ def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame]) -> Meas
         max_width=max_width,
         widest_at=widest_at,
         area=best.area_px * float(area_ratio(np.array([[left + right, top + bottom]]) / 2, own.to_mm)[0]) or None,
+        width_was_moved=chosen is not None,
     )
 
 

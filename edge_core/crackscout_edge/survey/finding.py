@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from crackscout_edge.geometry.arrays import Box
 from crackscout_edge.inference.second_look.heads import LIKELY
 from crackscout_edge.selection.morphology import Orientation
-from crackscout_edge.survey.statements import Overruled, State
+from crackscout_edge.survey.statements import Overruled, Spot, State
 from crackscout_edge.system.severity import SeverityTable
 
 
@@ -24,12 +24,6 @@ class Position(NamedTuple):
     lon: float
     alt_m: float | None
     of: Literal["camera", "defect"]
-
-
-class Spot(NamedTuple):
-    frame_id: str
-    x: float
-    y: float
 
 
 class View(NamedTuple):
@@ -51,6 +45,7 @@ class Measures:
     max_width: Width | None
     widest_at: Spot | None
     area: float | None = None  # of an outlined defect that is no crack, in the view that shows the most of it
+    width_was_moved: bool = False  # a person chose `widest_at`, and `max_width` is the width there
 
 
 @dataclass(frozen=True)

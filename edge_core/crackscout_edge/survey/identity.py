@@ -52,7 +52,7 @@ class Identified:
     defect: Defect
     id: str | None  # None if it needs a new one
     other_ids: tuple[str, ...]
-    values: Mapping[str, Any]  # the state, note, gauged width and severity, as far as anyone gave them
+    values: Mapping[str, Any]  # the fields of `_COMBINED`, as far as anyone gave them
     overruled: tuple[Overruled, ...]
 
 
@@ -212,4 +212,5 @@ _COMBINED: dict[str, Any] = {
     "note": _joined_notes,
     "gauged_width_mm": max,
     "severity": lambda severities: severities[0],
+    "width_at": lambda spots: spots[0],
 }

@@ -36,6 +36,12 @@ class Anchor(Packed):
     by_model: bool = False
 
 
+class Spot(NamedTuple):
+    frame_id: str
+    x: float
+    y: float
+
+
 class Outline(NamedTuple):
     """An anchor in force."""
 
@@ -84,6 +90,7 @@ class Review(TypedDict, total=False):
 
 class FindingValues(Review, total=False):
     outlines: tuple[Anchor, ...]  # from adding, splitting or merging; none once it is merged into another
+    width_at: Spot | None  # where its width is read; None: where it is greatest
 
 
 class FrameValues(TypedDict, total=False):
@@ -103,6 +110,13 @@ class FindingEdit(_Edit):
     finding_id: FindingId
     values: FindingValues
     seen: tuple[Seen, ...] = ()
+
+
+class Retraction(Packed):
+    """Takes back a statement about a finding, which from then on counts as never made."""
+
+    kind: Literal["retraction"] = "retraction"
+    revision_id: Digest
 
 
 class FrameEdit(_Edit):
@@ -196,4 +210,6 @@ def overruled(heads: Iterable[Statement], field: str, value: object) -> list[Ove
 def _in_words(value: object) -> str:
     if isinstance(value, Capture):
         return f"{value.lat}, {value.lon}"
+    if isinstance(value, Spot):
+        return f"{value.x:.0f} {value.y:.0f}"
     return str(value[0] if isinstance(value, tuple) else value)

@@ -53,6 +53,25 @@ def add_statement_marks(connection: sqlite3.Connection, revision_id: str, body: 
         )
 
 
+def retract(workspace: Workspace, revision_id: str) -> None:
+    """Takes a statement and its marks off the file, so that its findings are worked out again without it."""
+    own = "from marks where finding_id = (select finding_id from statements where revision_id = ?)"
+    workspace.sql("insert or ignore into retracted values (?)", revision_id)
+    workspace.sql(
+        f"""insert into stale_frames (frame_id, inspection_id)
+        select id, inspection_id from frames where id in (select frame_id {own})""",
+        revision_id,
+    )
+    workspace.sql(f"delete from clusters where id in (select cluster {own})", revision_id)
+    workspace.sql("delete from marks where revision_id = ?", revision_id)
+    workspace.sql("delete from statements where revision_id = ?", revision_id)
+
+
+def is_retracted(workspace: Workspace, revision_id: str) -> bool:
+    """Whether a statement has been taken back. Over a link, that word may arrive before the statement does."""
+    return bool(workspace.value("select 1 from retracted where revision_id = ?", revision_id))
+
+
 def _text(place: Place) -> str:
     return place.model_dump_json(include=_PLACE_FIELDS)
 

@@ -13,12 +13,22 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import Unpack
 
+from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.labels.label import Label, Split
-from crackscout_edge.survey.statements import FindingEdit, FrameEdit, Outline, Statement, Verdict, fields_of, standing
+from crackscout_edge.survey.statements import (
+    FindingEdit,
+    FrameEdit,
+    Outline,
+    Retraction,
+    Statement,
+    Verdict,
+    fields_of,
+    standing,
+)
 from crackscout_edge.system.files import Digest, sha256
 from crackscout_edge.workspace.frame_query import FrameQuery, condition_of
 from crackscout_edge.workspace.label_classes import lists_no_classes, with_classes_of_its_day
-from crackscout_edge.workspace.marks import add_statement_marks, outlined_ids
+from crackscout_edge.workspace.marks import add_statement_marks, is_retracted, outlined_ids, retract
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -30,7 +40,7 @@ class Labelling(BaseModel):
     label: Label
 
 
-Body = Labelling | FrameEdit | FindingEdit | Verdict
+Body = Labelling | FrameEdit | FindingEdit | Retraction | Verdict
 
 
 class Revision(BaseModel):
@@ -58,8 +68,10 @@ def append(workspace: Workspace, content: str, hops: int = 0, frame_id: str | No
     with workspace.writing():
         row = revision_id, frame_id or revision.frame_id, revision.body.kind, hops, content
         is_new = workspace.sql("insert or ignore into revisions values (?, ?, ?, ?, ?)", *row).rowcount
-        if is_new and isinstance(revision.body, FindingEdit | Verdict):
+        if is_new and isinstance(revision.body, FindingEdit | Verdict) and not is_retracted(workspace, revision_id):
             add_statement_marks(workspace.db.conn, revision_id, revision.body)
+        elif is_new and isinstance(revision.body, Retraction):
+            retract(workspace, revision.body.revision_id)
     return revision_id
 
 
@@ -111,7 +123,7 @@ def as_statements(entries: Collection[Entry]) -> list[Statement]:
             statements.append(Statement(*said_by, body.values, frozenset(body.replaces), body.generation, body.seen))
         elif isinstance(body, FrameEdit):
             statements.append(Statement(*said_by, fields_of(body.values), frozenset(body.replaces), body.generation))
-        else:
+        elif not isinstance(body, Retraction):
             parent, earlier = known.get(revision.parent or ""), frozenset(ancestors(revision))
             before = parent.body if parent and isinstance(parent.body, Verdict) else None
             values = {"label": body} if isinstance(body, Labelling) else body.changes_from(before)
@@ -139,6 +151,22 @@ def standing_labels(workspace: Workspace, **query: Unpack[FrameQuery]) -> dict[s
         by_frame[entry.revision.frame_id].append(entry)
     strongest = {frame_id: standing(as_statements(entries), "label")[0] for frame_id, entries in by_frame.items()}
     return {frame_id: (word.id, word.values["label"]) for frame_id, word in strongest.items()}
+
+
+def confirming_shapes(workspace: Workspace, frame_ids: Collection[str]) -> dict[str, tuple[Annotation, ...]]:
+    """Returns the shapes of each frame's last label from release 0.1.0, whose author confirmed them by it."""
+    rows = workspace.sql(
+        """select frame_id, id, hops, content from revisions where frame_id in (select value from json_each(?))
+        and kind = 'label' and json_type(content, '$.body.label.classes') is null""",
+        json.dumps(list(frame_ids)),
+    )
+    by_frame = defaultdict(list)
+    for frame_id, number, hops, text in rows:
+        by_frame[frame_id].append(Entry(number, hops, Revision.model_validate_json(text)))
+    return {
+        frame_id: standing(as_statements(entries), "label")[0].values["label"].label.annotations
+        for frame_id, entries in by_frame.items()
+    }
 
 
 def current_labels(workspace: Workspace, **query: Unpack[FrameQuery]) -> dict[str, Labelling]:

@@ -296,6 +296,13 @@ delete from held_out where scope = 'site';
 """
 
 
+_UNDO = """
+create table edits (revision_id text primary key references revisions on delete cascade, number integer not null);
+create index edits_by_number on edits (number);
+create table retracted (revision_id text primary key) without rowid;
+"""
+
+
 def _run(db: Database, script: str) -> None:
     statement = ""
     for line in script.splitlines(keepends=True):  # `executescript` would commit the migration's transaction
@@ -364,3 +371,8 @@ def m010_area_looks(db: Database) -> None:
 @migrations()
 def m011_trials(db: Database) -> None:
     _run(db, _TRIALS)
+
+
+@migrations()
+def m012_undo(db: Database) -> None:
+    _run(db, _UNDO)
