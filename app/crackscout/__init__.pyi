@@ -13,6 +13,10 @@ from .api.disputes import list_disputes as list_disputes
 from .api.disputes import refusal_examples as refusal_examples
 from .api.doctor import Check as Check
 from .api.doctor import diagnose as diagnose
+from .api.elements import ElementRow as ElementRow
+from .api.elements import ElementValues as ElementValues
+from .api.elements import list_elements as list_elements
+from .api.elements import set_element as set_element
 from .api.exchange import ImportReport as ImportReport
 from .api.exchange import export_frames as export_frames
 from .api.exchange import export_queue as export_queue
@@ -141,7 +145,9 @@ from .api.studies import Estimate as Estimate
 from .api.studies import study as study
 from .api.sync import Station as Station
 from .api.sync import SyncReport as SyncReport
+from .api.sync import SyncSettings as SyncSettings
 from .api.sync import receive_through_folder as receive_through_folder
+from .api.sync import save_sync_limits as save_sync_limits
 from .api.sync import sync as sync
 from .api.sync import sync_through_folder as sync_through_folder
 from .api.tags import move_frames as move_frames

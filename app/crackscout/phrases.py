@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -100,6 +100,30 @@ def parse_positive(text: str, what: str) -> float:
 def as_sentence(message: str) -> str:
     sentence = " ".join(message.split())
     return sentence if sentence.endswith((".", "?", ")")) else f"{sentence}."
+
+
+def as_statement(message: str) -> str:
+    """Returns an error's message as a sentence that stands alone. A path or name at its start stays as it is."""
+    words = as_sentence(message)
+    return words[0].upper() + words[1:] if words.split()[0].isalpha() else words
+
+
+def describe_scale(values: Mapping[str, Any]) -> str:
+    """Says what scale an element's values state, if any."""
+    if pixel := values.get("mm_per_px"):
+        return f"{pixel:g} mm/px"
+    return f"{distance:.4g} m away" if (distance := values.get("standoff_m")) else ""
+
+
+def describe_missing_scale(elements: Sequence[Mapping[str, Any]]) -> str:
+    """Says which of `list_elements` have frames with no scale, and why. Empty if none has."""
+    if not elements or not (reasons := elements[0]["without_scale"]):
+        return ""
+    names = [item["name"] for item in elements[1:] if item["without_scale"]]
+    return (
+        f"No scale for {sum(reasons.values()):,} of {count(elements[0]['frames'], 'frame')}, so no widths in "
+        f"millimetres: {max(reasons, key=reasons.get)}{' for ' * bool(names)}{'; '.join(names)}."
+    )
 
 
 def describe_coarseness(too_coarse: Mapping[str, tuple[float, float]]) -> str:

@@ -9,9 +9,10 @@ from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.ingest.pixels import read_header
 from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.survey.frame_survey import FrameSurvey
-from crackscout_edge.survey.statements import FrameEdit, Retraction, Verdict
+from crackscout_edge.survey.statements import ElementEdit, FrameEdit, Retraction, Verdict
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace import frames, revisions
+from crackscout_edge.workspace.elements import file_statement
 from crackscout_edge.workspace.frame_edits import apply_edits
 from crackscout_edge.workspace.frames import StoredFrame
 from crackscout_edge.workspace.revisions import Labelling, Revision
@@ -44,13 +45,15 @@ def accept_card(workspace: Workspace, device: str, item: Item, content: bytes) -
         frames.owe_card_again(workspace, item.id)
 
 
-def accept_revision(workspace: Workspace, known: StoredFrame, item: Item, content: bytes) -> None:
+def accept_revision(workspace: Workspace, device: str, known: StoredFrame, item: Item, content: bytes) -> None:
     revision, rest = unpack(content, _REVISION)
     body, own_frames, shapes = revision.body, {revision.frame_id}, []
     if isinstance(body, Labelling):
         shapes = [(shape, known.frame.stats) for shape in body.label.annotations]
     elif isinstance(body, FrameEdit):
         _check_tags(body.values.get("tags", {}))
+    elif isinstance(body, ElementEdit):  # any frame may carry it
+        own_frames.add(known.frame.id)
     elif not isinstance(body, Retraction):
         anchors, seen = (
             (body.anchors, ()) if isinstance(body, Verdict) else (body.values.get("outlines", ()), body.seen)
@@ -66,9 +69,11 @@ def accept_revision(workspace: Workspace, known: StoredFrame, item: Item, conten
         or not all(shape.lies_within(at.width, at.height) for shape, at in shapes)
     ):
         raise BadContentError("the revision does not fit its frame")
-    revisions.append(workspace, content.decode(), item.hops + 1, known.frame.id)
+    revision_id = revisions.append(workspace, content.decode(), item.hops + 1, known.frame.id)
     if isinstance(body, FrameEdit):
         apply_edits(workspace, known)
+    elif isinstance(body, ElementEdit):
+        file_statement(workspace, revision_id, body, known, device)
 
 
 def accept_survey(workspace: Workspace, device: str, known: StoredFrame, content: bytes) -> None:

@@ -122,7 +122,7 @@ class Reception:
             elif item.kind == "survey":
                 inbox.accept_survey(workspace, device, known, content)
             else:
-                inbox.accept_revision(workspace, known, item, content)
+                inbox.accept_revision(workspace, device, known, item, content)
             receipt = self._issue_receipt()
         self.received[item.kind] += 1
         return have, receipt

@@ -5,7 +5,7 @@ from datetime import date, datetime, timezone
 
 from pydantic import TypeAdapter
 
-from crackscout_edge.workspace.deliveries import set_station, state_sql, station_of
+from crackscout_edge.workspace.deliveries import ABOUT_PIXELS_SQL, set_station, state_sql, station_of
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.messages import Assigned, DeviceReport, Health, Item
 
@@ -20,7 +20,7 @@ _OWED = f"""
 with pool as not materialized (
     select frames.id, storage, size_bytes, score, status, inspection_id, rankings.bundle_id,
         rankings.bundle_id in (select bundle_id from families) as fresh,
-        frames.id in (select frame_id from revisions where kind != 'frame') as has_revision,
+        frames.id in (select frame_id from revisions where {ABOUT_PIXELS_SQL}) as has_revision,
         frames.id in requests or instr(record, '"urgent":') as requested,
         frames.id in (select frame_id from evidence where iif(:top is null, is_best_kept, is_best)) as is_evidence,
         {state_sql("original", "frames.id")} as original,

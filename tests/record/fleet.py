@@ -67,10 +67,10 @@ class Fleet:
 
     def take_steps(self, steps):
         weights = {
-            self.scan: 12, self.tag: 8, self.move: 3, self.ignore: 2, self.label: 7, self.review: 24, self.add: 3,
+            self.scan: 12, self.tag: 6, self.move: 3, self.ignore: 2, self.label: 7, self.review: 24, self.add: 3,
             self.reject_detection: 3, self.merge: 2, self.split: 2, self.sync: 9, self.cut_sync: 5, self.release: 3,
             self.roll_back: 2, self.trial_scan: 2, self.back_up: 2, self.restore: 2, self.interrupt_findings: 4,
-            self.recompute: 4,
+            self.recompute: 4, self.set_element: 3,
         }  # fmt: skip
         for number in range(steps):
             [step] = self.rng.choices(list(weights), list(weights.values()))
@@ -142,7 +142,7 @@ class Fleet:
     def tag(self, name=None, value=None):
         side = self.rng.choice(self.sides)
         values = {
-            "mm_per_px": ("0.1", "0.2", "0.3"),
+            "mm_per_px": ("0.1", "0.2", "0.3", ""),
             "material": ("prestressed", "reinforced"),
             "element": ("pier", ""),
         }
@@ -154,6 +154,14 @@ class Fleet:
         with self.checks.changing_only(side, frames):
             crackscout.tag_frames(side.workspace, frames, {name: value})
         side.said.fields |= {(item.frame.id, name): value for item in frames}
+
+    def set_element(self):
+        side = self.rng.choice(self.sides)
+        values = self.rng.choice(
+            ({"mm_per_px": 0.1}, {"mm_per_px": None}, {"material": "prestressed"}, {"material": None})
+        )
+        for stored in self.frames_of(side, 1):
+            crackscout.set_element(side.workspace, stored.inspection_id, self.rng.choice(("pier", "")), values)
 
     def ignore(self):
         self.tag("ignore", self.rng.choice(("0 0 1 0.4", "0.5 0 1 1", "")))

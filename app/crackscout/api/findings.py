@@ -2,6 +2,7 @@
 
 import datetime
 import logging
+from functools import partial
 from pathlib import Path
 
 from crackscout_edge.pipeline.drawn_shapes import draw_shape as draw_shape
@@ -59,11 +60,11 @@ def list_findings(
     progress: Progress = no_progress,
 ) -> list[FindingRow]:
     """Returns a row for each likely finding, or each `doubtful` one. Frames that await the model are scored first."""
-    rows = []
+    rows: list[FindingRow] = []
     for survey in list_surveys(workspace, site=site, date=date, progress=progress):
         _warn_of_gaps(survey)
         listed = survey.doubtful if doubtful else survey.findings
-        rows += [as_row(survey, finding, units or workspace.settings.units) for finding in listed]
+        rows += map(partial(as_row, survey.in_units(units)), listed)
     return rows
 
 
@@ -94,7 +95,7 @@ def export_findings(
     if Path(out).is_dir() or Path(out).resolve().is_relative_to(workspace.root / "reports"):
         raise CrackscoutError(f"{out} is a folder or an issued report; name a new file, such as findings.{format}")
     _warn_of_gaps(survey := survey_inspection(workspace, one_inspection(workspace, site, date)[0], progress))
-    return export_survey(workspace, survey, format, Path(out), units or workspace.settings.units, progress)
+    return export_survey(workspace, survey.in_units(units), format, Path(out), progress)
 
 
 def _warn_of_gaps(survey: Survey) -> None:

@@ -15,7 +15,7 @@ from crackscout_edge.system.errors import describe_failure
 _INTERRUPTED = 130
 _PANELS = {
     "Start here": ["gui", "demo"],
-    "In the field": ["scan", "frames", "why", "status", "tag", "rig", "join", "sync", "onboard", "doctor"],
+    "In the field": ["scan", "frames", "why", "status", "tag", "elements", "rig", "join", "sync", "onboard", "doctor"],
     "Findings": ["findings", "review", "width", "add", "merge", "split", "undo", "export", "reports"],
     "At the station": ["station", "enrol", "revoke", "fleet", "request", "pin", "rollback"],
     "Labels and models": ["queue", "import_", "classes", "train", "judge", "rounds", "evaluate", "models", "study"],

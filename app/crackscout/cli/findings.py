@@ -31,19 +31,19 @@ def run(
     )
 
     store = open_workspace(workspace)
-    system = units or store.settings.units
     with progress_display() as progress:
         chosen = list_surveys(store, site=site, date=date, progress=progress)
-    for survey in chosen:
+    for survey in (each.in_units(units) for each in chosen):
         listed = (survey.doubtful * doubtful + survey.outvoted * outvoted) if doubtful or outvoted else survey.findings
         if as_json:
-            print_json(*(as_row(survey, finding, system) for finding in listed))
+            print_json(*(as_row(survey, finding) for finding in listed))
         else:
             say(f"{survey.inspection}: {count(len(listed), 'finding')}")
             rows = (
                 [
                     *(item.id, item.name, probability_words(item), item.state, item.severity),
-                    *(width_words(item.measures.max_width, item.measures.unit, system), size_words(item, system)),
+                    width_words(item.measures.max_width, item.measures.unit, survey.units_of(item)),
+                    size_words(item, survey.units_of(item)),
                     *(item.element, file_name(item.best_view.path)),
                 ]
                 for item in listed
@@ -58,7 +58,7 @@ def run(
         for words in caveats(survey):
             complain(words)
         if reason := why_in_pixels(survey):
-            complain(f"Sizes are in pixels where {reason}. Tag mm_per_px, or standoff_m and perhaps focal_35mm.")
+            complain(f"Sizes are in pixels where {reason}. `crackscout elements standoff_m=METRES` sets a scale.")
         if survey.doubtful and not doubtful:
             complain(f"The second look doubts {count(len(survey.doubtful), 'more detection')}; --doubtful lists them.")
         if survey.outvoted and not outvoted:

@@ -36,7 +36,7 @@ Addresses = Annotated[
 
 UnitSystem = Annotated[
     Literal["metric", "us"] | None,
-    typer.Option("--units", case_sensitive=False, show_default="the workspace's setting"),
+    typer.Option("--units", case_sensitive=False, show_default="each element's"),
 ]
 Author = Annotated[str | None, typer.Option("--author", metavar="NAME", help="Who says so.", show_default="your login")]
 

@@ -25,6 +25,6 @@ def run(
     found = get_finding(store, finding)
     frame_id = resolve_frame(store, frame).frame.id if frame else found.best_view.frame_id
     move_width(store, found, Spot(frame_id, *point) if point else None, author)
-    (survey, found), units = find_finding(store, found.id), store.settings.units
-    words = width_words(found.measures.max_width, found.measures.unit, units)
-    print_result(as_row(survey, found, units), f"The width of {found.id} is now {words}.", as_json)
+    survey, found = find_finding(store, found.id)
+    words = width_words(found.measures.max_width, found.measures.unit, survey.units_of(found))
+    print_result(as_row(survey, found), f"The width of {found.id} is now {words}.", as_json)

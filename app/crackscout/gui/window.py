@@ -21,7 +21,7 @@ from crackscout.gui.office.models_page import ModelsPage
 from crackscout.gui.session import Session
 from crackscout.gui.status_bar import StatusBar
 from crackscout.gui.widgets import STRETCH, button, column, framed, one_of, row, shortcut, text
-from crackscout.phrases import as_sentence
+from crackscout.phrases import as_statement
 
 # Errors are worded for the command line, and name its commands.
 _SCREENS = {
@@ -113,9 +113,9 @@ class Window(QWidget):
         words = re.sub(
             r"`crackscout (\w+)[^`]*`",
             lambda found: f"the {_SCREENS.get(found[1], found[1].capitalize())} screen",
-            as_sentence(message),
+            as_statement(message),
         )
-        self.status.tell(words[0].upper() + words[1:] if words.split()[0].isalpha() else words, is_problem=True)
+        self.status.tell(words, is_problem=True)
 
     def _label(self, frame_id: str, family: str, route: Route) -> None:
         self.desk.open_frame(frame_id, route, family)

@@ -15,6 +15,7 @@ from crackscout_edge.survey.identity import Issued, identify, new_id
 from crackscout_edge.survey.marks import Mark, Overlap, find_overlaps, reach_of
 from crackscout_edge.survey.sightings import Sighting
 from crackscout_edge.workspace import findings, marks, surveyed_frames
+from crackscout_edge.workspace.elements import as_measured
 from crackscout_edge.workspace.findings import NewFinding
 from crackscout_edge.workspace.frames import find_frames
 from crackscout_edge.workspace.marks import StoredMark
@@ -105,7 +106,7 @@ def group_loose_sightings(workspace: Workspace, inspection_id: int, family: str)
         item.place.frame_id for item in loose.marks.values()
     }
     stored_frames = find_frames(workspace, frame_ids=frame_ids)
-    frames = {item.frame.id: item.frame for item in stored_frames}
+    frames = as_measured(workspace, stored_frames)
     originals = {item.frame.id for item in stored_frames if item.storage != "none"}
     confirming = confirming_shapes(workspace, frame_ids)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from crackscout_edge.inference.classes import Classes
+from crackscout_edge.survey.elements import WHOLE_SITE
 from crackscout_edge.survey.finding import urgency
 from crackscout_edge.survey.method import METHOD
 from crackscout_edge.survey.survey import Survey
@@ -16,6 +17,7 @@ from crackscout_edge.system.files import sha256
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import bundles, findings, surveyed_frames
 from crackscout_edge.workspace.added_classes import classes_of
+from crackscout_edge.workspace.elements import load_elements
 from crackscout_edge.workspace.frames import find_frames, original_path
 from crackscout_edge.workspace.inspections import find_inspection
 from crackscout_edge.workspace.workspace import Workspace
@@ -80,7 +82,10 @@ def survey_inspection(
     found = sorted(by_serial.values(), key=urgency)
     releases = {bundle_id: manifest.release for bundle_id, manifest in bundles.manifests(workspace).items()}
     current, materials = bundles.current_bundle_ids(workspace).get(inspection.family), {item.material for item in found}
+    units = load_elements(workspace, inspection_id).units()
     return Survey(
+        units=units.get(WHOLE_SITE, workspace.settings.units),
+        element_units=units,
         by_serial=by_serial,
         inspection_id=inspection_id,
         inspection=inspection,

@@ -6,6 +6,7 @@ from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.survey.scale import finest_width_mm, stated_number
 from crackscout_edge.system.settings import Settings
 from crackscout_edge.system.severity import material_of
+from crackscout_edge.workspace.elements import as_measured
 from crackscout_edge.workspace.frame_list import unreadable_files
 from crackscout_edge.workspace.frames import find_frames
 from crackscout_edge.workspace.rankings import pass_of
@@ -29,10 +30,12 @@ def coarseness(frame: Frame, family: str, settings: Settings) -> tuple[float, fl
 
 def too_coarse(workspace: Workspace, inspection_id: int) -> dict[str, tuple[float, float]]:
     """Returns the `coarseness` of each frame that has one, by path."""
+    frames = find_frames(workspace, inspection_id=inspection_id)
+    measured = as_measured(workspace, frames)
     return {
         stored.frame.path: widths
-        for stored in find_frames(workspace, inspection_id=inspection_id)
-        if (widths := coarseness(stored.frame, stored.inspection.family, workspace.settings))
+        for stored in frames
+        if (widths := coarseness(measured[stored.frame.id], stored.inspection.family, workspace.settings))
     }
 
 

@@ -25,6 +25,7 @@ from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import frames, sources
+from crackscout_edge.workspace.elements import as_measured
 from crackscout_edge.workspace.frame_edits import edit_frames
 from crackscout_edge.workspace.frames import LOCAL, Storage, StoredFrame
 from crackscout_edge.workspace.inspections import save_unreadable, unnamed_site
@@ -181,7 +182,8 @@ class Scanner:
     def _warn_crew(self, path: str, frame: Frame, family: str) -> None:
         if frame.stats.quality:
             self.report.retake[path] = frame.stats.quality
-        if widths := coarseness(frame, family, self.workspace.settings):
+        measured = as_measured(self.workspace, frames.find_frames(self.workspace, frame_id=frame.id))
+        if widths := coarseness(measured.get(frame.id, frame), family, self.workspace.settings):
             self.report.too_coarse[path] = widths
 
     def _new_inspection(self, day: date | None) -> Inspection:

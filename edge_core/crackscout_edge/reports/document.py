@@ -24,15 +24,15 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def as_html(survey: Survey, pictures: Illustrations, number: int, units: Units) -> bytes:
+def as_html(survey: Survey, pictures: Illustrations, number: int) -> bytes:
     def inline(content: bytes, kind: str) -> str:
         return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
-    head, blocks = _render(survey, pictures, number, units, inline, paper=False)
+    head, blocks = _render(survey, pictures, number, inline, paper=False)
     return "".join([head.lstrip(), *blocks, "</body></html>\n"]).encode()
 
 
-def as_pdf(survey: Survey, pictures: Illustrations, number: int, units: Units) -> bytes:
+def as_pdf(survey: Survey, pictures: Illustrations, number: int) -> bytes:
     import pymupdf  # slow to import, and only this needs it
 
     files, count = pymupdf.Archive(), Counter[str]()
@@ -42,8 +42,8 @@ def as_pdf(survey: Survey, pictures: Illustrations, number: int, units: Units) -
         files.add((content, name := f"{count[kind]}.{kind}"))
         return name
 
-    head, blocks = _render(survey, pictures, number, units, archive, paper=True)
-    page = pymupdf.paper_rect("letter" if units == "us" else "a4")
+    head, blocks = _render(survey, pictures, number, archive, paper=True)
+    page = pymupdf.paper_rect("letter" if survey.report_units == "us" else "a4")
     body = page + (_MARGIN_PT, _MARGIN_PT, -_MARGIN_PT, -_MARGIN_PT)  # noqa: RUF005  (a Rect, not a tuple)
     draft = io.BytesIO()
     writer = pymupdf.DocumentWriter(draft)
@@ -79,12 +79,11 @@ def _render(
     survey: Survey,
     pictures: Illustrations,
     number: int,
-    units: Units,
     place: Callable[[bytes, str], str],
     *,
     paper: bool,
 ) -> tuple[str, list[str]]:
-    findings = [finding for finding in survey.findings if finding.is_reported]
+    findings, units = [finding for finding in survey.findings if finding.is_reported], survey.report_units
     parts: Any = _TEMPLATES.get_template("report.html").make_module(
         {
             "paper": paper,
@@ -108,7 +107,7 @@ def _render(
             "title": finding.name.capitalize(),
             "state": finding.state,
             "picture": place(pictures.crops[finding.id], "jpeg"),
-            "facts": _facts(finding, units),
+            "facts": _facts(finding, survey.units_of(finding)),
             "note": finding.note,
         }
         for position, finding in enumerate(findings, 1)

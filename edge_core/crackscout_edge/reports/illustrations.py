@@ -12,7 +12,6 @@ from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.survey import Survey
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress
-from crackscout_edge.system.settings import Units
 from crackscout_edge.workspace.findings import outline_of
 from crackscout_edge.workspace.frames import find_frames
 from crackscout_edge.workspace.pixels import Pixels, decoding_threads
@@ -25,7 +24,7 @@ class Illustrations(NamedTuple):
     map: bytes | None  # PNG
 
 
-def illustrate(workspace: Workspace, survey: Survey, units: Units, progress: Progress) -> Illustrations:
+def illustrate(workspace: Workspace, survey: Survey, progress: Progress) -> Illustrations:
     frames = {stored.frame.id: stored for stored in find_frames(workspace, inspection_id=survey.inspection_id)}
     by_frame = defaultdict(list)
     for finding in (finding for finding in survey.findings if finding.is_reported):
@@ -42,7 +41,7 @@ def illustrate(workspace: Workspace, survey: Survey, units: Units, progress: Pro
     for done, drawn in enumerate(map_in_order(draw, by_frame, decoding_threads(workspace)), 1):
         crops |= drawn
         progress("Drawing", done, len(by_frame))
-    return Illustrations(crops, draw_map(survey, (stored.frame.capture for stored in frames.values()), units))
+    return Illustrations(crops, draw_map(survey, (stored.frame.capture for stored in frames.values())))
 
 
 def _spot(workspace: Workspace, finding: Finding) -> Floats:

@@ -69,10 +69,12 @@ def file_name(path: str) -> str:
     return PureWindowsPath(path).name
 
 
-def as_row(survey: Survey, finding: Finding, units: Units) -> FindingRow:
+def as_row(survey: Survey, finding: Finding) -> FindingRow:
     """Returns a finding as a flat record. Every size is in the row's `unit`: mm, in, or px where there is no scale."""
     measures, position, best, widest = finding.measures, finding.position, finding.best_view, finding.measures.widest_at
-    unit, divisor = ("in", MM_PER_INCH) if (measures.unit, units) == ("mm", "us") else (measures.unit, 1)
+    unit, divisor = (
+        ("in", MM_PER_INCH) if (measures.unit, survey.units_of(finding)) == ("mm", "us") else (measures.unit, 1)
+    )
     sizes = {"length": measures.length, "box_width": measures.box[0], "box_height": measures.box[1]}
     for name, width in (("mean_width", measures.mean_width), ("max_width", measures.max_width)):
         sizes |= dict(zip((name, f"{name}_low", f"{name}_high"), width or (None, None, None), strict=True))

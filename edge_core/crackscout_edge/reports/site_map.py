@@ -18,7 +18,7 @@ _INK, _TRACK, _CONFIRMED, _UNREVIEWED = (40, 48, 60), (185, 192, 202), (190, 40,
 _METRES_PER_FOOT = 0.3048
 
 
-def draw_map(survey: Survey, captures: Iterable[Capture], units: Units) -> bytes | None:
+def draw_map(survey: Survey, captures: Iterable[Capture]) -> bytes | None:
     """From above; or from the side, where the flight covered a face. None if no finding has a position."""
     listed = [finding for finding in survey.findings if finding.state != "rejected"]
     placed = [(number, finding, finding.position) for number, finding in enumerate(listed, 1) if finding.position]
@@ -55,7 +55,7 @@ def draw_map(survey: Survey, captures: Iterable[Capture], units: Units) -> bytes
             numbered.append((x, y))
             _write(sheet, str(number), x + 11, y - 6)
     _write(sheet, title, 20, 34)
-    _draw_key(sheet, zoom, units)
+    _draw_key(sheet, zoom, survey.report_units)
     return cv2.imencode(".png", sheet[..., ::-1])[1].tobytes()
 
 

@@ -14,15 +14,18 @@ from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Box, Floats
 from crackscout_edge.inference.manifest import FamilyName
 from crackscout_edge.ingest.capture import Capture
-from crackscout_edge.survey.inspection import SiteName
+from crackscout_edge.survey.inspection import Inspection, SiteName
 from crackscout_edge.survey.packing import POINT, FindingId, Key, Packed, Points, Stations
 from crackscout_edge.system.files import Digest
+from crackscout_edge.system.settings import Units
 
 State = Literal["unreviewed", "confirmed", "rejected"]
 Note = Annotated[str, Field(max_length=10_000)]
 Gauge = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Severity = Annotated[str, Field(max_length=40)]
+_Size = Annotated[float, Field(ge=1e-4, le=1e4)]
 
+LONGEST_ELEMENT_NAME = 200
 TAG = "tag "  # followed by its name, each tag is a field of its own
 _LONGEST_STEP_PX = 25
 _UNSAID: Mapping[str, Any] = {"state": None, "note": "", "gauged_width_mm": None, "severity": None}
@@ -100,6 +103,17 @@ class FrameValues(TypedDict, total=False):
     tags: dict[str, str]  # an empty value removes its tag
 
 
+class ElementValues(TypedDict, total=False):
+    """What an element's frames take from it. None removes a value."""
+
+    material: Annotated[str, Field(max_length=200)] | None  # names a severity table
+    units: Units | None  # in which its findings are given
+    mm_per_px: _Size | None
+    standoff_m: _Size | None
+    focal_35mm: _Size | None
+    face: Literal["vertical", "horizontal"] | None
+
+
 class _Edit(Packed):
     replaces: tuple[Digest, ...] = ()  # earlier statements, in the fields that this one sets
     generation: int = Field(default=0, ge=0, lt=1 << 31)  # one more than the highest of those
@@ -122,6 +136,13 @@ class Retraction(Packed):
 class FrameEdit(_Edit):
     kind: Literal["frame"] = "frame"
     values: FrameValues
+
+
+class ElementEdit(_Edit):
+    kind: Literal["element"] = "element"
+    inspection: Inspection
+    name: str = Field(max_length=LONGEST_ELEMENT_NAME)  # empty for the whole site
+    values: ElementValues
 
 
 class Verdict(Packed):

@@ -1,9 +1,11 @@
 """An inspection's findings, with all that a report says about how they were found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from crackscout_edge.survey.elements import element_key
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.inspection import Inspection
+from crackscout_edge.system.settings import Units
 from crackscout_edge.system.severity import SeverityTable
 
 
@@ -20,7 +22,23 @@ class Survey:
     by_other_model: int  # frames that the current model could not score, as their originals are not here
     models: dict[str, int | None]  # bundle id: release, where this workspace holds the bundle
     tables: dict[str, SeverityTable]  # those that the findings use
+    units: Units  # the whole site's
+    element_units: dict[str, Units]  # of the elements that have their own, by `element_key`
     by_serial: dict[int, Finding] = field(compare=False, repr=False)
+
+    def units_of(self, finding: Finding) -> Units:
+        """Returns the units that a finding is given in: its element's, or else the whole site's."""
+        return self.element_units.get(element_key(finding.element), self.units) if self.element_units else self.units
+
+    @property
+    def report_units(self) -> Units:
+        """The units of totals, maps and paper: those that all findings share, or else the whole site's."""
+        used = {self.units_of(finding) for finding in self.findings}
+        return used.pop() if len(used) == 1 else self.units
+
+    def in_units(self, units: Units | None) -> "Survey":
+        """Returns it with every finding given in `units`, or with None as it is."""
+        return replace(self, units=units, element_units={}) if units else self
 
     def find(self, finding_id: str) -> Finding | None:
         """Returns the finding with that id, also if it is doubtful, outvoted or has become part of another."""

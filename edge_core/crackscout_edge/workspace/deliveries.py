@@ -11,6 +11,8 @@ from crackscout_edge.workspace.workspace import Workspace
 Kind = Literal["card", "revision", "survey", "original"]
 Delivery = Literal["none", "card", "original"]  # the most of a frame that the office has
 
+# Of a row of revisions: it is a label or speaks of a finding, so its frame's original is worth having.
+ABOUT_PIXELS_SQL = "kind not in ('frame', 'element')"
 _STATION = "(select value from facts where name = 'station')"
 _STATE = "case when refusal is not null then 'refused' when receipt is null then 'lost' else 'delivered' end"
 _LOST_FOR_GOOD = "the station was restored without it, and the quota has freed it here"

@@ -2,7 +2,7 @@
 
 import shutil
 
-from crackscout_edge.workspace.deliveries import is_delivered_sql, state_sql
+from crackscout_edge.workspace.deliveries import ABOUT_PIXELS_SQL, is_delivered_sql, state_sql
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.matches import free_keypoints
 from crackscout_edge.workspace.workspace import Workspace
@@ -10,7 +10,8 @@ from crackscout_edge.workspace.workspace import Workspace
 _DELIVERED = is_delivered_sql("original", "frames.id")
 # A duplicate's keeper shows all of its detections, so the evidence stays as long as that is here or delivered.
 _FREEABLE = f"""select id, size_bytes from frames left join rankings on frame_id = id
-    where storage = 'copy' and id not in (select frame_id from revisions where kind != 'frame') and ({_DELIVERED} or (
+    where storage = 'copy' and id not in (select frame_id from revisions where {ABOUT_PIXELS_SQL})
+    and ({_DELIVERED} or (
         status = 'duplicate' and id not in (select frame_id from evidence where is_best_kept)
         and id not in requests and not instr(record, '"urgent":')
         and {state_sql("original", "frames.id")} != 'lost' and (

@@ -1,6 +1,7 @@
 """Removing an inspection on purpose."""
 
-from crackscout_edge.workspace.deliveries import is_delivered_sql
+from crackscout_edge.workspace.deliveries import ABOUT_PIXELS_SQL, is_delivered_sql
+from crackscout_edge.workspace.elements import spare_elements
 from crackscout_edge.workspace.findings import dissolve_frame, findings_lock
 from crackscout_edge.workspace.frames import copy_path
 from crackscout_edge.workspace.workspace import Workspace
@@ -10,7 +11,7 @@ def what_would_go(workspace: Workspace, inspection_id: int) -> dict[str, int]:
     frames, copies, size, undelivered, revisions = workspace.sql(
         f"""select count(*), total(storage = 'copy'), total(iif(storage = 'copy', size_bytes, 0)),
             total(storage = 'copy' and not {is_delivered_sql("original", "frames.id")}),
-            total((select count(*) from revisions where frame_id = frames.id and kind != 'frame'))
+            total((select count(*) from revisions where frame_id = frames.id and {ABOUT_PIXELS_SQL}))
         from frames where inspection_id = ?""",
         inspection_id,
     ).fetchone()
@@ -24,6 +25,7 @@ def forget(workspace: Workspace, inspection_id: int) -> None:
     with findings_lock(workspace), workspace.writing():
         workspace.sql("insert or ignore into forgotten select id from frames where inspection_id = ?", inspection_id)
         _spare_other_inspections(workspace, inspection_id)
+        spare_elements(workspace, inspection_id)
         workspace.sql("delete from frames where inspection_id = ?", inspection_id)
         workspace.sql("delete from inspections where id = ?", inspection_id)
         workspace.sql("delete from sites where name not in (select site from inspections)")

@@ -1,4 +1,4 @@
-"""What people said: an append-only list of labels and of statements about frames and findings."""
+"""What people said: an append-only list of labels and of statements about frames, elements and findings."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from typing_extensions import Unpack
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.survey.statements import (
+    ElementEdit,
     FindingEdit,
     FrameEdit,
     Outline,
@@ -40,7 +41,7 @@ class Labelling(BaseModel):
     label: Label
 
 
-Body = Labelling | FrameEdit | FindingEdit | Retraction | Verdict
+Body = Labelling | FrameEdit | ElementEdit | FindingEdit | Retraction | Verdict
 
 
 class Revision(BaseModel):
@@ -123,6 +124,8 @@ def as_statements(entries: Collection[Entry]) -> list[Statement]:
             statements.append(Statement(*said_by, body.values, frozenset(body.replaces), body.generation, body.seen))
         elif isinstance(body, FrameEdit):
             statements.append(Statement(*said_by, fields_of(body.values), frozenset(body.replaces), body.generation))
+        elif isinstance(body, ElementEdit):
+            statements.append(Statement(*said_by, body.values, frozenset(body.replaces), body.generation))
         elif not isinstance(body, Retraction):
             parent, earlier = known.get(revision.parent or ""), frozenset(ancestors(revision))
             before = parent.body if parent and isinstance(parent.body, Verdict) else None

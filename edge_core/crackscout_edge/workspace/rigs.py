@@ -2,11 +2,8 @@
 
 from collections.abc import Mapping
 
-import tomlkit
-
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.files import read_text, write_atomically
-from crackscout_edge.system.settings import Settings
+from crackscout_edge.workspace.settings_file import save_table
 from crackscout_edge.workspace.tags import checked_tags, with_tags
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -20,11 +17,8 @@ def tags_of_rig(workspace: Workspace, name: str) -> dict[str, str]:
 
 def save_rig(workspace: Workspace, name: str, tags: Mapping[str, str]) -> dict[str, str]:
     """Adds tags to a rig; an empty value removes one. The rest of settings.toml stays as it was written."""
-    file, rigs = workspace.root / "settings.toml", workspace.settings.rigs
+    rigs = workspace.settings.rigs
     name = next((known for known in rigs if known.casefold() == name.strip().casefold()), name.strip())
-    document = tomlkit.parse(read_text(file) if file.exists() else "")
     merged = with_tags(rigs.get(name, {}), checked_tags(workspace, tags))
-    document.setdefault("rigs", tomlkit.table(is_super_table=True))[name] = merged
-    write_atomically(file, tomlkit.dumps(document).encode())
-    workspace.settings = Settings.read(file)
+    save_table(workspace, ["rigs", name], merged)
     return merged

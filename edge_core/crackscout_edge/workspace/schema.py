@@ -303,6 +303,30 @@ create table retracted (revision_id text primary key) without rowid;
 """
 
 
+# When an inspection's last frame leaves, each statement goes where the frame that carries it has gone.
+_ELEMENTS = """
+create table element_statements (
+    revision_id text primary key references revisions on delete cascade,
+    inspection_id integer not null references inspections on delete cascade,
+    of_one_visit integer not null,
+    device text not null
+);
+create index element_statements_by_inspection on element_statements (inspection_id);
+create trigger elements_follow_frames after update of inspection_id on frames
+when old.inspection_id != new.inspection_id
+    and exists (select 1 from element_statements where inspection_id = old.inspection_id)
+    and not exists (select 1 from frames where inspection_id = old.inspection_id) begin
+    insert into stale_frames (frame_id, inspection_id)
+    select frames.id, inspection_id from frames join inspections on inspections.id = inspection_id where site in (
+        select site from inspections where id = old.inspection_id or id in (
+            select frames.inspection_id from element_statements join revisions on revisions.id = revision_id
+            join frames on frames.id = frame_id where element_statements.inspection_id = old.inspection_id));
+    update element_statements set inspection_id = (
+        select frames.inspection_id from revisions join frames on frames.id = frame_id where revisions.id = revision_id
+    ) where inspection_id = old.inspection_id; end;
+"""
+
+
 def _run(db: Database, script: str) -> None:
     statement = ""
     for line in script.splitlines(keepends=True):  # `executescript` would commit the migration's transaction
@@ -376,3 +400,8 @@ def m011_trials(db: Database) -> None:
 @migrations()
 def m012_undo(db: Database) -> None:
     _run(db, _UNDO)
+
+
+@migrations()
+def m013_elements(db: Database) -> None:
+    _run(db, _ELEMENTS)

@@ -6,6 +6,9 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
+from crackscout import CrackscoutError, find_frames, tag_from_table
+from crackscout.gui import dialogs
+from crackscout.gui.field.elements import edit_elements
 from crackscout.gui.field.flight_map import FlightMap
 from crackscout.gui.field.grid import CELL, FrameGrid
 from crackscout.gui.field.intake import Intake
@@ -14,7 +17,19 @@ from crackscout.gui.field.viewer import Viewer
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import FILTERS, SORTS, Catalogue
-from crackscout.gui.widgets import STRETCH, button, choice, column, framed, offer, row, shortcut, text
+from crackscout.gui.widgets import (
+    STRETCH,
+    button,
+    choice,
+    column,
+    framed,
+    menu_button,
+    message,
+    offer,
+    row,
+    shortcut,
+    text,
+)
 from crackscout.phrases import count
 
 _WIDE_PX = 1500
@@ -35,8 +50,11 @@ class FramesPage(Page):
         self.inspection, self.passes = choice([], self._arrange, "Inspection"), choice([], self._arrange, "Pass")
         self.shown = choice(FILTERS, self._arrange, "Show")
         self.sort = choice([f"By {name.lower()}" for name in SORTS], self._arrange, "Sort")
-        self.summary = text(role="muted", wrap=False)
+        self.summary = message(2, "muted")
         edit = button("Edit chosen frames… (E)", lambda: edit_frames(session, self, self.grid.chosen))
+        describe = menu_button(
+            "More", {"Scale and material…": self._edit_elements, "Tags from a table…": self._tag_from_table}
+        )
         self.grid.current_changed.connect(self._show_current)
         self.grid.doubleClicked.connect(self._toggle_stack)
         self.map.picked.connect(self.go_to)
@@ -46,9 +64,11 @@ class FramesPage(Page):
             shortcut(self, keys, partial(self.grid.step, step), repeats=True)
         self._side = framed(column(self.grid, self.map, grow=self.grid))
         middle = row(self._side, self.viewer, grow=self.viewer)
-        filters = row(self.inspection, self.passes, self.shown, self.sort, self.summary, STRETCH, edit)
+        filters = row(
+            self.inspection, self.passes, self.shown, self.sort, self.summary, edit, describe, grow=self.summary
+        )
         self.inspection.setSizeAdjustPolicy(self.inspection.SizeAdjustPolicy.AdjustToContents)
-        self.inspection.setMaximumWidth(340)
+        self.inspection.setMaximumWidth(260)
         self.empty, self._full = self._empty_state(), framed(column(filters, middle, grow=middle))
         self._stack = QStackedLayout()
         for widget in (QWidget(), self.empty, self._full):
@@ -119,6 +139,25 @@ class FramesPage(Page):
             following = self.grid.currentIndex().row() + 1
             self.viewer.show_frame(self.grid.current, self.grid.ids[following : following + 2])
             self.map.show_frame(self.catalogue, self.grid.current)
+
+    def _current_inspection(self) -> int:
+        if not (self.catalogue and self.grid.current):
+            raise CrackscoutError("choose a frame of the inspection first")
+        return int(self.catalogue.inspection[self.catalogue.places[self.grid.current]])
+
+    def _edit_elements(self) -> None:
+        details = self.viewer.details
+        element = details.stored.frame.tags.get("element") if details else None
+        edit_elements(self.session, self, self._current_inspection(), element)
+
+    def _tag_from_table(self) -> None:
+        number = self._current_inspection()
+        title = "Choose a table with a file column, and one for each tag"
+        if table := dialogs.file_to_open(self, title, "Tables (*.csv *.tsv *.txt)"):
+            self.session.writes.run(
+                lambda: tag_from_table(self.workspace, find_frames(self.workspace, inspection_id=number), table),
+                lambda tagged: self.session.report(f"Tagged {count(tagged, 'frame')}."),
+            )
 
     def _toggle_stack(self) -> None:
         if current := self.grid.current:

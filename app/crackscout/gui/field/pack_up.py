@@ -1,21 +1,42 @@
-"""Before packing up: what to take again, whether the card may be formatted, and what the office has."""
+"""Before packing up: what to take again, the scale, whether the card may be formatted, and what the office has."""
 
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from PySide6.QtCore import Qt
 
-from crackscout import CardReport, Retake, Workspace, latest_inspection_id, list_retakes, too_coarse
+from crackscout import (
+    CardReport,
+    ElementRow,
+    Retake,
+    Workspace,
+    latest_inspection_id,
+    list_elements,
+    list_retakes,
+    too_coarse,
+)
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.canvas import Canvas
+from crackscout.gui.field.elements import edit_elements
 from crackscout.gui.field.flight_map import FlightMap
 from crackscout.gui.field.intake import Intake
+from crackscout.gui.field.limits import LimitsDialog
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import Catalogue
-from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, offer, row, say, text
-from crackscout.phrases import count, describe_card, describe_coarseness, describe_items
+from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, message, offer, row, say, text
+from crackscout.phrases import count, describe_card, describe_coarseness, describe_items, describe_missing_scale
 from crackscout_edge.reports.rows import file_name
+
+
+class _State(NamedTuple):
+    catalogue: Catalogue
+    inspection_id: int | None
+    retakes: list[Retake]
+    elements: list[ElementRow]
+    coarseness: str
 
 
 class PackUpPage(Page):
@@ -28,31 +49,45 @@ class PackUpPage(Page):
         self.inspection.setSizeAdjustPolicy(self.inspection.SizeAdjustPolicy.AdjustToContents)
         self.table = Table("File", "Taken", "Where", "Why", on_choice=self._show_chosen)
         self.map, self.canvas = FlightMap("By retakes"), Canvas()
-        self.coarseness = text(role="danger")
-        self.canvas.setMinimumHeight(160)
-        self.card_verdict, self._card_details, self._office = text("No card has been checked.", "muted"), text(), text()
+        self.scale_verdict, self.coarseness = message(3), message(3, "danger")
+        self.canvas.setMinimumHeight(140)
+        self.card_verdict, self._card_details, self._office = message(2), message(4), message(6)
+        say(self.card_verdict, "No card has been checked.", "muted")
+        for words in self.scale_verdict, self.coarseness, self.card_verdict, self._card_details, self._office:
+            words.setAlignment(Qt.AlignmentFlag.AlignTop)
         views = column(self.map, self.canvas)
         views.setStretch(0, 1)
         views.setStretch(1, 1)
         middle = row(self.table, views)
         middle.setStretch(0, 3)
         middle.setStretch(1, 2)
-        check = row(button("Check a card…", self._choose_card), STRETCH)
+        limits = button("Limits…", lambda: LimitsDialog(session, self).open())
         cards = row(
-            card("Memory card", self.card_verdict, self._card_details, STRETCH, check),
-            card("The office", self._office, STRETCH, row(button("Send by USB drive…", self._send_by_drive), STRETCH)),
-        )
-        cards.setStretch(0, 3)
-        cards.setStretch(1, 2)
-        self.setLayout(
-            column(
-                row(self.inspection, self.verdict, grow=self.verdict),
+            card(
+                "Scale",
+                self.scale_verdict,
                 self.coarseness,
-                middle,
-                cards,
-                margin=10,
-                grow=middle,
-            )
+                STRETCH,
+                row(button("Scale and material…", self._set_scale), STRETCH),
+            ),
+            card(
+                "Memory card",
+                self.card_verdict,
+                self._card_details,
+                STRETCH,
+                row(button("Check a card…", self._choose_card), STRETCH),
+            ),
+            card(
+                "The office",
+                self._office,
+                STRETCH,
+                row(button("Send by USB drive…", self._send_by_drive), limits, STRETCH),
+            ),
+        )
+        for place in range(cards.count()):
+            cards.setStretch(place, 1)
+        self.setLayout(
+            column(row(self.inspection, self.verdict, grow=self.verdict), middle, cards, margin=10, grow=middle)
         )
         session.overview_changed.connect(self._show_delivery)
 
@@ -63,10 +98,13 @@ class PackUpPage(Page):
             self._checked = state[0], state[1]
             self._check(state[0])
 
-    def _take(self, found: tuple[Catalogue, int | None, list[Retake], str]) -> None:
-        self._catalogue, number, retakes, coarseness = found
+    def _take(self, found: _State) -> None:
+        self._catalogue, number, retakes, elements, coarseness = found
         self.coarseness.setText(coarseness)
-        self.coarseness.setVisible(bool(coarseness))
+        if lack := describe_missing_scale(elements):
+            say(self.scale_verdict, lack, "danger")
+        else:
+            say(self.scale_verdict, "Every frame has a scale." if elements else "", "good")
         offer(
             self.inspection,
             [(str(item), key) for key, item in self._catalogue.inspections.items()][::-1],
@@ -101,12 +139,15 @@ class PackUpPage(Page):
             else:
                 self.canvas.show_picture(None)
 
+    def _set_scale(self) -> None:
+        edit_elements(self.session, self, self.inspection.currentData())
+
     def _choose_card(self) -> None:
         if folder := dialogs.folder(self, "Choose the memory card"):
             self._check(folder)
 
     def _check(self, folder: Path) -> None:
-        say(self.card_verdict, f"{folder} has not been checked yet.", "muted")
+        say(self.card_verdict, f"Not checked yet: {folder}", "muted")
         self._card_details.clear()
         self.session.chores.run(
             "Checking the card", jobs.call("check_card", folder, with_progress=True), self._show_card
@@ -116,14 +157,15 @@ class PackUpPage(Page):
         names = ", ".join(map(file_name, report.not_kept[:3]))
         self._card_details.setText(describe_card(report) + (f" For example: {names}." if names else ""))
         if report.safe_to_format:
-            say(self.card_verdict, f"Every file in {report.card} is copied, so it is safe to format.", "good")
+            say(self.card_verdict, f"Every file is copied, so it is safe to format {report.card}.", "good")
         else:
             say(self.card_verdict, f"Do not format {report.card}.", "danger")
 
     def _show_delivery(self) -> None:
         if (overview := self.session.overview) and (sync := overview["sync"]):
             arrived = count(overview["delivered"]["original"], "original")
-            self._office.setText(f"It has {arrived}. Waiting here: {describe_items(sync['waiting'])}.")
+            spent = " Today's megabytes are spent, so originals wait." * sync["daily_budget_spent"]
+            self._office.setText(f"It has {arrived}. Waiting here: {describe_items(sync['waiting'])}.{spent}")
         else:
             self._office.setText("This computer has joined no station, so nothing is sent.")
 
@@ -138,11 +180,12 @@ class PackUpPage(Page):
             )
 
 
-def _read(workspace: Workspace, number: int | None) -> tuple[Catalogue, int | None, list[Retake], str]:
+def _read(workspace: Workspace, number: int | None) -> _State:
     catalogue = Catalogue.read(workspace)
     if number not in catalogue.inspections:  # then the one that frames were last added to
         number = latest_inspection_id(workspace)
     if number is None:
-        return catalogue, None, [], ""
+        return _State(catalogue, None, [], [], "")
     coarse = {file_name(path): widths for path, widths in too_coarse(workspace, number).items()}
-    return catalogue, number, list_retakes(workspace, number), describe_coarseness(coarse) if coarse else ""
+    retakes, elements = list_retakes(workspace, number), list_elements(workspace, number)
+    return _State(catalogue, number, retakes, elements, describe_coarseness(coarse) if coarse else "")

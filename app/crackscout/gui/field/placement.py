@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QSizePolicy, QWid
 from crackscout import SEED_FAMILIES, CrackscoutError, recent_tags, remember_tags
 from crackscout.gui.session import Session
 from crackscout.gui.state.placement import Placement, PlacementEdit
-from crackscout.gui.widgets import STRETCH, button, choice, column, offer, row, say, text
-from crackscout.phrases import as_sentence, count
+from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, row, say, text
+from crackscout.phrases import as_statement, count
 
 _USUAL = {
     "element": ("deck", "soffit", "girder", "pier", "abutment", "parapet", "bearing", "carriageway"),
@@ -108,7 +108,7 @@ class EditDialog(QDialog):
             for name, value in edit.shared.items()
         }
         _offer_known(session, self.fields, edit.recent_tags)
-        self.summary, self._save_button = text(), button("Save", self._save, "primary")
+        self.summary, self._save_button = message(3), button("Save", self._save, "primary")
         form = QFormLayout()
         for name, box in self.fields.items():
             box.setEditText(edit.shared[name] or "")
@@ -116,7 +116,6 @@ class EditDialog(QDialog):
             box.editTextChanged.connect(self._show_changes)
             form.addRow(box.accessibleName(), box)
         actions = row(STRETCH, button("Cancel", self.reject), self._save_button)
-        self.summary.setMinimumHeight(2 * self.summary.fontMetrics().lineSpacing())
         self.setLayout(column(text(self.windowTitle(), "heading"), form, self.summary, actions, margin=16))
         self._save_button.setDefault(True)
         self.setMinimumWidth(460)
@@ -139,8 +138,7 @@ class EditDialog(QDialog):
         try:
             placement = Placement.parse(self._edit.changes(_typed(self.fields)))
         except CrackscoutError as error:  # the status bar is behind this dialog
-            words = as_sentence(str(error))
-            say(self.summary, words[0].upper() + words[1:], "danger")
+            say(self.summary, as_statement(str(error)), "danger")
             return
         self._session.write(partial(self._edit.save, self._session.workspace, placement), f"Updated {self._frames}.")
         self.accept()

@@ -1,0 +1,95 @@
+"""The crew's screens: elements, what a frame shows, limits, tag tables and messages."""
+
+import numpy as np
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QApplication, QPushButton
+
+import crackscout
+from crackscout.gui.widgets import Message
+from tests import drawing
+
+
+def opened_dialog(crew):
+    return crew.wait(QApplication.activeModalWidget)
+
+
+def test_pack_up_asks_for_a_scale_and_takes_it_by_element(workspace, drive, tmp_path):
+    rng = np.random.default_rng(0)
+    (card := tmp_path / "card").mkdir()
+    for name in "ab":
+        (card / f"{name}.jpg").write_bytes(drawing.expose(rng, drawing.plain_surface(rng, 200, 300)))
+    crackscout.scan(workspace, card, site="Mill", in_place=True)
+    (table := tmp_path / "tags.csv").write_text("file,element\na.jpg,pier <b>3\nb.jpg,deck\n")
+    crew = drive(workspace)
+    crew.menu("More", "Tags from a table", table)
+    crew.open("Pack up")
+    page = crew.window.pack_up
+    assert page.scale_verdict.text().startswith("No scale for 2 of 2 frames")
+
+    crew.click("Scale and material…")
+    dialog = opened_dialog(crew)
+    crew.click_row(dialog.table, 1)
+    crew.type(dialog.scale, "near")
+    crew.click_row(dialog.table, 2)
+    crew.type(dialog.scale, "10")
+    crew.choose(dialog.scale_kind, "feet from the surface")
+    crew.type(dialog.focal, "50")
+    crew.choose(dialog.material, "Prestressed")
+    crew.click("Save")
+    assert (dialog.table.chosen, dialog.summary.text()) == (
+        ["deck"],
+        "The scale must be a number above zero, not 'near'.",
+    )
+    dialog.scale.clear()
+    crew.choose(dialog.units, "US: inches and feet")
+    crew.click("Save")
+    crew.settle()
+    assert {row["name"]: row["values"] for row in crackscout.list_elements(workspace, 1)} == {
+        "": {},
+        "deck": {"units": "us"},
+        "pier <b>3": {"material": "prestressed", "standoff_m": 3.048, "focal_35mm": 50},
+    }
+    assert page.scale_verdict.text().endswith("no distance or scale is given for deck.")
+    assert page.coarseness.text().startswith("Fly closer")
+
+    crew.click("Limits…")
+    dialog = opened_dialog(crew)
+    crew.type(dialog.fields["originals_per_inspection"], "-1")
+    crew.click("Save")
+    assert dialog.summary.text().startswith("Originals for each inspection: ")
+    crew.type(dialog.fields["originals_per_inspection"], "0")
+    crew.type(dialog.fields["megabytes_per_day"], "200")
+    crew.click("Save")
+    crew.settle()
+    assert crackscout.Workspace(workspace.root).settings.sync == crackscout.SyncSettings(
+        originals_per_inspection=0, megabytes_per_day=200
+    )
+
+    crew.open("Data")
+    crew.click("Back up…", tmp_path / "backup.zip")
+    crew.settle()
+    assert crew.problems.pop().endswith("It lacks the originals of 2 frames scanned in place.")
+
+
+def test_no_message_moves_a_button(workspace, drive):
+    def buttons():
+        QApplication.processEvents()
+        shown = (each for each in window.findChildren(QPushButton) if each.isVisible())
+        return {
+            each: (each.mapTo(window, QPoint()), each.size()) for each in shown if not window.status.isAncestorOf(each)
+        }
+
+    crew, long = drive(workspace), "A long message. " * 60
+    window = crew.window
+    for screen in window.page_buttons:
+        crew.open(screen)
+        before = buttons()
+        window.session.notice.emit(long)
+        for label in window.findChildren(Message):
+            label.setText(long)
+        assert (buttons(), window.size().toTuple()) == (before, (1280, 720))
+        assert window.message.isVisible()
+        assert window.message.is_cut
+        crew.click("Close")
+        for label in window.findChildren(Message):
+            label.clear()
