@@ -157,6 +157,10 @@ from .api.tags import save_rig as save_rig
 from .api.tags import tag_frames as tag_frames
 from .api.tags import tag_from_table as tag_from_table
 from .api.tags import tags_of_rig as tags_of_rig
+from .api.teaching import AreaTeaching as AreaTeaching
+from .api.teaching import forget_area as forget_area
+from .api.teaching import similar_findings as similar_findings
+from .api.teaching import teach_area as teach_area
 from .api.training import RoundReport as RoundReport
 from .api.training import evaluate as evaluate
 from .api.training import train as train

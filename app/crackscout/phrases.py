@@ -10,6 +10,7 @@ from crackscout_edge.system.dates import UNDATED, UNDATED_WORD
 from crackscout_edge.system.errors import CrackscoutError
 
 if TYPE_CHECKING:
+    from crackscout_edge.pipeline.area_teaching import AreaTeaching
     from crackscout_edge.pipeline.memory_card import CardReport
 
 ROUTE_NAMES = {"box": "Boxes", "mask": "Masks", "dual": "Boxes and masks"}
@@ -166,3 +167,10 @@ def describe_left(by_inspection: Mapping[str, int]) -> str:
     """Says which known frames a scan did not move or tag."""
     places = "; ".join(f"{count(number, 'frame')} in {inspection}" for inspection, number in by_inspection.items())
     return f"Scanned before, and left with their own site, date and tags: {places}."
+
+
+def teaching_words(taught: "AreaTeaching") -> str:
+    return (
+        f"Learnt {taught.name} from {count(taught.outlines, 'outline')} in {count(taught.frames, 'photo')}. "
+        f"With each photo left out in turn, its outlines and yours overlap by {taught.iou:.0%}."
+    )

@@ -7,7 +7,8 @@ from typing import get_args
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import bundles, queue, rankings, trials
-from crackscout_edge.workspace.bundles import current_heads as taught_heads
+from crackscout_edge.workspace.added_classes import with_added_classes
+from crackscout_edge.workspace.teaching import taught_heads
 from crackscout_edge.workspace.trials import Answer, Trial
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.disputes import Disagreement, judged_scores
@@ -35,7 +36,7 @@ def publish(workspace: Workspace, bundle: Bundle, checkpoint: bytes) -> str:
 
 def has_taught(workspace: Workspace, family: str) -> bool:
     """Whether the second look knows more here than the current bundle takes to the devices."""
-    return taught_heads(workspace, family) != bundles.current_heads(workspace, family)
+    return taught_heads(workspace, family) != bundles.bundled_heads(workspace, family)
 
 
 def publish_second_look(workspace: Workspace, family: str) -> str | None:
@@ -43,7 +44,11 @@ def publish_second_look(workspace: Workspace, family: str) -> str | None:
     if not has_taught(workspace, family):
         return None
     current = bundles.load_bundle(workspace, bundles.current_bundle_ids(workspace)[family])
-    release_id = publish(workspace, current, bundles.checkpoint_path(workspace, current.id).read_bytes())
+    # A class that only the second look has learnt must be named in the design, and one that awaits training must not.
+    areas = with_added_classes(workspace, current.manifest).design.area_classes
+    design = current.manifest.design.model_copy(update={"area_classes": areas})
+    renamed = replace(current, manifest=current.manifest.model_copy(update={"design": design}))
+    release_id = publish(workspace, renamed, bundles.checkpoint_path(workspace, current.id).read_bytes())
     rankings.copy_scores(workspace, current.id, release_id)
     return release_id
 

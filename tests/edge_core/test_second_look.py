@@ -15,7 +15,7 @@ from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.second_look import areas, backbone
 from crackscout_edge.inference.second_look.fitting import fit_head
 from crackscout_edge.inference.second_look.heads import LIKELY, AreaHeads, Head, Heads, shipped_heads
-from crackscout_edge.inference.second_look.lines import line_features, line_probability
+from crackscout_edge.inference.second_look.lines import line_features, look_at_line
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace import bundles
@@ -225,13 +225,13 @@ def test_any_mask_has_finite_features(pixels):
     image = np.zeros((240, 320, 3), np.uint8)
     with patch("crackscout_edge.inference.second_look.lines.patch_features", return_value=np.ones((8, 8, 768))):
         if mask := Mask.from_pixels(pixels):
-            assert np.isfinite(line_features(image, Annotation.of_mask("crack", mask), 1.0)).all()
+            assert np.isfinite(list(line_features(image, Annotation.of_mask("crack", mask), 1.0))).all()
 
 
 @pytest.mark.parametrize("xyxy", [(0, 0, 0, 0), (-5, 3, 900, 4), (2, 1, 30, 9)])
 def test_any_box_in_any_frame_gets_a_probability(xyxy):
     image, heads = np.zeros((10, 700, 3), np.uint8), shipped_heads("bridge")
-    assert np.isfinite(heads.lines["crack"].logits(line_features(image, Annotation(name="crack", xyxy=xyxy), 0.5)))
+    assert 0 <= look_at_line(image, Annotation(name="crack", xyxy=xyxy), 0.5, heads.lines["crack"]).probability <= 1
     assert areas.find_areas(image, heads.areas) == []
 
 
@@ -243,7 +243,7 @@ def test_the_shipped_head_tells_drawn_cracks_from_drawn_lookalikes():
         while not (mask := Mask.from_pixels(draw(rng, surface := surfaces.concrete(rng, 320, 320)) > 0.5)):
             pass  # a faint drawing covers nothing
         shape = Annotation.of_mask("crack", mask)
-        return line_probability(surface.clip(0, 255).astype(np.uint8), shape, 0.4, head) >= LIKELY
+        return look_at_line(surface.clip(0, 255).astype(np.uint8), shape, 0.4, head).probability >= LIKELY
 
     assert sum(map(is_likely, 6 * [cracks.draw_any_crack, cracks.draw_open_crack])) >= 10
     assert sum(map(is_likely, 3 * [markings.handwriting, markings.graffiti, joints.joint, fixtures.pipes])) <= 2
@@ -253,7 +253,7 @@ def test_the_shipped_heads_outline_a_real_spall_and_no_sound_wall(data):
     heads = shipped_heads("bridge").areas
     path = sorted((data / "spalls/images").iterdir())[7]
     truth, found = np.array(PIL.Image.open(data / "spalls/masks" / f"{path.stem}.png")) > 1, np.zeros((720, 1080), "u1")
-    for item in areas.find_areas(decode(path.read_bytes()), heads):
+    for item, _ in areas.find_areas(decode(path.read_bytes()), heads):
         item.mask.paint(found)
     assert (truth & found).sum() / (truth | found).sum() > 0.7
     assert areas.find_areas(decode((data / "wall-overviews/7069.jpg").read_bytes()), heads) == []

@@ -83,8 +83,8 @@ def evaluate(
     from crackscout_models.evaluation import evaluate as evaluate_model
 
     bundle = find_bundle(workspace, model)
-    classes = (with_added_classes(workspace, bundle.manifest) if workspace else bundle.manifest).design.classes
-    classes = classes.with_areas(bundle.family)
+    design = (with_added_classes(workspace, bundle.manifest) if workspace else bundle.manifest).design
+    classes = design.classes.with_areas(bundle.family, design.area_classes)
     with unpacked(Path(dataset)) as folder:
         parts = read_dataset(folder, classes)
         files = next(iter(parts.values())) if len(parts) == 1 else parts.get(split or "val")

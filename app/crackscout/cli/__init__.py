@@ -18,7 +18,18 @@ _PANELS = {
     "In the field": ["scan", "frames", "why", "status", "tag", "elements", "rig", "join", "sync", "onboard", "doctor"],
     "Findings": ["findings", "review", "width", "add", "merge", "split", "undo", "export", "reports"],
     "At the station": ["station", "enrol", "revoke", "fleet", "request", "pin", "rollback"],
-    "Labels and models": ["queue", "import_", "classes", "train", "judge", "rounds", "evaluate", "models", "study"],
+    "Labels and models": [
+        "queue",
+        "import_",
+        "classes",
+        "teach",
+        "train",
+        "judge",
+        "rounds",
+        "evaluate",
+        "models",
+        "study",
+    ],
     "The workspace": ["backup", "restore", "forget"],
 }
 

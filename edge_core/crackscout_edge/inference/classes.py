@@ -37,12 +37,13 @@ class Classes(BaseModel):
         """The classes of an index map, from 1."""
         return self.segments + self.areas
 
-    def with_areas(self, family: str) -> "Classes":
+    def with_areas(self, family: str, taught: tuple[str, ...] = ()) -> "Classes":
         """Returns these with the family's area classes, less any that a user has added for the network to learn."""
-        own = {kind.name.casefold() for kind in self.defects}
-        return self.model_copy(
-            update={"areas": tuple(name for name in AREA_CLASSES.get(family, ()) if name not in own)}
+        own, names = (
+            {kind.name.casefold() for kind in self.defects},
+            dict.fromkeys(AREA_CLASSES.get(family, ()) + taught),
         )
+        return self.model_copy(update={"areas": tuple(name for name in names if name.casefold() not in own)})
 
     def canonical(self, name: str) -> str:
         """Our name for a class that a dataset may spell in its own way."""

@@ -28,6 +28,7 @@ class Design(BaseModel):
 
     family: FamilyName
     classes: Classes
+    area_classes: tuple[str, ...] = ()  # those that people have taught the second look
     deep: bool  # the trunk goes on to stride 32
     short_side_px: int | None = None  # larger frames are shrunk to this; None keeps every pixel
     tile_px: int = Field(default=1024, multiple_of=32, ge=64, le=4096)

@@ -76,7 +76,7 @@ def second_look_in(workspace: Workspace, stored: StoredFrame, *, with_doubtful: 
     if not current_heads(workspace, stored.inspection.family):
         return Reviewed([], [])
     with current_findings(workspace, stored.inspection_id):
-        doubtful = [] if with_doubtful else findings.doubtful_in(workspace, stored.frame.id)
+        doubtful = [] if with_doubtful else findings.doubtful_in(workspace, stored.inspection_id, stored.frame.id)
         areas = areas_in(workspace, stored.frame)
     masks = {item.mask for item in doubtful}  # an area defect is never cut up, and too large to compare by pixels
     return Reviewed(doubtful, [item for item in areas if item.mask not in masks])

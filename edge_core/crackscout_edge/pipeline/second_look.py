@@ -6,11 +6,13 @@ from typing import TypeVar
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.inference.second_look.appearance import Impression
 from crackscout_edge.inference.second_look.areas import find_areas
 from crackscout_edge.inference.second_look.heads import Heads
-from crackscout_edge.inference.second_look.lines import line_probability
+from crackscout_edge.inference.second_look.lines import look_at_line
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.survey.frame_survey import AreaLook, FrameSurvey, Look, StoredTrace
+from crackscout_edge.survey.packing import shape_key
 from crackscout_edge.survey.sightings import Sighting
 from crackscout_edge.survey.zones import outside_ignored_zones
 from crackscout_edge.system.files import sha256
@@ -27,19 +29,19 @@ def look_at(
     known: Sequence[Mapping[int, StoredTrace]],
     pixels: Pixels,
     heads: Heads | None,
-    classes: Classes,
+    areas: AreaLook | None,
 ) -> Look | None:
     """Returns the device's look or the stored one, unless other heads took it and the original is here."""
-    if sighting.name in classes.areas and sighting.probability is not None:  # the second look found it
-        return Look(basis="", probability=sighting.probability)
+    if areas and sighting.key in areas.appearances and sighting.probability is not None:  # the second look found it
+        return Look(basis="", impression=Impression(sighting.probability, areas.appearances[sighting.key]))
     if not heads or sighting.probability is None or not (head := heads.lines.get(sighting.kind)):
         return None
-    basis = f"{heads.id:.16} {sighting.probability}"
+    basis = f"{head.id} {sighting.probability}"
     earlier = (traces[sighting.key].look for traces in known if sighting.key in traces)
     best = _best_of(earlier, basis)
     if (best and best.basis == basis) or not pixels.is_original:  # a preview is too coarse to judge a hairline by
         return best
-    return Look(basis=basis, probability=round(line_probability(pixels.best, shape, sighting.probability, head), 4))
+    return Look(basis=basis, impression=look_at_line(pixels.best, shape, sighting.probability, head))
 
 
 def look_for_areas(
@@ -54,13 +56,15 @@ def look_for_areas(
     if not heads or not heads.areas or frame.capture.thermal:
         return None
     names = [name for name in heads.areas.patches if name in classes.areas]
-    basis = sha256(f"{heads.id} {names}".encode())[:16]
+    basis = sha256(repr([heads.areas.region.id, *((name, heads.areas.patches[name].id) for name in names)]).encode())[
+        :16
+    ]
     best = _best_of([*(survey.areas for survey in received), area_look_at(workspace, frame.id)], basis)
     if (best and best.basis == basis) or not pixels.is_original:
         return best
-    return AreaLook(
-        basis=basis, detections=tuple(item for item in find_areas(pixels.best, heads.areas) if item.name in names)
-    )
+    found = [(item, appearance) for item, appearance in find_areas(pixels.best, heads.areas) if item.name in names]
+    appearances = {shape_key(frame.id, item): appearance for item, appearance in found}
+    return AreaLook(basis=basis, detections=tuple(item for item, _ in found), appearances=appearances)
 
 
 def areas_in(workspace: Workspace, frame: Frame) -> list[Detection]:

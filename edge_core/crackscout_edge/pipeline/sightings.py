@@ -121,7 +121,7 @@ class _Measurer:
             )
 
             def measure(item: tuple[Sighting, Annotation]) -> tuple[Sighting, Annotation, StoredTrace]:
-                look = look_at(*item, known, pixels, self._heads, self._classes)
+                look = look_at(*item, known, pixels, self._heads, areas)
                 return *item, _trace(*item, known, pixels, frame).model_copy(update={"look": look})
 
             measured = self._pool.map(measure, listed)

@@ -11,10 +11,10 @@ import numpy as np
 
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.arrays import Bools, Floats, logit, sigmoid
+from crackscout_edge.geometry.arrays import Bools, Floats
 from crackscout_edge.geometry.geodesy import moved_by
 from crackscout_edge.geometry.homography import area_ratio, move
-from crackscout_edge.inference.second_look.heads import LIKELY
+from crackscout_edge.inference.second_look.appearance import pooled
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.selection.morphology import main_angle_deg, orientation_class
 from crackscout_edge.survey.finding import Finding, Measures, Position, View, Width
@@ -78,11 +78,10 @@ def describe(
     was_confirmed = any(_touches(item, shape) for item in labelled for shape in confirming.get(item.frame_id, ()))
     state = found.values.get("state", "confirmed" if was_confirmed else "unreviewed")
     reasons = (why_no_scale(frames[item.frame_id]) for item in views if measures.unit == "px")
-    second_look = _second_look(views)
+    impression = pooled([(item.impression, item.stations) for item in views if item.impression])
     is_vouched_for = (
         labelled or any(item.source != "model" for item in views) or any(map(found.values.get, _JUDGEMENTS))
     )
-    doubtful = state == "unreviewed" and not is_vouched_for and second_look is not None and second_look < LIKELY
     detector = max((item.probability for item in views if item.probability is not None), default=None)
     return Finding(
         id=finding_id,
@@ -95,8 +94,9 @@ def describe(
         stated_severity=found.values.get("severity"),
         overruled=found.overruled,
         outvoted=defect.outvoted and state == "unreviewed" and not labelled,
-        doubtful=doubtful and not defect.outvoted,
-        probability=detector if second_look is None else second_look,
+        probability=impression.probability if impression else detector,
+        impression=impression,
+        is_open=state == "unreviewed" and not is_vouched_for,
         measures=measures,
         why_in_pixels=next(filter(None, reasons), None),
         orientation=orientation_class(main_angle_deg(main.trace.xy)) if main.stations > 1 else None,
@@ -122,12 +122,6 @@ def station_at(sightings: Iterable[Sighting], spot: Spot) -> tuple[Sighting, Boo
             nearest = np.nanargmin(beyond_edge)
             offers.append(((beyond_edge[nearest], item.key), (item, np.arange(item.stations) == nearest)))
     return min(offers, key=lambda offer: offer[0])[1] if offers else None
-
-
-def _second_look(views: Sequence[Sighting]) -> float | None:
-    """Returns the probability from the mean logit of the sightings that were looked at, each by its length."""
-    looked = np.array([(item.second_look, item.stations + 1) for item in views if item.second_look is not None])
-    return round(float(sigmoid(np.average(logit(looked[:, 0]), weights=looked[:, 1]))), 3) if len(looked) else None
 
 
 def measure(defect: Defect, best: Sighting, frames: Mapping[str, Frame], width_at: Spot | None = None) -> Measures:

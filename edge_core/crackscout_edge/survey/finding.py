@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from crackscout_edge.geometry.arrays import Box
+from crackscout_edge.inference.second_look.appearance import Impression
 from crackscout_edge.inference.second_look.heads import LIKELY
 from crackscout_edge.selection.morphology import Orientation
 from crackscout_edge.survey.statements import Overruled, Spot, State
@@ -70,12 +71,13 @@ class Finding:
     element: str | None
     views: int
     best_view: View
-    doubtful: bool = False  # the second look takes it for no defect, and nobody has said otherwise
+    impression: Impression | None = field(repr=False)
+    is_open: bool  # nobody has spoken for it or against it, so the second look decides
     suggested_severity: str | None = None  # not stored, since the tables are settings
 
     @property
     def severity(self) -> str | None:
-        return self.stated_severity or self.suggested_severity
+        return None if self.doubtful else self.stated_severity or self.suggested_severity
 
     @property
     def is_reported(self) -> bool:
@@ -83,13 +85,18 @@ class Finding:
 
     @property
     def is_unlikely(self) -> bool:
-        """Whether it is listed with the doubtful. An outvoted one is counted as outvoted, however probable."""
-        return self.doubtful or (self.outvoted and self.probability is not None and self.probability < LIKELY)
+        """Whether the second look takes it for no defect, and nobody has said otherwise."""
+        return self.is_open and self.impression is not None and (self.probability or 0) < LIKELY
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether it is counted as doubtful. An outvoted one is counted as outvoted, however unlikely."""
+        return self.is_unlikely and not self.outvoted
 
     def rated_by(self, tables: Mapping[str, SeverityTable]) -> Finding:
         """Returns it with the severity that its gauged width suggests, or else its greatest."""
         table, gauged, width = tables.get(self.material), self.gauged_width_mm, self.measures.max_width
-        if not table or self.kind != "crack" or self.doubtful:
+        if not table or self.kind != "crack":
             return self
         if gauged:
             return replace(self, suggested_severity=table.suggest(gauged, gauged))

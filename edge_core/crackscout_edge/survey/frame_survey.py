@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, NonNegativeInt
 
 from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.inference.second_look.appearance import Appearance, Impression
 from crackscout_edge.survey.packing import FindingId, Key, Packed, Stations
 from crackscout_edge.survey.statements import Place
 from crackscout_edge.system.files import Digest
@@ -25,7 +26,7 @@ class Look(Packed):
     basis: str = Field(
         max_length=_LONGEST_BASIS
     )  # names the heads, and the detector's probability that they were given
-    probability: float = Field(ge=0, le=1)
+    impression: Impression
 
 
 class StoredTrace(Packed):
@@ -41,6 +42,7 @@ class AreaLook(Packed):
 
     basis: str = Field(max_length=_LONGEST_BASIS)  # names the heads, and the classes that were looked for
     detections: tuple[Detection, ...] = Field(max_length=_MOST_ITEMS)
+    appearances: dict[Key, Appearance] = Field(max_length=_MOST_ITEMS)
 
 
 class Match(Packed):

@@ -13,6 +13,7 @@ from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Bools, Box
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.inference.second_look.appearance import Impression
 from crackscout_edge.labels.label import Label
 from crackscout_edge.survey.fragments import separate_stretches
 from crackscout_edge.survey.packing import POINT, STATION, shape_key
@@ -37,7 +38,7 @@ class Sighting:
     source: Source
     trace: Trace  # empty for a defect that is no line, or has only a box
     probability: float | None = None  # the detector's
-    second_look: float | None = None  # the probability that it is a real defect of its class
+    impression: Impression | None = None  # the second look's
     area_px: int = 0  # of its mask, unless it is a crack
     by_model: bool = False  # the model drew it, so other views can outvote it
     boxed: bool = False  # a label says that a defect is here, and leaves its outline to the model
@@ -61,7 +62,8 @@ class Sighting:
             xyxy=self.xyxy,
             line=line.astype(POINT.base).tobytes(),
             name=self.name,
-            probability=self.probability if self.second_look is None else self.second_look,
+            probability=self.probability,
+            impression=self.impression,
             stations=pack_trace(self.trace, counted),
             all_stations=self.stations,
             branches=self.trace.branches,
@@ -80,6 +82,7 @@ class Sighting:
             "seen",
             trace,
             seen.probability,
+            seen.impression,
             area_px=seen.area_px,
             seen=seen,
         )

@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Box, Floats
 from crackscout_edge.inference.manifest import FamilyName
+from crackscout_edge.inference.second_look.appearance import Impression, pooled
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.survey.inspection import Inspection, SiteName
 from crackscout_edge.survey.packing import POINT, FindingId, Key, Packed, Points, Stations
@@ -69,7 +70,8 @@ class Seen(Place):
     key: Key
     kind: str
     name: str
-    probability: float | None = None
+    probability: float | None = None  # the detector's
+    impression: Impression | None = None
     stations: Stations = b""  # those that counted towards its size
     all_stations: NonNegativeInt = 0  # how many it had
     branches: NonNegativeInt = 0
@@ -124,6 +126,10 @@ class FindingEdit(_Edit):
     finding_id: FindingId
     values: FindingValues
     seen: tuple[Seen, ...] = ()
+
+    @property
+    def impression(self) -> Impression | None:
+        return pooled([(view.impression, view.all_stations) for view in self.seen if view.impression])
 
 
 class Retraction(Packed):

@@ -10,18 +10,25 @@ _MOST_CLASSES, _LONGEST_NAME = 32, 40
 
 
 def with_added_classes(workspace: Workspace, manifest: Manifest) -> Manifest:
-    classes = manifest.design.classes
+    """Returns it with the user's classes: for the network to learn, unless the second look has been taught them."""
+    design, classes = manifest.design, manifest.design.classes
+    taught = workspace.column("select name from area_heads where family = ? order by rowid", design.family)
+    areas = tuple(dict.fromkeys((*design.area_classes, *taught)))
     query = "select name, has_masks from added_classes where family = ? order by rowid"
-    for name, has_masks in workspace.sql(query, manifest.design.family):
-        classes = classes.with_class(name, has_masks=has_masks)
-    return manifest.model_copy(update={"design": manifest.design.model_copy(update={"classes": classes})})
+    for name, has_masks in workspace.sql(query, design.family):
+        classes = classes if name in areas else classes.with_class(name, has_masks=has_masks)
+    return manifest.model_copy(update={"design": design.model_copy(update={"classes": classes, "area_classes": areas})})
 
 
 def with_all_classes(workspace: Workspace, manifest: Manifest) -> Manifest:
     """Returns it with every class that labels and findings may use. Training takes only the added ones."""
     design = with_added_classes(workspace, manifest).design
     return manifest.model_copy(
-        update={"design": design.model_copy(update={"classes": design.classes.with_areas(design.family)})}
+        update={
+            "design": design.model_copy(
+                update={"classes": design.classes.with_areas(design.family, design.area_classes)}
+            )
+        }
     )
 
 
@@ -38,9 +45,10 @@ def add_class(workspace: Workspace, manifest: Manifest, name: str, *, has_masks:
     if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable() or name.strip("_").casefold() == "background":
         raise CrackscoutError(f"a class's name has 1 to {_LONGEST_NAME} printable characters, and is not 'background'")
     with workspace.writing():
-        classes = with_added_classes(workspace, manifest).design.classes
+        design = with_added_classes(workspace, manifest).design
+        classes = design.classes.with_areas(family, design.area_classes)
         if (
-            name.casefold() in map(str.casefold, classes.segments)
+            name.casefold() in map(str.casefold, classes.segments + design.area_classes)
             or classes.with_class(name, has_masks=False) == classes
         ):
             raise CrackscoutError(f"{family} already has the class {classes.canonical(name)!r}")

@@ -15,8 +15,11 @@ from pydantic import TypeAdapter
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.inference.second_look.appearance import Impression
 from crackscout_edge.survey.finding import Finding, View
+from crackscout_edge.survey.lookalikes import corrected
 from crackscout_edge.survey.statements import Seen
+from crackscout_edge.workspace.teaching import corrections_of
 from crackscout_edge.workspace.workspace import Workspace
 
 _FINDING, _FINDINGS, _SEEN = TypeAdapter(Finding), TypeAdapter(list[Finding]), TypeAdapter(tuple[Seen, ...])
@@ -97,20 +100,38 @@ def add_finding(workspace: Workspace, inspection_id: int, cluster: int, new: New
 def load_findings(workspace: Workspace, inspection_id: int, known: Mapping[int, Finding]) -> dict[int, Finding]:
     """Returns an inspection's findings by serial, which is new whenever one is worked out again.
 
-    Those among `known` are not read again.
+    Those among `known` are not read again, and stay the same objects unless verdicts on others change them.
     """
     serials = workspace.column("select serial from findings where inspection_id = ?", inspection_id)
     query = "select serial, record from findings where serial in (select value from json_each(?))"
     rows = dict(workspace.sql(query, json.dumps([serial for serial in serials if serial not in known])))
     read = zip(rows, _FINDINGS.validate_json(f"[{','.join(rows.values())}]"), strict=True)
     new = {serial: finding.rated_by(workspace.settings.severity) for serial, finding in read}
-    return {serial: known.get(serial) or new[serial] for serial in serials}
+    found = _corrected(workspace, inspection_id, [known.get(serial) or new[serial] for serial in serials])
+    return dict(zip(serials, found, strict=True))
+
+
+def _corrected(workspace: Workspace, inspection_id: int, found: Sequence[Finding]) -> list[Finding]:
+    """What verdicts teach is not stored, since one verdict may change every finding of its family."""
+    query = "select family from inspections join sites on name = site where id = ?"
+    return corrected(found, corrections_of(workspace, workspace.value(query, inspection_id)))
+
+
+def impressions_of(workspace: Workspace, inspection_id: int, kind: str) -> dict[str, Impression]:
+    """Returns, by id, the second look's impression of each finding of one kind that has one."""
+    rows = workspace.sql(
+        """select id, json_extract(record, '$.impression[0]'), json_extract(record, '$.impression[1]') from findings
+        where inspection_id = ? and json_extract(record, '$.kind') = ?""",
+        *(inspection_id, kind),
+    )
+    return {key: Impression(probability, appearance) for key, probability, appearance in rows if appearance}
 
 
 def findings_version(workspace: Workspace) -> object:
     """Returns a value that differs whenever any inspection's findings may."""
     query = """select name, seq from sqlite_sequence where name in ('stale_frames', 'marks')
-        union all select name, bundle_id from families"""
+        union all select name, bundle_id from families
+        union all select name, json_extract(head, '$.bias') from area_heads"""
     return workspace.sql(query).fetchall()
 
 
@@ -131,7 +152,8 @@ def load_finding(workspace: Workspace, inspection_id: int, finding_id: str) -> t
     ).fetchall()
     if not rows:
         return None
-    return _FINDING.validate_json(rows[0][0]).rated_by(workspace.settings.severity), _SEEN.validate_json(rows[0][1])
+    [finding] = _corrected(workspace, inspection_id, [_FINDING.validate_json(rows[0][0])])
+    return finding.rated_by(workspace.settings.severity), _SEEN.validate_json(rows[0][1])
 
 
 def shapes_of(workspace: Workspace, keys: Collection[int]) -> dict[int, tuple[Annotation, bool]]:
@@ -169,17 +191,16 @@ def outlined_in(workspace: Workspace, frame_id: str) -> list[Outlined]:
     ]
 
 
-def doubtful_in(workspace: Workspace, frame_id: str) -> list[Annotation]:
+def doubtful_in(workspace: Workspace, inspection_id: int, frame_id: str) -> list[Annotation]:
     """Returns a frame's sightings that are part of an unlikely finding."""
     rows = workspace.sql(
         """select shape, findings.record from sightings cross join traces using (key)
         cross join findings on (findings.cluster, findings.id) = (sightings.cluster, finding_id)
         where frame_id = ? order by key""",
         frame_id,
-    )
-    return [
-        Annotation.model_validate_json(shape) for shape, record in rows if _FINDING.validate_json(record).is_unlikely
-    ]
+    ).fetchall()
+    found = _corrected(workspace, inspection_id, [_FINDING.validate_json(record) for _, record in rows])
+    return [Annotation.model_validate_json(row[0]) for row, item in zip(rows, found, strict=True) if item.is_unlikely]
 
 
 def confirmed_but_gone(workspace: Workspace, frame_id: str) -> list[Seen]:

@@ -30,6 +30,7 @@ from crackscout_edge.system.files import Digest, sha256
 from crackscout_edge.workspace.frame_query import FrameQuery, condition_of
 from crackscout_edge.workspace.label_classes import lists_no_classes, with_classes_of_its_day
 from crackscout_edge.workspace.marks import add_statement_marks, is_retracted, outlined_ids, retract
+from crackscout_edge.workspace.teaching import add_verdict
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -71,6 +72,7 @@ def append(workspace: Workspace, content: str, hops: int = 0, frame_id: str | No
         is_new = workspace.sql("insert or ignore into revisions values (?, ?, ?, ?, ?)", *row).rowcount
         if is_new and isinstance(revision.body, FindingEdit | Verdict) and not is_retracted(workspace, revision_id):
             add_statement_marks(workspace.db.conn, revision_id, revision.body)
+            add_verdict(workspace, revision_id, revision.body)
         elif is_new and isinstance(revision.body, Retraction):
             retract(workspace, revision.body.revision_id)
     return revision_id

@@ -327,6 +327,20 @@ when old.inspection_id != new.inspection_id
 """
 
 
+_TEACHING = """
+create table verdicts (
+    revision_id text primary key references statements on delete cascade,
+    state text not null,
+    generation integer not null,
+    replaces text not null,
+    kind text,
+    probability real,
+    appearance text
+);
+create table area_heads (family text not null, name text not null, head text not null, primary key (family, name));
+"""
+
+
 def _run(db: Database, script: str) -> None:
     statement = ""
     for line in script.splitlines(keepends=True):  # `executescript` would commit the migration's transaction
@@ -405,3 +419,8 @@ def m012_undo(db: Database) -> None:
 @migrations()
 def m013_elements(db: Database) -> None:
     _run(db, _ELEMENTS)
+
+
+@migrations()
+def m014_teaching(db: Database) -> None:
+    _run(db, _TEACHING)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.inference.second_look.appearance import Impression
 from crackscout_edge.survey.comparison import JOIN, Comparison
 from crackscout_edge.survey.frame_survey import StoredTrace
 from crackscout_edge.survey.sightings import Sighting, unpack_trace
@@ -43,7 +44,7 @@ def _select(workspace: Workspace, condition: str, *parameters: object) -> list[S
     ):
         fields = json.loads(record)
         look = fields.pop("look", None)
-        fields["second_look"] = look and look["probability"]
+        fields["impression"] = look and Impression(*look["impression"])
         fields |= {name: tuple(fields[name]) for name in ("xyxy", "owners")} | {"from_original": bool(from_original)}
         found.append(StoredSighting(Sighting(key, frame_id, trace=unpack_trace(stations, branches), **fields), *rest))
     return found

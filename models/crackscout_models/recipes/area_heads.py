@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from crackscout_edge.geometry.arrays import Floats, Image, sigmoid
 from crackscout_edge.inference.second_look import areas
+from crackscout_edge.inference.second_look.area_fitting import Patches, fit_patch_head, share_of_patches
 from crackscout_edge.inference.second_look.fitting import fit_head
 from crackscout_edge.inference.second_look.heads import LIKELY, AreaHeads, Head
 from crackscout_models.recipes.data import read_image
@@ -41,7 +42,7 @@ _MARKINGS = (
     joints.brickwork,
     shadow,
 )
-_FOLDS, _DRAWN, _PATCHES_OF_A_VIEW, _FREEDOM = 5, 70, 130, 1.0
+_FOLDS, _DRAWN = 5, 70
 # A thin bar or a small stain fills few patches, and the few photos that show one leave its head timid.
 _EXTRA_LOGIT = {"spall": 0.3, "rust": 1.9, "exposed rebar": 2.2}
 
@@ -106,27 +107,13 @@ def _from_afar(rng: Generator, image: Image, values: Image, wall: Image) -> tupl
     return photograph(rng, scene, 0.5), placed
 
 
-def _share(view: View, values: list[int], shape: tuple[int, ...]) -> Floats:
-    return cv2.resize(np.isin(view.values, values).astype(np.float32), shape[1::-1], interpolation=cv2.INTER_AREA)
-
-
 def _patch_heads(views: Sequence[View]) -> dict[str, Head]:
-    rng, heads = np.random.default_rng(0), {}
-    for name, (showing, hiding) in _VALUES.items():
-        rows, truths, weights = [], [], []
-        for view in views:
-            shown, hidden = (_share(view, values, view.features.shape).ravel() for values in (showing, hiding))
-            # Sound patches are many, so they are sampled, and weighted for those that are left out.
-            chance = np.where(
-                shown > 0.1, 1, min(1, _PATCHES_OF_A_VIEW * (1 if view.values.any() else 0.3) / len(shown))
-            )
-            chosen = (rng.random(len(shown)) < chance) & (hidden < 0.3)
-            rows.append(view.features.reshape(len(shown), -1)[chosen])
-            truths.append(shown[chosen] > 0.4)
-            weights.append(chance[chosen] ** -0.5)
-        head = fit_head(np.vstack(rows), np.concatenate(truths), np.concatenate(weights), _FREEDOM)
-        heads[name] = head.model_copy(update={"bias": head.bias + _EXTRA_LOGIT[name]})
-    return heads
+    return {
+        name: fit_patch_head(
+            [Patches.of(view.features, np.isin(view.values, showing), np.isin(view.values, hiding)) for view in views]
+        ).boosted(_EXTRA_LOGIT[name])
+        for name, (showing, hiding) in _VALUES.items()
+    }
 
 
 def fit_area_heads(views: Sequence[View]) -> tuple[AreaHeads, dict[str, float]]:
@@ -139,7 +126,10 @@ def fit_area_heads(views: Sequence[View]) -> tuple[AreaHeads, dict[str, float]]:
             found.append((view, [] if is_passed_over else list(areas.regions_in(view.features, heads))))
     regions = [(view, region) for view, regions in found for region in regions]
     is_real = [
-        _share(view, _VALUES[item.name][0] + _VALUES[item.name][1], item.cells.shape)[item.cells].mean() > 0.5
+        share_of_patches(np.isin(view.values, _VALUES[item.name][0] + _VALUES[item.name][1]), item.cells.shape)[
+            item.cells
+        ].mean()
+        > 0.5
         for view, item in regions
     ]
     region_head = fit_head(np.array([item.features for _, item in regions]), np.array(is_real), freedom=100)

@@ -7,12 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
+from crackscout_edge.inference.second_look.appearance import PROJECTION_PATH
 from crackscout_edge.inference.second_look.heads import Heads, shipped_heads_path
 from crackscout_edge.system.files import write_atomically
 from crackscout_edge.system.settings import InferenceSettings
 from crackscout_models import seeds
+from crackscout_models.recipes.appearance import fit_projection
 from crackscout_models.recipes.area_heads import area_views, fit_area_heads
 from crackscout_models.recipes.line_heads import fit_line_head, line_examples
 
@@ -35,7 +39,9 @@ def main() -> None:
         model = Model(Bundle.parse(path.read_bytes()), InferenceSettings(threads=1))
         examples += cached(model.bundle.id[:12], partial(line_examples, model, arguments.data))
     line_head, line_scores = fit_line_head(examples)
-    area_heads, area_scores = fit_area_heads(cached("areas", partial(area_views, arguments.data)))
+    area_heads, area_scores = fit_area_heads(views := cached("areas", partial(area_views, arguments.data)))
+    if not PROJECTION_PATH.exists():  # users' verdicts depend on the one that has shipped
+        np.save(PROJECTION_PATH, fit_projection(examples, views))
     for name, score in (line_scores | area_scores).items():
         print(f"{name}: {score:.4f}")
     heads = Heads(lines={"crack": line_head}, areas=area_heads)

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.metrics import roc_auc_score
 
-from crackscout_edge.geometry.arrays import Floats, Image, sigmoid
+from crackscout_edge.geometry.arrays import Bools, Floats, Image, sigmoid
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.inference.second_look.fitting import calibrated, fit_head
 from crackscout_edge.inference.second_look.heads import LIKELY, PATCH_FEATURES, Head
-from crackscout_edge.inference.second_look.lines import line_features
+from crackscout_edge.inference.second_look.lines import line_features, line_logit
 from crackscout_edge.survey.fragments import separate_stretches
 from crackscout_models.recipes.bridge_data import Photos
-from crackscout_models.recipes.bridge_sources import Backdrops, transplants
+from crackscout_models.recipes.bridge_sources import Backdrops, transplants, without_cracks
 from crackscout_models.synthetic.camera import photograph
 from crackscout_models.training.samples import UNKNOWN, crops_of
 from crackscout_models.training.sites import drawn_site, furnished
@@ -38,7 +38,7 @@ class Scene(NamedTuple):
 
 class Example(NamedTuple):
     source: str
-    features: Floats
+    features: Floats  # a row for the wide crop, and one with the close crop too
     is_real: bool
 
 
@@ -76,6 +76,8 @@ def _drawn_scenes(rng: Generator, photos: Photos) -> Iterator[Scene]:
         ("bridges", drawn_site(views.site, views.surroundings, cracked=True), 120),
         ("drawn", drawn_site(views.old_surface, views.surroundings, cracked=True), 180),
         ("drawn", drawn_site(views.old_surface, views.surroundings, cracked=False), 500),
+        ("drawn", transplants(photos.walls, views.masonry, (0.5, 1.3), faintest=0.45), 160),
+        ("drawn", without_cracks(views.masonry, views.masonry), 160),
         ("walls", furnished(crops_of(photos.walls, (0.8, 1.3), 0), 1), 120),
     ):
         for sample in (draw(rng, _SIDE_PX) for _ in range(count)):
@@ -110,31 +112,38 @@ def line_examples(model: Model, data: Path) -> Iterator[Example]:
         judged = [(item, is_real, item.mask.area) for item, is_real in judged_detections(model, scene) if item.mask]
         # The larger are the likelier to be taken, as they matter most in a report.
         for item, is_real, _ in sorted(judged, key=lambda entry: rng.exponential() / entry[2])[: scene.most]:
-            yield Example(scene.source, line_features(scene.image, item, item.probability), is_real)
+            yield Example(scene.source, np.array(list(line_features(scene.image, item, item.probability))), is_real)
 
 
 def fit_line_head(examples: Sequence[Example]) -> tuple[Head, dict[str, float]]:
     """Returns the head, and its scores on sources that were held out."""
     sources, features, is_real = map(np.array, zip(*examples, strict=True))
-    log_slenderness, log_width = features[:, PATCH_FEATURES : PATCH_FEATURES + 2].T
+    log_slenderness, log_width = features[:, 0, PATCH_FEATURES : PATCH_FEATURES + 2].T
     # Small crops cut cracks short, so the longer ones count for more.
     weights = np.where(is_real, np.exp(log_slenderness / 2), 1)
     weights *= len(weights) * np.where(
         is_real, _REAL_SHARE / weights[is_real].sum(), (1 - _REAL_SHARE) / weights[~is_real].sum()
     )
+
+    def fitted(chosen: Bools) -> Head:
+        crops = features.shape[1]
+        return fit_head(
+            np.concatenate(features[chosen]), is_real[chosen].repeat(crops), weights[chosen].repeat(crops) / crops
+        )
+
     logits, scores = np.zeros(len(examples)), {}
     for group in _GROUPS:
         held_out = np.isin(sources, group)
-        head = fit_head(features[~held_out], is_real[~held_out], weights[~held_out])
-        logits[held_out] = head.logits(features[held_out])
+        head = fitted(~held_out)
+        logits[held_out] = [line_logit(crops, head) for crops in features[held_out]]
         scores[f"AUC of {', '.join(group)}"] = roc_auc_score(is_real[held_out], logits[held_out])
     identity = Head(mean=(0,), weights=(1,), bias=0)
     probability = sigmoid(calibrated(identity, logits, is_real, weights).logits(logits[:, None]))
     scores |= {
         "AUC": roc_auc_score(is_real, logits),
-        "AUC of the detector alone": roc_auc_score(is_real, features[:, -1]),
+        "AUC of the detector alone": roc_auc_score(is_real, features[:, 0, -1]),
         "look-alikes demoted": np.mean(probability[~is_real] < LIKELY),
         "cracks kept": np.mean(probability[is_real] >= LIKELY),
         "cracks' length kept": np.average(probability >= LIKELY, weights=is_real * np.exp(log_slenderness + log_width)),
     }
-    return calibrated(fit_head(features, is_real, weights), logits, is_real, weights), scores
+    return calibrated(fitted(np.ones(len(examples), bool)), logits, is_real, weights), scores

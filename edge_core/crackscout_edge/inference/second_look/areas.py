@@ -9,6 +9,7 @@ import numpy as np
 from crackscout_edge.geometry.arrays import Bools, Floats, Image, sigmoid
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference.prediction import Detection
+from crackscout_edge.inference.second_look.appearance import appearance_of
 from crackscout_edge.inference.second_look.backbone import PATCH_PX, patch_features
 from crackscout_edge.inference.second_look.heads import AreaHeads, Head
 
@@ -32,26 +33,31 @@ def view_features(image: Image, patches: int) -> Floats:
     return patch_features(image[::step, ::step], rows, columns)
 
 
-def find_areas(image: Image, heads: AreaHeads) -> list[Detection]:
-    """Returns a frame's area defects, the most probable first. Those of different classes may overlap."""
+def find_areas(image: Image, heads: AreaHeads) -> list[tuple[Detection, str]]:
+    """Returns a frame's area defects with their appearances, the most probable first. Classes may overlap."""
     if not is_worth_a_close_look(view_features(image, GLANCE_PATCHES), heads.patches):
         return []
-    found = []
-    for region in regions_in(view_features(image, CLOSE_PATCHES), heads.patches):
+    found, features = [], view_features(image, CLOSE_PATCHES)
+    for region in regions_in(features, heads.patches):
         if mask := _enlarged(region.cells, image.shape[1], image.shape[0]):
             probability = round(float(sigmoid(heads.region.logits(region.features))), 4)
-            found.append(
-                Detection(
-                    name=region.name,
-                    xyxy=mask.xyxy,
-                    mask=mask,
-                    probability=probability,
-                    source="area",
-                    box_loss=0,
-                    mask_loss=0,
-                )
+            detection = Detection(
+                name=region.name,
+                xyxy=mask.xyxy,
+                mask=mask,
+                probability=probability,
+                source="area",
+                box_loss=0,
+                mask_loss=0,
             )
-    return sorted(found, key=lambda item: -item.probability)
+            found.append((detection, appearance_of(mean_under(features, region.cells))))
+    return sorted(found, key=lambda item: -item[0].probability)
+
+
+def mean_under(features: Floats, cells: Bools) -> Floats:
+    """Returns the mean of the patches' features, each by its share of a region."""
+    shares = cv2.resize(cells.astype(np.float32), features.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return np.tensordot(shares / shares.sum(), features, 2)
 
 
 def is_worth_a_close_look(glance: Floats, heads: dict[str, Head]) -> bool:

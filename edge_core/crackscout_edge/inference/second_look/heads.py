@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from crackscout_edge.geometry.arrays import Floats
-from crackscout_edge.system.files import sha256
+from crackscout_edge.inference.second_look.appearance import Impression
+from crackscout_edge.system.files import Digest, sha256
 
 HEADS_FILE = "heads.json"  # in a bundle
 LIKELY = 0.5  # a finding with a lower probability is doubtful
@@ -26,9 +28,21 @@ class Head(BaseModel):
     weights: tuple[float, ...]
     bias: float
 
+    @property
+    def id(self) -> str:
+        return sha256(np.array([*self.mean, *self.weights, self.bias]).tobytes())[:16]
+
     def logits(self, features: Floats) -> Floats:
         """Returns the logit of each row of features. A feature that is NaN counts as an average one."""
         return np.nan_to_num(features - np.array(self.mean, np.float32)) @ np.array(self.weights) + self.bias
+
+    def boosted(self, logit: float) -> Head:
+        return self.model_copy(update={"bias": self.bias + logit})
+
+    def averaged_with(self, other: Head) -> Head:
+        """Returns the head whose logit is the mean of the two."""
+        weights, bias = np.add(self.weights, other.weights) / 2, (self.bias + other.logits(np.array(self.mean))) / 2
+        return Head(mean=self.mean, weights=tuple(weights.tolist()), bias=float(bias))
 
 
 class AreaHeads(BaseModel):
@@ -38,12 +52,22 @@ class AreaHeads(BaseModel):
     region: Head  # whether a connected run of such patches is a real defect
 
 
+class JudgedFinding(NamedTuple):
+    """A person's verdict on a finding, as the second look learns from it."""
+
+    revision_id: Digest
+    kind: str
+    is_real: bool
+    impression: Impression
+
+
 class Heads(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     backbone: Literal["dinov2-small"] = "dinov2-small"
     lines: dict[str, Head] = {}  # by segment class: whether one of the detector's lines is a real defect
     areas: AreaHeads | None = None
+    examples: tuple[JudgedFinding, ...] = ()  # the office's verdicts, the latest last
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Heads:
@@ -55,9 +79,17 @@ class Heads(BaseModel):
             raise ValueError("a head does not fit the backbone's features")
         return self
 
+    def with_area_heads(self, patches: Mapping[str, Head]) -> Heads:
+        if not self.areas or not patches:
+            return self
+        return Heads(
+            **{**dict(self), "areas": AreaHeads(patches={**self.areas.patches, **patches}, region=self.areas.region)}
+        )
+
     @cached_property
     def id(self) -> str:
-        return sha256(self.model_dump_json().encode())
+        """Names what an impression depends on. Verdicts come after it, and need no new look."""
+        return sha256(self.model_dump_json(exclude={"examples"}).encode())
 
 
 def shipped_heads_path(family: str) -> Path:

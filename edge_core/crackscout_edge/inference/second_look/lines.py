@@ -1,11 +1,13 @@
 """The features by which the second look tells a crack from what only looks like one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Floats, Image, Ints, logit, sigmoid
+from crackscout_edge.inference.second_look.appearance import Impression, appearance_of
 from crackscout_edge.inference.second_look.backbone import patch_features
 from crackscout_edge.inference.second_look.heads import SHAPE_FEATURES, Head
 from crackscout_edge.inference.second_look.shape import mask_width, shape_features
@@ -18,21 +20,23 @@ _PX_TO_A_SPOT, _MOST_SPOTS = 500, 3
 _BOX_POINTS = 24  # along a side
 
 
-def line_probability(image: Image, shape: Annotation, probability: float, head: Head) -> float:
-    """Returns the probability that a detection is a real defect. `probability` is the detector's."""
-    for features in _ever_closer(image, shape, probability):
-        if abs(score := head.logits(features)) > _CLEAR_LOGIT:
+def look_at_line(image: Image, shape: Annotation, probability: float, head: Head) -> Impression:
+    """Returns how probably a detection is a real defect, and its appearance. `probability` is the detector's."""
+    crops = line_features(image, shape, probability)
+    score = line_logit(chain([wide := next(crops)], crops), head)
+    return Impression(round(float(sigmoid(np.array(score))), 4), appearance_of(wide))
+
+
+def line_logit(crops: Iterable[Floats], head: Head) -> float:
+    """Returns the head's logit from as few of a line's crops as make it clear."""
+    for features in crops:
+        if abs(score := float(head.logits(features))) > _CLEAR_LOGIT:
             break
-    return float(sigmoid(score))
+    return score
 
 
-def line_features(image: Image, shape: Annotation, probability: float) -> Floats:
-    """Returns the backbone's mean features under a detection, its shape's features, and the detector's logit."""
-    return list(_ever_closer(image, shape, probability))[-1]
-
-
-def _ever_closer(image: Image, shape: Annotation, probability: float) -> Iterator[Floats]:
-    """Yields a detection's features anew with each size of crop."""
+def line_features(image: Image, shape: Annotation, probability: float) -> Iterator[Floats]:
+    """Yields, with each closer crop, the backbone's mean features under a detection, its shape's, and its logit."""
     if shape.mask:
         width = mask_width(points := shape.mask.points())
         zoom, described = max(1.0, width / _THIN_PX), shape_features(image, points, width)

@@ -6,7 +6,7 @@ import numpy as np
 from crackscout_edge.geometry.arrays import Floats, Image, Ints
 
 _LONGEST = 60  # mask widths; the training crops show nothing longer
-_COLOUR_SAMPLES = 400
+_COLOUR_SAMPLES, _WANDER_SAMPLES = 400, 20_000
 
 
 def mask_width(points: Ints) -> float:
@@ -20,7 +20,8 @@ def mask_width(points: Ints) -> float:
 
 def shape_features(image: Image, points: Ints, width: float) -> Floats:
     slenderness = min(len(points) / width**2, _LONGEST)
-    wander = [_wander(points, width, cell * width) for cell in (6, 16, 48)]
+    sampled = points[:: 1 + len(points) // _WANDER_SAMPLES]
+    wander = [_wander(sampled, width, cell * width) for cell in (6, 16, 48)]
     return np.array([np.log(slenderness), np.log(min(width, 12)), *wander, *_colour(image, points, width)])
 
 

@@ -1,0 +1,42 @@
+"""What verdicts teach the second look: a Gaussian-process correction to its logit, over appearances.
+
+The correction fades with the distance from every verdict, so one bridge's joints cannot hide another bridge's cracks.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crackscout_edge.geometry.arrays import Floats, sigmoid
+from crackscout_edge.inference.second_look.appearance import Impression, logits_of, squared_distances, vectors_of
+from crackscout_edge.inference.second_look.heads import JudgedFinding
+
+_VARIANCE, _REACH = 12.0, 1.0  # of the correction, in logits squared; a squared distance between appearances
+_REJECTION_WEIGHT = 2.0
+_PROMOTION = 0.4  # the doubtful are seldom reviewed, so the verdicts overstate how many look-alikes of a crack are real
+_NEWTON_STEPS = 6
+
+
+def _kernel(first: Floats, second: Floats) -> Floats:
+    return _VARIANCE * np.exp(-squared_distances(first, second) / _REACH)
+
+
+class Correction:
+    """The Laplace approximation's mean, fitted to the verdicts on one kind of defect."""
+
+    def __init__(self, examples: Sequence[JudgedFinding]) -> None:
+        impressions, is_real = [item.impression for item in examples], np.array([item.is_real for item in examples])
+        self._vectors, self._coefficients = vectors_of(impressions), np.zeros(len(examples))
+        kernel, prior = _kernel(self._vectors, self._vectors), logits_of(impressions)
+        weights = np.where(is_real, 1, _REJECTION_WEIGHT)
+        for _ in range(_NEWTON_STEPS):
+            shift = kernel @ self._coefficients
+            probability = sigmoid(prior + shift)
+            # A verdict that the heads were sure against has no curvature of its own, and would overshoot.
+            curvature = weights * np.maximum(probability * (1 - probability), np.abs(is_real - probability) / 4)
+            system = np.eye(len(examples)) + curvature[:, None] * kernel
+            self._coefficients = np.linalg.solve(system, curvature * shift + weights * (is_real - probability))
+
+    def probabilities(self, impressions: Sequence[Impression]) -> Floats:
+        shift = _kernel(vectors_of(impressions), self._vectors) @ self._coefficients
+        return sigmoid(logits_of(impressions) + np.minimum(shift, _PROMOTION * shift))
