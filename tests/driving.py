@@ -12,6 +12,7 @@ from crackscout.gui.launch import App
 from tests.commands import PATIENCE_S
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+CONTROL = Qt.KeyboardModifier.ControlModifier
 
 
 class Driver:
@@ -122,10 +123,10 @@ class Driver:
         QApplication.sendEvent(self.window, dropped := QDropEvent(QPointF(400, 300), actions, carried, LEFT, NO_KEYS))
         assert dropped.dropAction() == Qt.DropAction.CopyAction
 
-    def click_at(self, canvas, *points):
+    def click_at(self, canvas, *points, modifiers=NO_KEYS):
         """In frame pixels, like `drag`."""
         for point in points:
-            QTest.mouseClick(canvas, LEFT, pos=canvas.to_screen(point).toPoint())
+            QTest.mouseClick(canvas, LEFT, modifiers, canvas.to_screen(point).toPoint())
 
     def drag(self, canvas, *points):
         first, *rest = (canvas.to_screen(point).toPoint() for point in points)

@@ -44,12 +44,16 @@ def time_opening(workspace):
 
 @contextmanager
 def stalls(name):
-    beats, timer = [time.perf_counter()], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    """The UI thread's own processor time is given too, since other programs lengthen a stall."""
+    beats, timer = [], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(beat := lambda: beats.append((time.perf_counter(), time.thread_time())))
     timer.start()
+    beat()
     yield
     timer.stop()
-    print(f"longest stall while {name}: {1000 * np.diff(beats).max():.0f} ms, in {beats[-1] - beats[0]:.0f} s")
+    beat()
+    elapsed, own = 1000 * np.diff(beats, axis=0).max(axis=0)
+    print(f"longest stall, {name}: {elapsed:.0f} ms ({own:.0f} ms of its own), in {beats[-1][0] - beats[0][0]:.0f} s")
 
 
 def pause(user, seconds):
@@ -108,7 +112,7 @@ def main(folder):
     user.key("L")
     user.settle()
     user.key("R")
-    canvas, rng = user.window.desk.editor.canvas, np.random.default_rng(0)
+    canvas, rng = user.window.review.closer_look.editor.canvas, np.random.default_rng(0)
     with stalls("brushing"):
         for _ in range(20):
             left, top, right, bottom = canvas.visible

@@ -53,7 +53,7 @@ def timed(work):
 
 
 def verdicts_in_the_app(workspace):
-    """From the key to the row's new state on the screen, for the longest finding and then twenty others."""
+    """From the key to the stored verdict's table, for the longest finding and then twenty others."""
     from PySide6.QtWidgets import QApplication
 
     from crackscout.gui.launch import tune_interpreter
@@ -61,16 +61,16 @@ def verdicts_in_the_app(workspace):
 
     _application, user = QApplication([]), Driver(workspace)
     tune_interpreter()
-    user.open("Findings")
-    page, rows = user.window.findings, crackscout.list_findings(workspace)
+    user.open("Review")
+    page, rows = user.window.review.findings, crackscout.list_findings(workspace)
     chosen, seconds = [max(rows, key=lambda row: row["views"]), *rows[:: len(rows) // 21][:21]], []
     for row in [chosen.pop(), *chosen]:
-        key, state = ("X", "rejected") if page.rows[row["id"]].state == "confirmed" else ("C", "confirmed")
-        user.click_row(page.table, list(page.rows).index(row["id"]))
+        key = "X" if page.findings.rows[row["id"]].cells.state == "confirmed" else "C"
+        user.click_row(page.table, page.findings.listed.index(row["id"]))
         user.settle()
         started = time.perf_counter()
         user.key(key)
-        user.wait(lambda row=row, state=state: page.rows[row["id"]].state == state)
+        user.wait(lambda: not user.window.session.surveying.is_busy)
         seconds.append(time.perf_counter() - started)
     user.window.session.close()
     print(f"a verdict in the app: the first {seconds[0]:.3f} s; in {chosen[0]['views']} frames {seconds[1]:.3f} s")

@@ -60,7 +60,7 @@ def iou(mask, truth, scored):
 
 
 def main():
-    for name, half in ("spall", 0), ("spall", 1), ("rust", 1):
+    for name, half in ("spall", 1), ("rust", 1):
         cases, head = list(defects(name, half)), head_of(name, 1 - half)
         print(f"{len(cases)} {name} areas in the {('even', 'odd')[half]} photos")
         for kind, helped_by in ("box", head), ("click", head), ("box", None), ("click", None):

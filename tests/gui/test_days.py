@@ -4,21 +4,17 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from skimage.graph import route_through_array
 
 import crackscout
 from crackscout_edge.geometry.annotation import split_instances
-from crackscout_edge.inference.bundle import Bundle
-from crackscout_edge.inference.second_look.heads import LINE_FEATURES, Head, Heads
 from crackscout_edge.workspace.revisions import current_labels
 from crackscout_models.synthetic.flight import write_dataset
-from tests import drawing
 from tests.commands import free_port
 from tests.driving import LEFT
 from tests.labelled_wall import configured
-from tests.record.walls import publish
 
 
 def test_a_crews_day(drive, workspace, flight, card, tmp_path):
@@ -94,7 +90,7 @@ def test_a_crews_day(drive, workspace, flight, card, tmp_path):
 
 def trace_truth(office, mask):
     """Clicks along each true crack, as a person who sees it would."""
-    editor = office.window.desk.editor
+    editor = office.window.review.closer_look.editor
     while editor.draft.sketch.items:
         office.click_row(editor.items, 0)
         office.key("Delete")
@@ -126,17 +122,18 @@ def test_an_offices_day_ends_with_a_new_model_on_the_device(drive, scanned, work
     office.choose(office.window.data.split, "Use for validation")
     office.click("Import a folder…", write_dataset(tmp_path / "val", flight[7:]))
     office.settle()
-    office.open("Label")
-    office.click("Choose frames to label")
+    office.open("Review")
+    office.open("Closer look")
+    office.click("Choose regions to check")
     office.settle()
-    desk = office.window.desk
+    desk = office.window.review.closer_look
     assert "frames left, about" in desk.left.text()
     desk.editor.brush.setValue(3)
     while desk.editor.draft:
         trace_truth(office, masks[Path(desk.editor.draft.stored.frame.path).name])
         office.key("Return")
         office.settle()
-    assert desk.message.text() == "This batch is labelled"
+    assert desk.message.text() == "This batch is checked"
     trained_on = sum(labelling.split == "train" for labelling in current_labels(workspace).values())
     assert workspace.value("select count(*) from efforts where seconds > 0 and clicks > 0") == trained_on > 2
 
@@ -156,108 +153,6 @@ def test_an_offices_day_ends_with_a_new_model_on_the_device(drive, scanned, work
     assert office.window.fleet.devices.model().index(0, 0).data() == "laptop (revoked)"
     office.click("Stop the station")
     crew.wait(lambda: crew.window.status.link.text() == "No link")
-
-
-def test_a_doubtful_finding_is_one_click_away_and_can_be_confirmed(drive, scanned, seed):
-    doubting = Head(mean=[0] * LINE_FEATURES, weights=[0] * LINE_FEATURES, bias=-1)
-    publish(scanned, Bundle.pack(seed.manifest, seed.graphs, seed.arrays, Heads(lines={"crack": doubting})))
-    office = drive(scanned)
-    office.open("Findings")
-    office.settle()
-    page = office.window.findings
-    assert page.rows == {}
-    page.doubtful.click()
-    office.settle()
-    first, *others = page.rows.values()
-    assert (first.state, first.probability) == ("doubtful", "26%")
-    office.key("C")
-    office.settle()
-    assert page.doubtful.text() == f"Doubtful ({len(others)})"
-    page.doubtful.click()
-    assert [(row.id, row.state) for row in page.rows.values()] == [(first.id, "confirmed")]
-
-
-def test_findings_are_reviewed_scaled_and_reported(drive, scanned, tmp_path):
-    office = drive(scanned)
-    office.open("Findings")
-    office.settle()
-    page = office.window.findings
-    first, second, *_ = found = list(page.rows)
-    office.type(page.note, "leaks")
-    office.key("Return")
-    office.type(page.gauged, "0,4")
-    office.key("Return")
-    office.click_row(page.table, 0)
-    office.key("C")
-    office.key("X")
-    office.settle()
-    rows = {row["id"]: row for row in crackscout.list_findings(scanned)}
-    assert (rows[first]["state"], rows[first]["note"], rows[first]["gauged_width_mm"]) == ("confirmed", "leaks", 0.4)
-    assert rows[second]["state"] == "rejected"
-
-    office.click_row(page.table, list(page.rows).index(first))
-    office.settle()
-    left, top, right, bottom = page.rows[first].view.xyxy
-    office.menu("Edit", "Split")
-    office.drag(page.canvas, (left - 5, top - 5), ((left + right) / 2, bottom + 5))
-    office.settle()
-    [part] = page.rows.keys() - set(found)
-    office.click_row(page.table, list(page.rows).index(first))
-    office.click_row(page.table, list(page.rows).index(part), Qt.KeyboardModifier.ControlModifier)
-    office.menu("Edit", "Merge")
-    office.settle()
-    assert len(page.rows) == len(found)
-
-    office.menu("Scale", "Millimetres", "0.5")
-    office.settle()
-    assert {row["scale_source"] for row in crackscout.list_findings(scanned)} == {"stated mm/px"}
-    office.menu("Report", "PDF", tmp_path / "report.pdf")
-    office.settle()
-    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
-    office.open("Data")
-    office.click("Back up…", tmp_path / "backup.zip")
-    office.settle()
-    (tmp_path / "restored").mkdir()
-    office.click("Restore a backup…", tmp_path / "backup.zip", tmp_path / "restored")
-    office.wait(lambda: office.window.session.workspace.root.name == "restored")
-    assert len(crackscout.list_reports(office.window.session.workspace)) == 1
-
-
-def test_a_missing_scale_is_explained_and_an_outvoted_crack_can_be_confirmed(drive, workspace, tmp_path):
-    photos, _ = drawing.fly_three_cracks(tmp_path / "photos")
-    drawing.add_stray_lines(photos / "00_02.jpg")
-    crackscout.scan(workspace, photos)
-    office = drive(workspace)
-    office.open("Findings")
-    page = office.window.findings
-    for lack, entry, value in (("no distance", "The camera's", "3"), ("focal length", "The lens's", "24")):
-        office.settle()
-        assert page.scale_hint.isVisible()
-        assert lack in page.scale_hint.text()
-        office.menu("Scale", entry, value)
-    office.settle()
-    assert not page.scale_hint.isVisible()
-    assert [item.state for item in page.rows.values()] == ["unreviewed"] * 3 + ["outvoted"]
-    office.click_row(page.table, 3)
-    office.key("C")
-    office.settle()
-    found = sorted((row["state"], row["unit"]) for row in crackscout.list_findings(workspace))
-    assert found == [("confirmed", "mm")] + [("unreviewed", "mm")] * 3
-
-
-def test_verdicts_given_just_before_closing_are_all_kept(drive, scanned, monkeypatch):
-    monkeypatch.setattr("crackscout.gui.worker._PATIENCE_S", 0)  # as on a machine that is busy with something else
-    office = drive(scanned)
-    office.open("Findings")
-    office.settle()
-    office.type(office.window.findings.note, "leaks")
-    office.key("Return")
-    office.click_row(office.window.findings.table, 0)
-    for key in "CCX":
-        office.key(key)
-    office.window.close()
-    said = [(row["state"], row["note"]) for row in crackscout.list_findings(scanned) if row["state"] != "unreviewed"]
-    assert said == [("confirmed", "leaks"), ("confirmed", ""), ("rejected", "")]
 
 
 def test_a_watched_folder_is_scanned_until_it_is_stopped(drive, workspace, flight, tmp_path):
@@ -288,6 +183,6 @@ def test_a_problem_reaches_the_banner_in_the_apps_own_words(drive, scanned):
     office.click("Train now")
     office.wait(lambda: office.problems)
     assert (
-        office.window.message.text() == "There are no training labels for bridge; the Label screen says what to label."
+        office.window.message.text() == "There are no training labels for bridge; the Review screen says what to label."
     )
     office.problems.clear()

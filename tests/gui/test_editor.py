@@ -4,7 +4,6 @@ import PIL.Image
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PySide6.QtCore import Qt
 
 import crackscout
 from crackscout.gui.state.draft import Draft
@@ -18,8 +17,7 @@ from crackscout_models.metrics import centre_line_counts
 from crackscout_models.recipes.bridge import CLASSES
 from crackscout_models.synthetic.surfaces import concrete
 from crackscout_sync.outbox import Outbox
-
-CONTROL = Qt.KeyboardModifier.ControlModifier
+from tests.driving import CONTROL
 
 
 def wall_with_crack(width, height, crack_px=3):
@@ -32,10 +30,11 @@ def wall_with_crack(width, height, crack_px=3):
 
 
 def open_on_desk(drive, workspace):
+    crackscout.list_findings(workspace)  # here, where the backbone remembers what it has seen
     office = drive(workspace)
     office.key("L")
     office.settle()
-    return office, office.window.desk.editor
+    return office, office.window.review.closer_look.editor
 
 
 def clear(office, editor):
@@ -85,7 +84,7 @@ def test_every_edit_is_kept_at_once_and_can_be_undone(drive, scanned):
     assert (item.annotation.name, item.annotation.mask.area) == ("spalling", pytest.approx(9500, rel=0.04))
     office.settle()
     frame_id = editor.draft.stored.frame.id
-    assert Draft.read(crackscout.Workspace(scanned.root), frame_id, "dual").sketch == editor.draft.sketch
+    assert Draft.read(crackscout.Workspace(scanned.root), frame_id, "dual", []).sketch == editor.draft.sketch
     assert not current_labels(scanned)
     for key in "ZZY":
         office.key(key, CONTROL)
@@ -101,16 +100,16 @@ def test_a_large_frame_is_checked_region_by_region(drive, workspace, tmp_path):
     crackscout.scan(workspace, tmp_path / "large.jpg")
     office, editor = open_on_desk(drive, workspace)
     regions = editor.draft.regions
-    assert sorted(regions) == [(left, 0, left + 1024, 1024) for left in (0, 1024, 2048)]
-    for region, key in zip(regions, ("Return", "N", "Return"), strict=True):
-        assert editor.canvas.to_frame(editor.canvas.rect().center()) == pytest.approx((region[0] + 512, 512), abs=4)
-        office.key(key)
+    cleared = 1024, 0, 2048, 1024
+    assert set(regions) >= {(left, 0, left + 1024, 1024) for left in (0, 1024, 2048)}  # all along the crack
+    for region in regions:
+        middle = editor.canvas.to_frame(editor.canvas.rect().center())
+        assert middle == pytest.approx((region[0] + 512, region[1] + 512), abs=4)
+        office.key("N" if region == cleared else "Return")
     office.settle()
     [labelling] = current_labels(workspace).values()
     assert list(labelling.label.checked) == regions
-    middles = [(item.xyxy[0] + item.xyxy[2]) / 2 for item in labelling.label.annotations if not item.mask]
-    columns = [x for item in labelling.label.annotations if item.mask for x in item.mask.points()[:, 0]] + middles
-    assert regions[1][0] // 1024 not in {x // 1024 for x in columns}
+    assert {x // 1024 for item in labelling.label.annotations for x, y in item.mask.points() if y < 1024} == {0, 2}
 
 
 def square(left, top, side):

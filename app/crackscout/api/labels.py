@@ -19,6 +19,7 @@ from crackscout_edge.labels.label import Split as Split
 from crackscout_edge.pipeline.reviewed_shapes import reviewed_in, second_look_in
 from crackscout_edge.selection.label_regions import informative_regions
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import added_classes, bundles, queue, revisions
 from crackscout_edge.workspace.drafts import drop_draft
 from crackscout_edge.workspace.drafts import load_draft as load_draft
@@ -32,7 +33,9 @@ from crackscout_models.families import DEFAULT_FAMILY, current_manifest
 _bundle = lru_cache(maxsize=2)(bundles.load_bundle)  # a batch asks for the same one frame after frame
 
 
-def prelabels_for(workspace: Workspace, stored: StoredFrame, *, corrected: bool = True) -> list[Prelabel]:
+def prelabels_for(
+    workspace: Workspace, stored: StoredFrame, *, corrected: bool = True, progress: Progress = no_progress
+) -> list[Prelabel]:
     """Returns the shapes that a label starts from, by the round's frozen bundle or else the current one.
 
     What people have rejected or the second look doubts is left out. What either has added is there.
@@ -48,7 +51,7 @@ def prelabels_for(workspace: Workspace, stored: StoredFrame, *, corrected: bool 
         if prediction := load_prediction(workspace, stored.frame, bundle_id):
             offered = prelabels_of(prediction, _bundle(workspace, bundle_id), settings)
             break
-    for reviewed in second_look_in(workspace, stored), reviewed_in(workspace, stored):
+    for reviewed in second_look_in(workspace, stored, progress=progress), reviewed_in(workspace, stored):
         kept = [
             replace(item, annotation=left) for item in offered if (left := reviewed.without_rejected(item.annotation))
         ]

@@ -49,7 +49,8 @@ class Canvas(QWidget):
     clicked = Signal(object)  # a click that no tool took
     pressed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_keys: bool = True) -> None:
+        """Of several canvases that are on show together, only one may have the keys that zoom."""
         super().__init__()
         self.picture: Picture | None = None
         self.layers: list[Layer] = []
@@ -58,13 +59,16 @@ class Canvas(QWidget):
         self._framed: Box | None = None  # what stays in view when the widget is resized, until the user zooms or pans
         self._pan_from: QPointF | None = None
         self._pressed_at, self._tool_has_drag = QPointF(), False
+        self.stays_inside = False  # whether a part near the frame's edge is shown off centre, with no blank beside it
+        self.modifiers = Qt.KeyboardModifier.NoModifier  # at the last press
         self.setMouseTracking(True)
         self.setMinimumSize(320, 240)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        for keys, factor in ("+", 1.5), ("=", 1.5), ("-", 1 / 1.5):
-            shortcut(self, keys, partial(self.zoom, factor), repeats=True)
-        shortcut(self, "0", self.fit)
-        shortcut(self, "Z", lambda: self.zoom(1 / self.scale))
+        if has_keys:
+            for keys, factor in ("+", 1.5), ("=", 1.5), ("-", 1 / 1.5):
+                shortcut(self, keys, partial(self.zoom, factor), repeats=True)
+            shortcut(self, "0", self.fit)
+            shortcut(self, "Z", lambda: self.zoom(1 / self.scale))
 
     def show_picture(self, picture: Picture | None) -> None:
         """Shows a picture. The view stays as it is when the whole frame replaces its preview."""
@@ -90,6 +94,9 @@ class Canvas(QWidget):
                 float((room / np.maximum(corners[1] - corners[0], 1)).min()) * (0.94 if xyxy else 1), _MOST_ZOOM
             )
             self.origin = corners.mean(axis=0) - room / 2 / self.scale
+            if self.stays_inside:
+                spare = [self.picture.width, self.picture.height] - room / self.scale
+                self.origin = np.where(spare > 0, self.origin.clip(0, spare), spare / 2)
             self.update()
 
     def zoom(self, factor: float, around: QPointF | None = None) -> None:
@@ -119,6 +126,11 @@ class Canvas(QWidget):
         ends = np.r_[self.origin, self.to_frame(QPointF(self.width(), self.height()))]
         return tuple(ends.clip(0, [self.picture.width, self.picture.height] * 2).tolist())
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the whole frame is fitted to the widget."""
+        return self.picture is not None and self._framed == (0, 0, self.picture.width, self.picture.height)
+
     def paintEvent(self, _: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.current().panel))
@@ -134,8 +146,7 @@ class Canvas(QWidget):
                 painter.drawText(8, 19, self.picture.lack)
 
     def _paint_picture(self, painter: QPainter, picture: Picture) -> None:
-        needed = picture.width * self.scale * self.devicePixelRatioF()
-        level = next((level for level in reversed(picture.levels) if level.shape[1] >= needed), picture.levels[0])
+        level = picture.level_for(self.scale * self.devicePixelRatioF())
         # Close up, whole source pixels are drawn as the squares that they are.
         ratio = np.array([level.shape[1] / picture.width, level.shape[0] / picture.height] * 2)
         seen = np.array(self.visible) * ratio
@@ -147,13 +158,14 @@ class Canvas(QWidget):
 
     def resizeEvent(self, _: QResizeEvent) -> None:
         if self._framed and self.picture:
-            self.fit(None if self._framed == (0, 0, self.picture.width, self.picture.height) else self._framed)
+            self.fit(None if self.is_whole else self._framed)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(1.002 ** event.angleDelta().y(), event.position())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at, is_left = event.position(), event.button() == Qt.MouseButton.LeftButton
+        self.modifiers = event.modifiers()
         if self.picture and is_left:
             self.pressed.emit()
             self._tool_has_drag = self.tool.press(self._within(event))

@@ -12,25 +12,43 @@ _KEYS = {
         "Z": "actual pixels",
         "Drag": "pan; with a tool, right button",
         "H": "hide or show the overlays",
-        "Ctrl+1 to 7": "change screen",
+        "Ctrl+1 to 6": "change screen",
     },
     "Frames": {
         "Arrows, N, P": "next and previous",
         "D, double click": "open or close a stack",
         "U": "uncertainty",
+        "W": "why this frame",
         "F": "flag as urgent",
         "X": "the chosen detection is wrong",
         "L": "label this frame",
         "E": "edit the chosen frames",
     },
-    "Findings": {"C": "confirm", "X": "reject", "Ctrl+click": "choose a second one to merge"},
-    "Label": {
+    "Review": {
+        "C, X": "confirm or reject the chosen",
+        "U": "take back their verdict",
+        "Arrows": "go to a finding",
+        "Ctrl+click": "choose several; Ctrl+A, all",
+        "N, P": "next and previous photo",
+        "A": "choose the rest of this photo",
+        "G": "gallery or table",
+        "S": "show similar",
+        "D, M": "add a defect; mend one",
+        "J": "merge the two chosen",
+        "W": "where the width was read",
+        "L": "closer look at this photo",
+        "Ctrl+F": "filter",
+        "Ctrl+Z": "undo",
+    },
+    "Closer look": {
         "Enter, Space": "accept and go on",
         "N": "nothing here",
-        "W": "the whole of a large frame is right",
+        "W": "the whole frame is right",
         "S": "skip",
         "Q": "back to the last frame",
-        "V, B, T": "select, box, tracer",
+    },
+    "Drawing": {
+        "V, B, T, A": "select, box, tracer, area",
         "P, R, E": "polygon, brush, eraser",
         "[ and ]": "brush size",
         "1 to 9": "class, also of the chosen mark",
@@ -52,5 +70,5 @@ class HelpSheet(QDialog):
             for key, meaning in keys.items():
                 form.addRow(text(key, wrap=False), text(meaning, "muted", wrap=False))
             cards.append(card(title, form, STRETCH))
-        sheet = row(column(*cards[:2]), column(*cards[:1:-1]))
+        sheet = row(column(*cards[:2]), cards[2], column(*cards[3:]))
         self.setLayout(column(sheet, row(STRETCH, button("Close", self.close, "primary")), margin=14))

@@ -43,6 +43,10 @@ class Picture:
             levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         return cls(frame_id, stored.frame.stats.width, stored.frame.stats.height, levels, lack)
 
+    def level_for(self, scale: float) -> Image:
+        """Returns the smallest level that has this many pixels to one of the frame's, or else the largest."""
+        return next((level for level in reversed(self.levels) if level.shape[1] >= self.width * scale), self.levels[0])
+
 
 class Pictures:
     """Decodes the one frame on show and those that follow it, and keeps the last few."""
@@ -66,6 +70,10 @@ class Pictures:
             if wanted not in self._kept and wanted not in self._decoding:
                 self._decoding.add(wanted)
                 self._slow.run(partial(self._decode, wanted), partial(self._keep, wanted))
+
+    def read(self, frame_id: str) -> Picture:
+        """Returns a whole frame that is not the one on show. It is slow, and may be called from any thread."""
+        return self._kept.get(frame_id) or self._read(frame_id, whole=True)
 
     def _decode(self, frame_id: str) -> Picture | None:
         return self._read(frame_id, whole=True) if frame_id in self._wanted else None  # the user may have moved on

@@ -26,16 +26,16 @@ class Session(QObject):
         self.workspace = workspace
         self._version: int | None = None
         self.overview: WorkspaceStatus | None = None
-        self.reads, self.writes, self._decoding, self._polls = (
+        self.reads, self.writes, self.decoding, self._polls = (
             Threads(self, 2),
             Threads(self),
             Threads(self, 2),
             Threads(self),
         )
-        self.pictures = Pictures(workspace, self.reads, self._decoding)
+        self.pictures = Pictures(workspace, self.reads, self.decoding)
         self._workers = [Worker(self, workspace.root) for _ in range(6)]  # each starts its process on first use
         self.capturing, self.chores, self.surveying, self.training, self.syncing, self.serving = self._workers
-        self._threads = self.reads, self.writes, self._decoding, self._polls
+        self._threads = self.reads, self.writes, self.decoding, self._polls
         for failure in [pool.failed for pool in self._threads] + [worker.failed for worker in self._workers]:
             failure.connect(self.problem)
         self._timer = QTimer(self, interval=_POLL_MS)

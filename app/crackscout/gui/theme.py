@@ -14,6 +14,7 @@ DETECTION, LABEL, CORRECTED, CHOSEN, REJECTED, UNCERTAIN = (
     "#b8bec7",
     "#d000ff",
 )
+CONFIRMED = "#30d158"
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")  # apart for the colour-blind too
 
 

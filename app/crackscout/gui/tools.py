@@ -47,6 +47,11 @@ class DragTool(Tool):
             sides = np.ptp(ends, axis=0) * self._canvas.scale
             if (sides.max() if self._is_line else sides.min()) >= _LEAST_DRAG_PX:
                 self._done(tuple((ends if self._is_line else np.sort(ends, axis=0)).ravel().tolist()))
+            elif sides.max() < _LEAST_DRAG_PX:
+                self.click(point)
+
+    def click(self, point: Point) -> None:
+        """Hears of a press and release in one place."""
 
     def cancel(self) -> None:
         self._ends = []
@@ -85,6 +90,44 @@ class CornerTool(DragTool):
         painter.setPen(_pen(_HANDLE_PX))
         for corner in self._corners():
             painter.drawPoint(canvas.to_screen(corner))
+
+
+class AreaTool(DragTool):
+    """Reports a dragged box's two corners, or the one point of a click."""
+
+    def __init__(self, canvas: Canvas, hint: str, done: Callable[[list[Point]], None]) -> None:
+        super().__init__(canvas, hint, lambda box: done([box[:2], box[2:]]))
+        self._clicked = done
+
+    def click(self, point: Point) -> None:
+        self._clicked([point])
+
+
+class PointTool(Tool):
+    def __init__(self, hint: str, done: Callable[[Point], None]) -> None:
+        self.hint, self._done = hint, done
+
+    def press(self, point: Point) -> bool:
+        return True
+
+    def release(self, point: Point) -> None:
+        self._done(point)
+
+
+class MarkerTool(DragTool):
+    """Drags a marked point to another. Elsewhere it leaves the button to choose and to pan."""
+
+    def __init__(self, canvas: Canvas, marked: Callable[[], Point | None], done: Callable[[Point], None]) -> None:
+        super().__init__(canvas, "", lambda ends: done(ends[2:]), is_line=True)
+        self._marked = marked
+
+    def press(self, point: Point) -> bool:
+        marked = self._marked()
+        is_on_it = marked and np.abs(np.subtract(marked, point)).max() * self._canvas.scale <= _HANDLE_PX
+        return bool(is_on_it) and super().press(point)
+
+    def click(self, point: Point) -> None:
+        self._canvas.clicked.emit(point)
 
 
 class ClicksTool(Tool):

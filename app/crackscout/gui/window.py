@@ -14,10 +14,9 @@ from crackscout.gui.field.frames_page import FramesPage
 from crackscout.gui.field.pack_up import PackUpPage
 from crackscout.gui.help_sheet import HelpSheet
 from crackscout.gui.office.data_page import DataPage
-from crackscout.gui.office.desk import DeskPage
-from crackscout.gui.office.findings_page import FindingsPage
 from crackscout.gui.office.fleet_page import FleetPage
 from crackscout.gui.office.models_page import ModelsPage
+from crackscout.gui.office.review_page import ReviewPage
 from crackscout.gui.session import Session
 from crackscout.gui.status_bar import StatusBar
 from crackscout.gui.widgets import STRETCH, button, column, framed, one_of, row, shortcut, text
@@ -25,7 +24,8 @@ from crackscout.phrases import as_statement
 
 # Errors are worded for the command line, and name its commands.
 _SCREENS = {
-    "queue": "Label",
+    "queue": "Review",
+    "findings": "Review",
     "import": "Data",
     "classes": "Models",
     "rounds": "Models",
@@ -39,13 +39,12 @@ class Window(QWidget):
     def __init__(self, workspace: Workspace, preferences: QSettings, *, is_simulated: bool = False) -> None:
         super().__init__()
         self.session, self._preferences = (session := Session(self, workspace)), preferences
-        self.frames, self.desk = FramesPage(session), DeskPage(session)
-        self.pack_up, self.findings = PackUpPage(session, self.frames.intake), FindingsPage(session)
+        self.frames, self.review = FramesPage(session), ReviewPage(session)
+        self.pack_up = PackUpPage(session, self.frames.intake)
         self.models, self.fleet, self.data = ModelsPage(session), FleetPage(session), DataPage(session)
         field = {"Frames": self.frames, "Pack up": self.pack_up}
         office = {
-            "Label": self.desk,
-            "Findings": self.findings,
+            "Review": self.review,
             "Models": self.models,
             "Fleet": self.fleet,
             "Data": self.data,
@@ -87,7 +86,7 @@ class Window(QWidget):
         session.notice.connect(self.status.tell)
         session.problem.connect(self._complain)
         self.frames.viewer.label_wanted.connect(self._label)
-        self.desk.training_wanted.connect(self.page_buttons["Models"].click)
+        self.review.closer_look.training_wanted.connect(self.page_buttons["Models"].click)
         self.setWindowTitle(f"crackscout: {'simulated flight' if is_simulated else workspace.root.name}")
         self.setAcceptDrops(True)
         self.resize(1280, 720)
@@ -118,8 +117,8 @@ class Window(QWidget):
         self.status.tell(words, is_problem=True)
 
     def _label(self, frame_id: str, family: str, route: Route) -> None:
-        self.desk.open_frame(frame_id, route, family)
-        self.page_buttons["Label"].click()
+        self.review.look_closer(frame_id, route, family)
+        self.page_buttons["Review"].click()
 
     def _help(self) -> None:
         HelpSheet(self).show()

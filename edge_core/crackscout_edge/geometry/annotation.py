@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Box, Floats, Image
 from crackscout_edge.geometry.masks import Mask
 
@@ -30,6 +31,13 @@ class Annotation(BaseModel):
         left, top, right, bottom = self.xyxy
         box_fits = -width <= left <= right <= 2 * width and -height <= top <= bottom <= 2 * height
         return box_fits and (self.mask is None or self.mask.lies_within(width, height))
+
+
+def joined(parts: Sequence[Annotation]) -> Annotation:
+    """Returns the parts as one shape of the first one's class: their masks if any has one, or else a box round all."""
+    if masks := [part.mask for part in parts if part.mask]:
+        return Annotation.of_mask(parts[0].name, Mask.union(masks))
+    return Annotation(name=parts[0].name, xyxy=boxes.around([part.xyxy for part in parts]))
 
 
 def split_instances(name: str, pixels: Image) -> list[Annotation]:

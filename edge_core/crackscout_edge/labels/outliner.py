@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 from scipy.ndimage import binary_fill_holes
+from sklearn.utils.extmath import randomized_svd
 
 from crackscout_edge.geometry.arrays import Bools, Box, Floats, Image, sigmoid, unit_length
 from crackscout_edge.geometry.masks import Mask
@@ -79,8 +80,8 @@ def _features(window: Image, head: Head | None) -> tuple[Floats, Floats]:
     stretch = np.clip(window.shape[1] / window.shape[0], 1 / 3, 3) ** 0.5
     features = patch_features(window, round(_PATCHES / stretch), round(_PATCHES * stretch))
     rows = unit_length(features.reshape(-1, features.shape[2]))
-    mean, axes = cv2.PCACompute(rows, np.empty(0), maxComponents=_COMPONENTS)
-    components = (rows - mean) @ axes.T
+    rows -= rows.mean(axis=0)
+    components = rows @ randomized_svd(rows, _COMPONENTS, random_state=0)[2].T
     components /= max(np.linalg.norm(components, axis=1).mean(), 1e-6)
     known = head.logits(features) if head else np.zeros(features.shape[:2])
     return components.reshape(*features.shape[:2], -1), known

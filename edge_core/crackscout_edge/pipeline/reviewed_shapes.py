@@ -12,6 +12,7 @@ from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.pipeline.findings import current_findings
 from crackscout_edge.pipeline.outline_edits import shape_of
 from crackscout_edge.pipeline.second_look import areas_in
+from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace import findings
 from crackscout_edge.workspace.bundles import current_heads
 from crackscout_edge.workspace.frames import StoredFrame
@@ -71,11 +72,13 @@ def reviewed_in(workspace: Workspace, stored: StoredFrame) -> Reviewed:
     return Reviewed([item.shape for item in outlined if item.state == "rejected"], added + remembered)
 
 
-def second_look_in(workspace: Workspace, stored: StoredFrame, *, with_doubtful: bool = False) -> Reviewed:
+def second_look_in(
+    workspace: Workspace, stored: StoredFrame, *, with_doubtful: bool = False, progress: Progress = no_progress
+) -> Reviewed:
     """Returns what the second look takes from a frame's detections, and the area defects that it adds to them."""
     if not current_heads(workspace, stored.inspection.family):
         return Reviewed([], [])
-    with current_findings(workspace, stored.inspection_id):
+    with current_findings(workspace, stored.inspection_id, progress):
         doubtful = [] if with_doubtful else findings.doubtful_in(workspace, stored.inspection_id, stored.frame.id)
         areas = areas_in(workspace, stored.frame)
     masks = {item.mask for item in doubtful}  # an area defect is never cut up, and too large to compare by pixels

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 
-from crackscout_edge.geometry import boxes
-from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.geometry.annotation import Annotation, joined
 from crackscout_edge.workspace.workspace import Workspace
 
 _PRECEDENCE = ("model", "label", "outline")
@@ -20,9 +18,4 @@ def outlines_of_frame(workspace: Workspace, frame_id: str) -> dict[str, Annotati
     parts: defaultdict[str, defaultdict[str, list[Annotation]]] = defaultdict(lambda: defaultdict(list))
     for finding_id, source, shape in rows:
         parts[finding_id][source].append(Annotation.model_validate_json(shape))
-    return {key: _joined(by_source[max(by_source, key=_PRECEDENCE.index)]) for key, by_source in parts.items()}
-
-
-def _joined(parts: list[Annotation]) -> Annotation:
-    masks, xyxy = [part.mask for part in parts if part.mask], boxes.around([part.xyxy for part in parts])
-    return Annotation(name=parts[0].name, xyxy=xyxy, mask=Mask.union(masks) if masks else None)
+    return {key: joined(by_source[max(by_source, key=_PRECEDENCE.index)]) for key, by_source in parts.items()}

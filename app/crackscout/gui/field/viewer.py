@@ -118,7 +118,7 @@ class Viewer(QWidget):
             wrong = self.details.detections[self._chosen]
             self._session.write(
                 partial(reject_detection, self._session.workspace, self.details.stored.frame.id, wrong),
-                "Marked wrong. Reports leave it out, unless someone confirms it under Findings.",
+                "Marked wrong. Reports leave it out, unless someone confirms it under Review.",
             )
 
     def _label(self) -> None:

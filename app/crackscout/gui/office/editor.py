@@ -1,4 +1,4 @@
-"""Drawing one frame's label: the tools, the list of what is marked, and undo."""
+"""Drawing on one frame: the tools, the list of what is marked, and undo."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,32 +8,35 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QListWidget, QSpinBox, QWidget
 
-from crackscout import Box, Mask, trace_crack
-from crackscout.gui import layers, theme
-from crackscout.gui.canvas import Canvas, Point, Tool
+from crackscout import Annotation, Box, Classes, Mask, trace_crack
+from crackscout.gui import jobs, layers, theme
+from crackscout.gui.canvas import Canvas, Layer, Point, Tool
 from crackscout.gui.session import Session
-from crackscout.gui.state import draft as drafts
 from crackscout.gui.state.draft import Draft
 from crackscout.gui.state.sketch import Sketch, SketchShape, index_at
-from crackscout.gui.tools import BrushTool, ClicksTool, CornerTool, DragTool
-from crackscout.gui.widgets import STRETCH, button, choice, column, offer, one_of, row, shortcut, text
+from crackscout.gui.tools import AreaTool, BrushTool, ClicksTool, CornerTool, DragTool
+from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, one_of, row, shortcut
 
 
 class Editor(QWidget):
-    """Lays out the tools and the canvas. `side` holds the rest, for the desk to place."""
+    """Lays out the tools and the canvas. `side` holds the rest, for its pane to place."""
 
     edited = Signal()
+    escaped = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self.canvas = session, Canvas()
         self.draft: Draft | None = None
-        self.tracing = 0  # segments under way
+        self.tracing = 0  # segments and areas under way
+        self.backdrop: Layer | None = None
+        self._areas: list[str] = []  # the classes that are no cracks
+        self._is_one_defect = False
         self.classes, self.items = choice([], self._rename, "Class"), QListWidget()
         self.brush = QSpinBox(minimum=1, maximum=400, value=5, prefix="Brush ", suffix=" px")
         self.items.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.brush.editingFinished.connect(self.canvas.setFocus)
-        self.hint = text(role="muted")
+        self.hint = message(2, "muted")
         self.tool_buttons = {}
         for (name, key), tool in self._tools().items():
             self.tool_buttons[name] = made = button(f"{name} ({key})", partial(self._use, tool))
@@ -48,6 +51,7 @@ class Editor(QWidget):
         self.items.currentRowChanged.connect(self._draw)
         self.canvas.clicked.connect(self._choose)
         self.canvas.pressed.connect(lambda: self.draft and self.draft.note_activity(1))
+        session.surveying.failed.connect(self._stop_waiting)
         self.side = column(self.classes, self.items, row(self._undo, self._redo), grow=self.items)
         below = row(self.hint, self.brush, self.hide_button, grow=self.hint)
         self.setLayout(column(row(*self.tool_buttons.values(), STRETCH), self.canvas, below, grow=self.canvas))
@@ -64,6 +68,7 @@ class Editor(QWidget):
             ("Tracer", "T"): ClicksTool(
                 "Click two points of a crack, and it is followed between them.", step=self._trace
             ),
+            ("Area", "A"): AreaTool(canvas, "Drag a box round a spall or a stain, or click it.", self._outline),
             ("Polygon", "P"): ClicksTool("Click each corner. Double-click or Enter closes it.", done=self._add_polygon),
             ("Brush", "R"): BrushTool(canvas, "Paint the defect. [ and ] change the size.", width, self._add_mask),
             ("Eraser", "E"): BrushTool(
@@ -88,8 +93,13 @@ class Editor(QWidget):
         ).items():
             shortcut(self, key, action)
 
-    def offer_classes(self, names: list[str]) -> None:
-        offer(self.classes, [(f"{number}  {name}", name) for number, name in enumerate(names, 1)])
+    def offer_classes(self, classes: Classes, of_all: str | None = None) -> None:
+        """With `of_all`, the marks are one defect of that class, and another class is given to them all."""
+        offer(self.classes, [(f"{number}  {name}", name) for number, name in enumerate(classes.names, 1)])
+        self._areas = [name for name in classes.names if classes.kind_of(name) != "crack"]
+        self._is_one_defect = of_all is not None
+        if of_all:
+            self.classes.setCurrentIndex(self.classes.findData(of_all))
 
     def open(self, draft: Draft | None) -> None:
         self.draft = draft
@@ -109,9 +119,6 @@ class Editor(QWidget):
         if draft := self.draft:
             change(draft)
             draft.note_activity()
-            self._session.writes.run(
-                partial(drafts.keep, self._session.workspace, draft.stored.frame.id, draft.snapshot())
-            )
             self._show(chosen)
             self.edited.emit()
 
@@ -125,6 +132,8 @@ class Editor(QWidget):
         self.items.addItems([_caption(item) for item in (self.draft.sketch.items if self.draft else ())])
         self.items.setCurrentRow(-1 if chosen is None else chosen)
         self.items.blockSignals(False)
+        if self._is_one_defect and self.draft and self.draft.sketch.items:  # as after an undo
+            self.classes.setCurrentIndex(self.classes.findData(self.draft.sketch.items[0].annotation.name))
         self._undo.setEnabled(bool(self.draft and len(self.draft.history) > 1))
         self._redo.setEnabled(bool(self.draft and self.draft.undone))
         self._draw()
@@ -139,7 +148,8 @@ class Editor(QWidget):
             )
             for index, item in enumerate(draft.sketch.items)
         ]
-        self.canvas.set_layers(layers.shapes(shapes), layers.regions(draft.region, draft.sketch.checked))
+        regions = layers.regions(draft.region, draft.sketch.checked)
+        self.canvas.set_layers(*filter(None, [self.backdrop]), layers.shapes(shapes), regions)
 
     @property
     def _name(self) -> str:
@@ -152,11 +162,14 @@ class Editor(QWidget):
             Qt.CursorShape.ArrowCursor if isinstance(tool, CornerTool) else Qt.CursorShape.CrossCursor
         )
         self.hint.setText(tool.hint)
+        if isinstance(tool, AreaTool) and self._areas and self._name not in self._areas and not self._is_one_defect:
+            self.classes.setCurrentIndex(self.classes.findData(self._areas[0]))
         self.items.setCurrentRow(-1)
         self.canvas.update()
 
     def _let_go(self) -> None:
         self._use(self.canvas.tool)
+        self.escaped.emit()
 
     def _choose(self, point: Point) -> None:
         if self.draft:
@@ -180,7 +193,9 @@ class Editor(QWidget):
             self._rename()
 
     def _rename(self) -> None:
-        if (index := self.items.currentRow()) >= 0:
+        if self._is_one_defect:
+            self._edit(lambda sketch: sketch.renamed(self._name))
+        elif (index := self.items.currentRow()) >= 0:
             self._edit(lambda sketch: sketch.changed(index, name=self._name), index)
 
     def _delete(self) -> None:
@@ -202,12 +217,26 @@ class Editor(QWidget):
             return
 
         def add(mask: Mask | None) -> None:
-            self.tracing -= 1
+            self.tracing = max(0, self.tracing - 1)
             if self.draft is draft:
                 self._add_mask(mask)
 
         self.tracing += 1
         self._session.reads.run(partial(trace_crack, picture.levels[0], start, end), add)
+
+    def _outline(self, points: list[Point]) -> None:
+        def add(shape: Annotation) -> None:
+            self.tracing = max(0, self.tracing - 1)
+            if self.draft is draft and (mask := shape.mask):
+                self._edit(lambda sketch: sketch.with_mask(shape.name, mask))
+
+        if draft := self.draft:
+            self.tracing += 1
+            job = jobs.call("draw_shape", draft.stored, self._name, points, "area", self.canvas.visible)
+            self._session.surveying.run("Outlining", job, add, must_run=True)
+
+    def _stop_waiting(self) -> None:
+        self.tracing = 0
 
 
 def _caption(item: SketchShape) -> str:

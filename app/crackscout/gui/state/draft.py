@@ -1,8 +1,9 @@
-"""One frame on the review desk: its sketch, the edits that led there, and the effort so far."""
+"""One frame in the editor: its sketch, the edits that led there, and the effort so far."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 from crackscout import (
     Box,
     Label,
+    Prelabel,
     Route,
     StoredFrame,
     Workspace,
@@ -21,6 +23,7 @@ from crackscout import (
     resolve_frame,
     save_draft,
 )
+from crackscout.gui.child import Context
 from crackscout.gui.state.sketch import Sketch, SketchShape
 
 _LONGEST_THOUGHT_S = 30.0  # a longer pause is a break, not labelling time
@@ -44,16 +47,15 @@ class Draft:
     _active_at: float | None = None
 
     @classmethod
-    def read(cls, workspace: Workspace, frame_id: str, route: Route) -> Draft:
-        """Starts from the frame's label, or else from its pre-labels, whose corrections are the first edit."""
+    def read(cls, workspace: Workspace, frame_id: str, route: Route, offered: Sequence[list[Prelabel]]) -> Draft:
+        """Starts from the frame's label, or else from what `read_prelabels` gave, with corrections as an edit."""
         stored = resolve_frame(workspace, frame_id)
         if earlier := label_of(workspace, frame_id):
             items = tuple(SketchShape(annotation=annotation, by_hand=True) for annotation in earlier.annotations)
             draft = cls(stored, earlier.route, list(earlier.checked or ()), [Sketch(items=items)])
         else:
             draft = cls(stored, route, regions_to_label(workspace, stored), [])
-            for corrected in (False, True):
-                prelabels = prelabels_for(workspace, stored, corrected=corrected)
+            for prelabels in offered:
                 shapes = (
                     Label(route="dual", annotations=[item.annotation for item in prelabels]).only(route).annotations
                 )
@@ -97,6 +99,14 @@ class Draft:
 
     def snapshot(self) -> Saved:
         return Saved(sketch=self.sketch, seconds=self.seconds, clicks=self.clicks)
+
+
+def read_prelabels(frame_id: str, context: Context) -> list[list[Prelabel]]:
+    """Returns a frame's pre-labels before and after automatic correction. It is a job, as they wait for findings."""
+    workspace, stored = context.workspace, resolve_frame(context.workspace, frame_id)
+    return [
+        prelabels_for(workspace, stored, corrected=corrected, progress=context.progress) for corrected in (False, True)
+    ]
 
 
 def keep(workspace: Workspace, frame_id: str, saved: Saved) -> None:

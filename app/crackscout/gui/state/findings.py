@@ -1,101 +1,178 @@
-"""An inspection's findings as the table shows them. The survey itself stays in the worker, as it is slow to send."""
+"""An inspection's findings as rows, and the jobs that edit them. The survey stays in the worker: it is slow to send."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
 
 import crackscout
-from crackscout import Box, Finding, Review, Survey, View, Workspace, get_finding
+from crackscout import Annotation, Box, CrackscoutError, Finding, Spot, Survey, View, Workspace, get_finding
 from crackscout.gui.child import Context
-from crackscout.phrases import count
-from crackscout_edge.reports.rows import caveats, probability_words, size_words, why_in_pixels, width_words
-from crackscout_edge.system.settings import Settings
+from crackscout_edge.reports.rows import (
+    caveats,
+    exact_width_words,
+    file_name,
+    probability_words,
+    size_words,
+    why_in_pixels,
+    width_words,
+)
+from crackscout_edge.system.settings import Settings, Units
+
+Edit: TypeAlias = Callable[[Workspace], object]
 
 
-class TableRow(NamedTuple):
+class Cells(NamedTuple):
+    """A finding in the table's words."""
+
     id: str
     name: str
     probability: str
-    state: str
-    severity: str | None
+    state: str  # or "doubtful" or "outvoted", while it is unreviewed
     width: str
     size: str
+    severity: str
+    element: str
+    photo: str
+
+
+class TableRow(NamedTuple):
+    cells: Cells
+    is_unlikely: bool
+    probability: float
+    width: float  # in mm or px, as is the size
+    size: float
+    measures: str  # in full, with what others said that does not stand
     note: str
     gauged_width_mm: float | None
+    units: Units
     stated_severity: str | None
     severities: tuple[str, ...]  # to choose from
-    overruled: str
     view: View
+    widest_at: Spot | None
+    width_mark: str  # what is written there
+
+    @property
+    def has_verdict(self) -> bool:
+        return self.cells.state in ("confirmed", "rejected")
 
 
 @dataclass(frozen=True)
 class FindingTable:
-    rows: list[TableRow]  # likely but outvoted detections come last, where one can still be confirmed
-    doubtful: list[TableRow]
-    summary: str
+    inspection_id: int
+    ids: list[str]
+    changed: dict[str, TableRow]  # since the last table; the other rows are as they were
     remarks: str  # why the sizes are in pixels, and which frames are left out
+    touched: list[str] = field(default_factory=list)  # what an edit made, or an undo brought back
+    undid: bool = False
 
 
-class _Shown(NamedTuple):
-    survey: Survey
-    settings: Settings
-    rows: dict[int, TableRow]  # by serial
+@dataclass
+class _Sent:
+    """What the window has of the inspection on show, so that a verdict costs only the rows that it changes."""
+
+    survey: Survey | None = None
+    basis: object = None
+    findings: dict[str, Finding] = field(default_factory=dict)
+    undoable: list[set[int]] = field(default_factory=list)  # the edits of each action
 
 
-_shown: list[_Shown] = []  # what the engineer is looking at, so that a verdict costs one row's work
+_sent = _Sent()
 
 
 def tabulate(inspection_id: int, context: Context) -> FindingTable:
     settings = context.workspace.settings
-    last = next(
-        (item for item in _shown if (item.survey.inspection_id, item.settings) == (inspection_id, settings)), None
-    )
-    survey = crackscout.survey_inspection(
-        context.workspace, inspection_id, context.progress, last.survey if last else None
-    )
-    known = last.rows if last else {}
-    rows = {serial: known.get(serial) or _as_row(item, settings) for serial, item in survey.by_serial.items()}
-    _shown[:] = [_Shown(survey, settings, rows)]
-    by_id, waiting = {row.id: row for row in rows.values()}, sum(item.state == "unreviewed" for item in survey.findings)
+    last = _sent.survey if _sent.basis == (inspection_id, settings) else None
+    survey = crackscout.survey_inspection(context.workspace, inspection_id, context.progress, last)
+    known = _sent.findings if last and (last.units, last.element_units) == (survey.units, survey.element_units) else {}
+    found = {item.id: item for item in (*survey.findings, *survey.doubtful, *survey.outvoted)}
+    changed = {
+        key: _as_row(item, survey.units_of(item), settings) for key, item in found.items() if known.get(key) is not item
+    }
+    if _sent.survey and _sent.survey.inspection_id != inspection_id:  # nothing is undone out of sight
+        _sent.undoable.clear()
+    _sent.survey, _sent.basis, _sent.findings = survey, (inspection_id, settings), found
     no_scale = [f"Sizes are in pixels where {reason}. See the Scale menu."] if (reason := why_in_pixels(survey)) else []
-    return FindingTable(
-        [by_id[item.id] for item in (*survey.findings, *(item for item in survey.outvoted if not item.is_unlikely))],
-        [by_id[item.id] for item in (*survey.doubtful, *(item for item in survey.outvoted if item.is_unlikely))],
-        f"{count(len(survey.findings), 'finding')}, {waiting:,} to review",
-        " ".join(no_scale + caveats(survey)),
-    )
+    return FindingTable(inspection_id, list(found), changed, " ".join(no_scale + caveats(survey)))
 
 
-def _as_row(item: Finding, settings: Settings) -> TableRow:
-    table = settings.severity.get(item.material)
+def _as_row(item: Finding, units: Units, settings: Settings) -> TableRow:
+    measures, gauged, table = item.measures, item.gauged_width_mm, settings.severity.get(item.material)
+    severities = tuple(state.name for state in table.states) if table else ()
+    size, width = size_words(item, units), width_words(measures.max_width, measures.unit, units)
+    brief = width.partition(" (")[0].replace("narrower than", "<") if measures.max_width else ""
+    gauge = f"gauged {exact_width_words(gauged, units)}" if gauged else ""
+    measured = f"{'width at the chosen place' if measures.width_was_moved else 'greatest width'} {width}"
+    sentences = [
+        ", ".join(
+            filter(
+                None,
+                (f"{item.name[:1].upper()}{item.name[1:]} {item.id}", size, measured * (item.kind == "crack"), gauge),
+            )
+        )
+    ]
+    sentences += [f"{word}, which does not stand" for word in item.overruled]
     return TableRow(
-        *(item.id, item.name, probability_words(item)),
-        state="doubtful" if item.doubtful else "outvoted" if item.outvoted else item.state,
-        severity=item.severity,
-        width=width_words(item.measures.max_width, item.measures.unit, settings.units),
-        size=size_words(item, settings.units),
+        Cells(
+            *(item.id, item.name, probability_words(item)),
+            state="doubtful" if item.doubtful else "outvoted" if item.outvoted else item.state,
+            width=f"{exact_width_words(gauged, units)} G" if gauged else brief,
+            size=size,
+            severity=item.severity or "",
+            element=item.element or "",
+            photo=file_name(item.best_view.path),
+        ),
+        is_unlikely=item.is_unlikely,
+        probability=1 if item.probability is None else item.probability,
+        width=gauged or (measures.max_width.best if measures.max_width else None) or 0,
+        size=measures.length or measures.area or 0,
+        measures=". ".join(sentences) + ".",
         note=item.note,
-        gauged_width_mm=item.gauged_width_mm,
+        gauged_width_mm=gauged,
+        units=units,
         stated_severity=item.stated_severity,
-        severities=tuple(state.name for state in table.states) if table else (),
-        overruled=" ".join(f"{word}, which does not stand." for word in item.overruled),
+        severities=(*severities, "CS4") if "CS3" in severities else severities,  # no width suggests it
         view=item.best_view,
+        widest_at=measures.widest_at,
+        width_mark=", ".join(filter(None, (brief, gauge))),
     )
 
 
-def edited(edit: Callable[[Workspace], object], inspection_id: int, context: Context) -> FindingTable:
-    """Makes an edit, and returns the table as it is afterwards."""
-    edit(context.workspace)
-    return tabulate(inspection_id, context)
+def edited(edits: Sequence[Edit], inspection_id: int, context: Context) -> FindingTable:
+    """Makes the edits of one action, and returns the table as it is afterwards. An edit may return a new id."""
+    made, numbers = [], set()
+    for edit in edits:
+        made.append(edit(context.workspace))
+        numbers.add(crackscout.last_edit(context.workspace) or 0)
+    _sent.undoable.append(numbers)
+    return replace(tabulate(inspection_id, context), touched=[each for each in made if isinstance(each, str)])
 
 
-def amend(finding_id: str, changes: Review, workspace: Workspace) -> None:
-    crackscout.review(workspace, get_finding(workspace, finding_id), **changes)
+def undone(inspection_id: int, context: Context) -> FindingTable:
+    """Undoes the last action of this window, and never one of another program's."""
+    if not _sent.undoable:
+        raise CrackscoutError("there is nothing to undo")
+    numbers = sorted(_sent.undoable.pop(), reverse=True)
+    touched = [key for number in numbers for key in crackscout.undo_edit(context.workspace, number)]
+    return replace(tabulate(inspection_id, context), touched=touched, undid=True)
 
 
-def merge(kept: str, absorbed: str, workspace: Workspace) -> None:
+def merge(kept: str, absorbed: str, workspace: Workspace) -> str:
     crackscout.merge_findings(workspace, get_finding(workspace, kept), get_finding(workspace, absorbed))
+    return kept
 
 
-def split(finding_id: str, xyxy: Box, workspace: Workspace) -> None:
-    crackscout.split_finding(workspace, *crackscout.find_finding(workspace, finding_id), xyxy)
+def split(finding_id: str, xyxy: Box, workspace: Workspace) -> str:
+    return crackscout.split_finding(workspace, *crackscout.find_finding(workspace, finding_id), xyxy)
+
+
+def move_width(finding_id: str, spot: Spot | None, workspace: Workspace) -> None:
+    crackscout.move_width(workspace, get_finding(workspace, finding_id), spot)
+
+
+def outline(finding_id: str | None, frame_id: str, shape: Annotation, workspace: Workspace) -> str:
+    """Gives a finding this outline, or with None makes a new one of it."""
+    stored = crackscout.resolve_frame(workspace, frame_id)
+    if finding_id is None:
+        return crackscout.add_outline(workspace, stored, shape)
+    crackscout.redraw_finding(workspace, get_finding(workspace, finding_id), stored, shape)
+    return finding_id

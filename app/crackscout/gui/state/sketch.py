@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from crackscout import Annotation, Box, Label, Mask, Route
 from crackscout_edge.geometry import boxes
-from crackscout_edge.geometry.arrays import Bools, Ints
+from crackscout_edge.geometry.arrays import Ints
 
-_KEY = np.array([1 << 20, 1])  # one number for each pixel, in the order that run-length codes take them
 _PICK_PX = 6
 
 
-@lru_cache(maxsize=512)
-def points_of(mask: Mask) -> Ints:
-    return mask.points()
+@lru_cache(maxsize=2048)
+def spans_of(mask: Mask) -> Ints:
+    return mask.spans()
 
 
 class SketchShape(BaseModel):
@@ -43,27 +42,29 @@ class Sketch(BaseModel):
 
     def with_mask(self, name: str, mask: Mask) -> Sketch:
         """Adds a mask. It joins those of its class that it touches, and replaces a bare box that it lies in."""
-        keys, others, own_box = points_of(mask) @ _KEY, [], np.array(mask.xyxy)
+        touched, others, own_box = [], [], np.array(mask.xyxy)
         for item in self.items:
             old = item.annotation
             shared = boxes.intersection(np.array(old.xyxy), own_box) if old.name == name else 0
-            if shared and old.mask and np.isin(keys, old_keys := points_of(old.mask) @ _KEY).any():
-                keys = np.union1d(keys, old_keys)
+            if shared and old.mask and _area(mask.without(old.mask)) < mask.area:
+                touched.append(old.mask)
             elif old.mask or item.by_hand or shared < 0.8 * boxes.area(own_box):
                 others.append(item)
-        joined = Annotation.of_mask(name, Mask.from_points(*np.divmod(keys, _KEY[0])))
+        joined = Annotation.of_mask(name, Mask.union([mask, *touched]))
         return self._with([*others, SketchShape(annotation=joined, by_hand=True)])
 
     def erased(self, stroke: Mask) -> Sketch:
-        keys = points_of(stroke) @ _KEY
-
         def erase(item: SketchShape) -> SketchShape | None:
             mask = item.annotation.mask
             if not mask or not boxes.intersection(np.array(mask.xyxy), np.array(stroke.xyxy)):
                 return item
-            return _keeping(item, mask, ~np.isin(points_of(mask) @ _KEY, keys), by_hand=True)
+            return _keeping(item, mask.without(stroke), by_hand=True)
 
         return self._with(map(erase, self.items))
+
+    def renamed(self, name: str) -> Sketch:
+        """Gives every item this class."""
+        return reduce(lambda sketch, index: sketch.changed(index, name=name), range(len(self.items)), self)
 
     def changed(self, index: int, **changes: object) -> Sketch:
         """Gives one item another `name` or `xyxy`."""
@@ -99,23 +100,34 @@ def index_at(
     for index, item in enumerate(annotations):
         xyxy = np.array(item.xyxy)
         if boxes.contain((xyxy + np.repeat([-reach, reach], 2))[None], np.array([point]))[0, 0]:
-            on_mask = (
-                item.mask is not None and np.abs(points_of(item.mask) + 0.5 - point).max(axis=1).min() <= reach + 0.5
-            )
+            on_mask = item.mask is not None and _distance(spans_of(item.mask), point) <= reach
             offers.append((not on_mask, float(boxes.area(xyxy)), index))
     return min(offers)[2] if offers else None
 
 
-def _keeping(item: SketchShape, mask: Mask, kept: Bools, *, by_hand: bool) -> SketchShape | None:
-    if kept.all() or not kept.any():
-        return item if kept.any() else None
-    rest = Annotation.of_mask(item.annotation.name, Mask.from_points(*points_of(mask)[kept].T))
-    return SketchShape(annotation=rest, by_hand=by_hand)
+def _distance(spans: Ints, point: tuple[float, float]) -> float:
+    xs, tops, bottoms = spans.T
+    return float(np.max([xs - point[0], point[0] - xs - 1, tops - point[1], point[1] - bottoms], axis=0).min())
+
+
+def _area(mask: Mask | None) -> int:
+    return mask.area if mask else 0
+
+
+def _keeping(item: SketchShape, rest: Mask | None, *, by_hand: bool) -> SketchShape | None:
+    if not rest or rest.area == _area(item.annotation.mask):
+        return item if rest else None
+    return SketchShape(annotation=Annotation.of_mask(item.annotation.name, rest), by_hand=by_hand)
 
 
 def _part(item: SketchShape, regions: Iterable[Box], *, inside: bool) -> SketchShape | None:
     """Returns the part of a shape inside or outside the regions. A bare box goes whole, by its middle."""
-    mask, windows = item.annotation.mask, np.array(list(regions), float).reshape(-1, 4)
-    points = points_of(mask) if mask else np.reshape(item.annotation.xyxy, (1, 2, 2)).mean(axis=1)
-    kept = boxes.contain(windows, points).any(axis=0) == inside
-    return _keeping(item, mask, kept, by_hand=item.by_hand) if mask else item if kept.all() else None
+    windows = np.array(list(regions), float).reshape(-1, 4)
+    if not (mask := item.annotation.mask):
+        middle = np.reshape(item.annotation.xyxy, (1, 2, 2)).mean(axis=1)
+        return item if boxes.contain(windows, middle).any() == inside else None
+    outside: Mask | None = mask
+    for left, top, right, bottom in np.ceil(windows).astype(int).tolist():
+        window = Mask.from_spans(np.array([(x, top, bottom) for x in range(left, right)]))
+        outside = outside.without(window) if outside else None
+    return _keeping(item, (mask.without(outside) if outside else mask) if inside else outside, by_hand=item.by_hand)
