@@ -178,3 +178,11 @@ def test_a_new_area_class_is_found_from_a_few_outlines_here_and_on_a_device(work
     assert areas_found(workspace) == areas_found(device) == [pytest.approx(70 * 90, rel=0.3)]
     crackscout.forget_area(workspace, "honeycomb")
     assert areas_found(workspace) == []
+
+
+def test_confirming_doubtful_findings_brings_back_their_look_alikes_and_confirming_likely_ones_does_not():
+    def after_confirming(probability):
+        judged = [JudgedFinding("", "crack", True, impression(probability, 0, 20 * number)) for number in range(3)]
+        return Correction(judged).probabilities([impression(0.2, 60, 20)])[0]
+
+    assert after_confirming(0.6) < 0.5 < after_confirming(0.2)

@@ -9,11 +9,11 @@ import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats, sigmoid
 from crackscout_edge.inference.second_look.appearance import Impression, logits_of, squared_distances, vectors_of
-from crackscout_edge.inference.second_look.heads import JudgedFinding
+from crackscout_edge.inference.second_look.heads import LIKELY, JudgedFinding
 
-_VARIANCE, _REACH = 12.0, 1.0  # of the correction, in logits squared; a squared distance between appearances
-_REJECTION_WEIGHT = 2.0
-_PROMOTION = 0.4  # the doubtful are seldom reviewed, so the verdicts overstate how many look-alikes of a crack are real
+_VARIANCE, _REACH = 25.0, 1.0  # of the correction, in logits squared; a squared distance between appearances
+_REJECTION_WEIGHT = 2.0  # a false finding costs a reviewer more than a scrap of crack that becomes doubtful
+_LEAST_PROMOTION = 0.15
 _NEWTON_STEPS = 6
 
 
@@ -28,6 +28,7 @@ class Correction:
         impressions, is_real = [item.impression for item in examples], np.array([item.is_real for item in examples])
         self._vectors, self._coefficients = vectors_of(impressions), np.zeros(len(examples))
         kernel, prior = _kernel(self._vectors, self._vectors), logits_of(impressions)
+        self._is_rescued = is_real & (sigmoid(prior) < LIKELY)
         weights = np.where(is_real, 1, _REJECTION_WEIGHT)
         for _ in range(_NEWTON_STEPS):
             shift = kernel @ self._coefficients
@@ -38,5 +39,10 @@ class Correction:
             self._coefficients = np.linalg.solve(system, curvature * shift + weights * (is_real - probability))
 
     def probabilities(self, impressions: Sequence[Impression]) -> Floats:
-        shift = _kernel(vectors_of(impressions), self._vectors) @ self._coefficients
-        return sigmoid(logits_of(impressions) + np.minimum(shift, _PROMOTION * shift))
+        """Returns the corrected probabilities.
+
+        Confirming what was listed says little of the doubtful, so only a confirmed doubtful finding lifts in full.
+        """
+        kernel = _kernel(vectors_of(impressions), self._vectors)
+        shift, nearness = kernel @ self._coefficients, kernel[:, self._is_rescued].sum(axis=1) / _VARIANCE
+        return sigmoid(logits_of(impressions) + np.minimum(shift, nearness.clip(_LEAST_PROMOTION, 1) * shift))
