@@ -65,9 +65,11 @@ from .api.frames import Detection as Detection
 from .api.frames import Frame as Frame
 from .api.frames import FrameColumns as FrameColumns
 from .api.frames import FrameDetails as FrameDetails
+from .api.frames import FrameFinding as FrameFinding
 from .api.frames import FrameQuery as FrameQuery
 from .api.frames import StoredFrame as StoredFrame
 from .api.frames import find_frames as find_frames
+from .api.frames import findings_in_frame as findings_in_frame
 from .api.frames import frame_columns as frame_columns
 from .api.frames import frame_details as frame_details
 from .api.frames import preview_of as preview_of

@@ -122,8 +122,8 @@ def describe_missing_scale(elements: Sequence[Mapping[str, Any]]) -> str:
         return ""
     names = [item["name"] for item in elements[1:] if item["without_scale"]]
     return (
-        f"No scale for {sum(reasons.values()):,} of {count(elements[0]['frames'], 'frame')}, so no widths in "
-        f"millimetres: {max(reasons, key=reasons.get)}{' for ' * bool(names)}{'; '.join(names)}."
+        f"No scale for {sum(reasons.values()):,} of {count(elements[0]['frames'], 'frame')}, so sizes are in "
+        f"pixels: {max(reasons, key=reasons.get)}{' for ' * bool(names)}{'; '.join(names)}."
     )
 
 

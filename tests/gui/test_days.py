@@ -41,8 +41,8 @@ def test_a_crews_day(drive, workspace, flight, card, tmp_path):
     assert repeats[page.grid.ids[place + 1]] == keeper
     assert page.viewer.why.status.text() == f"It repeats {Path(rows[keeper]['path']).name}."
 
-    crew.choose(page.shown, "With findings")
-    crew.choose(page.sort, "By findings")
+    crew.choose(page.shown, "With detections")
+    crew.choose(page.sort, "By detections")
     counts = [rows[key]["detections"] for key in page.grid.ids if key not in repeats]
     assert counts == sorted(counts, reverse=True)
     assert min(counts) > 0
@@ -50,6 +50,7 @@ def test_a_crews_day(drive, workspace, flight, card, tmp_path):
     crew.settle()
     canvas, best = page.viewer.canvas, page.grid.current
     assert page.viewer.why.score.text() == f"Priority {rows[best]['score']:.2f}"
+    crew.wait(page.viewer.panel.list.count)
     pictures = [canvas.grab().toImage()]
     for key in "UH":
         crew.key(key)

@@ -7,6 +7,10 @@ from PySide6.QtWidgets import QApplication, QPushButton
 import crackscout
 from crackscout.gui.widgets import Message
 from tests import drawing
+from tests.edge_core import test_second_look
+from tests.record.walls import publish
+
+photo, taught = test_second_look.photo, test_second_look.taught  # a long crack, a doubtful one and rust
 
 
 def opened_dialog(crew):
@@ -93,3 +97,53 @@ def test_no_message_moves_a_button(workspace, drive):
         crew.click("Close")
         for label in window.findChildren(Message):
             label.clear()
+
+
+def test_a_frame_measured_alone_shows_what_its_stored_findings_do(workspace, taught, photo):
+    def shown():
+        found = crackscout.findings_in_frame(workspace, frame_id)
+        return [(item.finding.state, item.finding.doubtful, item.finding.measures, item.shape) for item in found]
+
+    publish(workspace, taught)
+    crackscout.scan(workspace, photo)
+    frame_id, other = crackscout.find_frames(workspace)[0].frame.id, crackscout.Workspace(workspace.root)
+    before, alone = other.data_version(), shown()
+    assert other.data_version() == before
+    assert sorted(doubtful for _, doubtful, *_ in alone) == [False, False, True]
+    [survey] = crackscout.list_surveys(workspace)
+    assert shown() == alone
+    assert all(item.finding.id for item in crackscout.findings_in_frame(workspace, frame_id))
+
+    crackscout.review(workspace, survey.doubtful[0], state="confirmed")
+    crackscout.review(workspace, survey.findings[0], state="rejected")
+    crackscout.set_element(workspace, 1, "", {"mm_per_px": 0.5})
+    alone = shown()
+    assert [(state, measures.unit) for state, _, measures, _ in alone] == [
+        (state, "mm") for state in ("confirmed", "unreviewed", "rejected")
+    ]
+    crackscout.list_surveys(workspace)
+    assert shown() == alone
+
+
+def test_the_panel_lists_what_a_frame_shows_and_keeps_the_doubtful_apart(workspace, taught, photo, drive):
+    def rows():
+        return [panel.list.item(place).text() for place in range(panel.list.count())]
+
+    publish(workspace, taught)
+    crackscout.scan(workspace, photo, tags={"mm_per_px": "0.5"})
+    crew = drive(workspace)
+    viewer, panel = crew.window.frames.viewer, crew.window.frames.viewer.panel
+    crack, rust = crew.wait(rows)
+    row = crackscout.list_findings(workspace)[0]
+    assert crack.startswith(f"{row['severity']} crack, {row['length']:.0f} mm long\n{row['max_width']:.2f} mm wide")
+    assert (panel.heading.text(), rust.split()[::2]) == ("2 findings", ["Rust", "cm²"])
+    crew.click("Doubtful (1)")
+    assert rows()[2].startswith("Doubtful crack")
+
+    crew.click_row(panel.list, 0)
+    crew.key("X")
+    crew.wait(lambda: panel.heading.text() == "1 finding")
+    assert rows()[1].startswith("Rejected crack")
+    assert not viewer.why.isVisible()
+    crew.key("W")
+    assert viewer.why.score.isVisible()

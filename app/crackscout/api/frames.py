@@ -7,6 +7,8 @@ from crackscout.api.labels import label_of
 from crackscout_edge.inference.prediction import Detection as Detection
 from crackscout_edge.ingest.frame import Frame as Frame
 from crackscout_edge.labels.label import Label
+from crackscout_edge.pipeline import frame_findings
+from crackscout_edge.pipeline.frame_findings import FrameFinding as FrameFinding
 from crackscout_edge.pipeline.reviewed_shapes import rejected_so_far
 from crackscout_edge.workspace.deliveries import Delivery, delivery_of
 from crackscout_edge.workspace.frame_columns import FrameColumns as FrameColumns
@@ -31,6 +33,7 @@ class FrameDetails:
     label: Label | None
     delivered: Delivery
     overruled: list[str]  # values that others gave its fields, and that do not stand
+    version: object  # differs whenever `findings_in_frame` may
 
 
 def frame_details(workspace: Workspace, frame: str) -> FrameDetails:
@@ -47,4 +50,13 @@ def frame_details(workspace: Workspace, frame: str) -> FrameDetails:
         label=label_of(workspace, frame_id),
         delivered=delivery_of(workspace, frame_id),
         overruled=overruled_in(workspace, frame_id),
+        version=(frame_findings.frame_version(workspace, stored), detections),
     )
+
+
+def findings_in_frame(workspace: Workspace, frame: str) -> list[FrameFinding]:
+    """Returns what one frame shows, the widest first, with the doubtful and the rejected. It waits for no other frame.
+
+    Unless its inspection's findings are up to date, the frame is measured alone, and nothing is stored.
+    """
+    return frame_findings.findings_in_frame(workspace, resolve_frame(workspace, frame))

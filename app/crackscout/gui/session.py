@@ -33,8 +33,9 @@ class Session(QObject):
             Threads(self),
         )
         self.pictures = Pictures(workspace, self.reads, self.decoding)
-        self._workers = [Worker(self, workspace.root) for _ in range(6)]  # each starts its process on first use
-        self.capturing, self.chores, self.surveying, self.training, self.syncing, self.serving = self._workers
+        self._workers = [Worker(self, workspace.root) for _ in range(7)]  # each starts its process on first use
+        self.capturing, self.chores, self.surveying, self.training, self.syncing, self.serving = self._workers[:6]
+        self.looking = self._workers[6]  # at one frame, which must not wait for a whole inspection
         self._threads = self.reads, self.writes, self.decoding, self._polls
         for failure in [pool.failed for pool in self._threads] + [worker.failed for worker in self._workers]:
             failure.connect(self.problem)
@@ -45,7 +46,7 @@ class Session(QObject):
 
     @property
     def is_idle(self) -> bool:
-        workers = self.capturing, self.chores, self.surveying
+        workers = self.capturing, self.chores, self.surveying, self.looking
         return not any(pool.pending for pool in self._threads) and not any(worker.is_busy for worker in workers)
 
     def write(self, work: Callable[[], object], notice: str | None = None) -> None:

@@ -15,6 +15,13 @@ DETECTION, LABEL, CORRECTED, CHOSEN, REJECTED, UNCERTAIN = (
     "#d000ff",
 )
 CONFIRMED = "#30d158"
+STATE_COLOURS = {
+    "unreviewed": DETECTION,
+    "confirmed": CONFIRMED,
+    "rejected": REJECTED,
+    "doubtful": CORRECTED,
+    "outvoted": CORRECTED,
+}
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")  # apart for the colour-blind too
 
 

@@ -23,18 +23,21 @@ from crackscout_edge.workspace.inspections import find_inspection
 from crackscout_edge.workspace.workspace import Workspace
 
 
+def basis_of(workspace: Workspace, family: str) -> str:
+    """Returns a name for the model, heads, classes and methods that a family's findings come from."""
+    bundle_id, heads = bundles.current_bundle_ids(workspace).get(family), bundles.current_heads(workspace, family)
+    return sha256(
+        f"{METHOD} {bundle_id} {heads and heads.id} {classes_of(workspace, family).model_dump_json()}".encode()
+    )
+
+
 @contextmanager
 def current_findings(workspace: Workspace, inspection_id: int, progress: Progress = no_progress) -> Iterator[None]:
     """Brings the stored findings up to date. No other process works on them until the block ends."""
     with findings.findings_lock(workspace):
         if not (inspection := find_inspection(workspace, inspection_id)):
             raise CrackscoutError("that inspection has been forgotten")
-        classes, bundle_id = (
-            classes_of(workspace, inspection.family),
-            bundles.current_bundle_ids(workspace).get(inspection.family),
-        )
-        heads = bundles.current_heads(workspace, inspection.family)
-        basis = sha256(f"{METHOD} {bundle_id} {heads and heads.id} {classes.model_dump_json()}".encode())
+        classes, basis = classes_of(workspace, inspection.family), basis_of(workspace, inspection.family)
         lacking = find_frames(workspace, frame_ids=surveyed_frames.lacking_originals(workspace, inspection_id))
         if returned := [stored.frame.id for stored in lacking if original_path(workspace, stored).exists()]:
             surveyed_frames.mark_stale(workspace, returned)

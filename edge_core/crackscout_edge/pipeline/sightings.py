@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.inference.classes import Classes
@@ -13,11 +15,11 @@ from crackscout_edge.inference.second_look.heads import Heads
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.pipeline.rescore import rescore
 from crackscout_edge.pipeline.second_look import look_at, look_for_areas
-from crackscout_edge.survey.frame_survey import StoredTrace
+from crackscout_edge.survey.frame_survey import AreaLook, FrameSurvey, StoredTrace
 from crackscout_edge.survey.method import METHOD
 from crackscout_edge.survey.neighbours import words_of
 from crackscout_edge.survey.registration import Features
-from crackscout_edge.survey.sightings import Sighting, list_sightings, pack_trace
+from crackscout_edge.survey.sightings import Sighting, list_sightings, pack_trace, unpack_trace
 from crackscout_edge.survey.tracing import Trace, trace_crack
 from crackscout_edge.survey.zones import outside_ignored_zones
 from crackscout_edge.system.files import sha256
@@ -74,10 +76,43 @@ def measure_stale_frames(
     # Frames share one pool for their sightings, so that a much cracked frame is not left to one core.
     with ThreadPoolExecutor(workspace.settings.inference.threads or usable_cores()) as pool:
         measurer = _Measurer(workspace, inspection_id, stale, classes, heads, pool, has_neighbours=len(frames) > 1)
-        for done, commit in enumerate(map_in_order(measurer.prepare, waiting, decoding_threads(workspace)), 1):
+        for done, measured in enumerate(map_in_order(measurer.measure, waiting, decoding_threads(workspace)), 1):
             with workspace.writing():
-                commit()
+                measurer.commit(waiting[done - 1], measured)
             progress("Measuring", done, len(waiting))
+
+
+def sight_frame(
+    workspace: Workspace, stored: StoredFrame, classes: Classes
+) -> tuple[list[tuple[Sighting, Annotation]], list[Detection]]:
+    """Returns a frame's traced sightings with their shapes, and its detections and area defects. Stores nothing."""
+    heads, stale = bundles.current_heads(workspace, stored.inspection.family), Stale({stored.frame.id}, 0)
+    with ThreadPoolExecutor(workspace.settings.inference.threads or usable_cores()) as pool:
+        measurer = _Measurer(workspace, stored.inspection_id, stale, classes, heads, pool, has_neighbours=False)
+        measured = measurer.measure(stored, even_if_unchanged=True)
+    sighted = [
+        (
+            replace(
+                sighting,
+                trace=unpack_trace(trace.stations, trace.branches),
+                from_original=trace.from_original,
+                impression=trace.look.impression if trace.look else None,
+            ),
+            shape,
+        )
+        for sighting, shape, trace in measured.found or ()
+    ]
+    return sighted, measured.detections
+
+
+class _Measured(NamedTuple):
+    found: list[tuple[Sighting, Annotation, StoredTrace]] | None  # None if the stored ones still hold
+    fingerprint: str
+    bundle_id: str | None
+    detections: list[Detection]
+    areas: AreaLook | None
+    received: list[FrameSurvey]
+    is_missing: bool  # its original
 
 
 class _Measurer:
@@ -100,8 +135,8 @@ class _Measurer:
         self._keypoints = matches.keypoint_sources(workspace, inspection_id)
         self._current_bundles = bundles.current_bundle_ids(workspace)
 
-    def prepare(self, stored: StoredFrame) -> Callable[[], None]:
-        """Does a frame's slow work on any thread, and returns the quick step that records it."""
+    def measure(self, stored: StoredFrame, *, even_if_unchanged: bool = False) -> _Measured:
+        """Does a frame's slow work, on any thread."""
         workspace, frame, pixels = self._workspace, stored.frame, Pixels(self._workspace, stored)
         bundle_id, detections = detections_in(workspace, frame)
         label_id, labelling = self._labels.get(frame.id, (None, None))
@@ -114,35 +149,36 @@ class _Measurer:
         detections += outside_ignored_zones(frame, areas.detections if areas else ())
         looks = self._heads and self._heads.id, areas and areas.basis
         fingerprint, found = sha256(repr((inputs, looks, detections, outlines, sent)).encode()), None
-        if fingerprint != self._fingerprints.get(frame.id):
+        if even_if_unchanged or fingerprint != self._fingerprints.get(frame.id):
             known = sent, surveyed_frames.traces_in(workspace, frame.id)
             listed = list_sightings(
                 frame.id, detections, labelling.label if labelling else None, outlines, self._classes
             )
 
-            def measure(item: tuple[Sighting, Annotation]) -> tuple[Sighting, Annotation, StoredTrace]:
+            def measure_one(item: tuple[Sighting, Annotation]) -> tuple[Sighting, Annotation, StoredTrace]:
                 look = look_at(*item, known, pixels, self._heads, areas)
                 return *item, _trace(*item, known, pixels, frame).model_copy(update={"look": look})
 
-            measured = self._pool.map(measure, listed)
+            measured = self._pool.map(measure_one, listed)
             if self._has_neighbours and not received and not frame.capture.thermal:  # while it is decoded
                 store_keypoints(workspace, frame.id, pixels, self._keypoints.get(frame.id))
             found = list(measured)
+        return _Measured(found, fingerprint, bundle_id, detections, areas, received, pixels.is_missing)
 
-        def commit() -> None:
-            if found is not None:
-                is_current = bundle_id == self._current_bundles.get(stored.inspection.family)
-                is_whole = is_current and all(trace.from_original for *_, trace in found)
-                save_sightings(workspace, frame.id, found)
-                surveyed_frames.save_area_look(workspace, frame.id, areas)
-                lacks_original = pixels.is_missing and not is_whole
-                surveyed_frames.save_surveyed(workspace, frame.id, fingerprint, bundle_id, lacks_original)
-            surveyed_frames.settle_frame(workspace, stored.inspection_id, frame.id, self._stale)
-            if received:
-                marks.adopt(workspace, frame.id, received[-1].marks)
-                surveyed_frames.owe_surveys_again(workspace, [frame.id])
-
-        return commit
+    def commit(self, stored: StoredFrame, measured: _Measured) -> None:
+        workspace, frame = self._workspace, stored.frame
+        found, fingerprint, bundle_id, _, areas, received, is_missing = measured
+        if found is not None:
+            is_current = bundle_id == self._current_bundles.get(stored.inspection.family)
+            is_whole = is_current and all(trace.from_original for *_, trace in found)
+            save_sightings(workspace, frame.id, found)
+            surveyed_frames.save_area_look(workspace, frame.id, areas)
+            lacks_original = is_missing and not is_whole
+            surveyed_frames.save_surveyed(workspace, frame.id, fingerprint, bundle_id, lacks_original)
+        surveyed_frames.settle_frame(workspace, stored.inspection_id, frame.id, self._stale)
+        if received:
+            marks.adopt(workspace, frame.id, received[-1].marks)
+            surveyed_frames.owe_surveys_again(workspace, [frame.id])
 
 
 def _trace(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from crackscout_edge.survey.packing import shape_key
@@ -122,14 +122,24 @@ def marks_to_group(
         else """marks.id in (select id from marks where cluster in (select value from json_each(:clusters))
             union select id from marks where finding_id in (select value from json_each(:ids)))"""
     )
+    parameters = {
+        "inspection": inspection_id,
+        "clusters": json.dumps(list(clusters or ())),
+        "ids": json.dumps(list(finding_ids)),
+    }
+    return _select(workspace, f"{chosen} and inspection_id = :inspection", parameters)
+
+
+def statement_marks_in(workspace: Workspace, frame_id: str) -> list[StoredMark]:
+    """Returns the marks of what people have said of a frame's pixels."""
+    return _select(workspace, "frame_id = :frame and revision_id is not null", {"frame": frame_id})
+
+
+def _select(workspace: Workspace, condition: str, parameters: Mapping[str, object]) -> list[StoredMark]:
     rows = workspace.db.conn.execute(
         f"""select marks.id, cluster, finding_id, revision_id, is_outline, from_device, place
-        from marks cross join frames on frames.id = frame_id where {chosen} and inspection_id = :inspection""",
-        {
-            "inspection": inspection_id,
-            "clusters": json.dumps(list(clusters or ())),
-            "ids": json.dumps(list(finding_ids)),
-        },
+        from marks cross join frames on frames.id = frame_id where {condition}""",
+        parameters,
     )
     return [StoredMark._make((*row, Place.model_validate_json(text))) for *row, text in rows]
 

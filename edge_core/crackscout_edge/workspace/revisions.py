@@ -91,6 +91,10 @@ def write(workspace: Workspace, frame_id: str, body: Body, author: str | None, p
     return append(workspace, revision.model_dump_json())
 
 
+def newest_revision(workspace: Workspace) -> str | None:
+    return workspace.value("select id from revisions order by rowid desc limit 1")
+
+
 def find_entries(workspace: Workspace, kind: Literal["label", "frame"], **query: Unpack[FrameQuery]) -> list[Entry]:
     condition, parameters = condition_of(query)
     rows = workspace.sql(

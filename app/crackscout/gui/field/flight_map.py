@@ -15,7 +15,11 @@ from crackscout_edge.geometry.arrays import Floats, Ints
 _MARGIN_PX, _LEGEND_PX = 16, 24
 _REACH_PX = 24
 _PLAIN = "#8a929c"
-_COLOURS = {"By pass": theme.SERIES, "By findings": (_PLAIN, theme.DETECTION), "By retakes": (_PLAIN, theme.CORRECTED)}
+_COLOURS = {
+    "By pass": theme.SERIES,
+    "By detections": (_PLAIN, theme.DETECTION),
+    "By retakes": (_PLAIN, theme.CORRECTED),
+}
 
 
 class FlightMap(QWidget):
@@ -108,7 +112,9 @@ class _Plot(QWidget):
         decade = 10.0 ** math.floor(math.log10(longest))
         metres = max(step * decade for step in (1, 2, 5) if step * decade <= longest)
         painter.drawLine(10, line, 10 + round(metres * scale), line)
-        painter.drawText(16 + round(metres * scale), line + 5, f"{metres:g} m")
+        painter.drawText(
+            16 + round(metres * scale), line + 5, f"{metres:g} m" if metres < 1000 else f"{metres / 1000:,.0f} km"
+        )
         upwards = "height" if self._owner.view.currentIndex() else "north"
         painter.drawText(
             self.rect().adjusted(0, 0, -8, -2),

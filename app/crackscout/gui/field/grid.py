@@ -155,7 +155,9 @@ class _Cell(QStyledItemDelegate):
         painter.drawText(cell.adjusted(0, 0, 0, -3), Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignHCenter, name)
         align = Qt.AlignmentFlag
         if catalogue.detections[place]:
-            _badge(painter, photo, align.AlignTop | align.AlignLeft, f"{catalogue.detections[place]} found", "#ff8a80")
+            _badge(
+                painter, photo, align.AlignTop | align.AlignLeft, f"{catalogue.detections[place]} detected", "#ff8a80"
+            )
         if stack:
             _badge(painter, photo, align.AlignTop | align.AlignRight, f"+{stack}", "#ffffff")
         if status := _STATUS_BADGES.get(catalogue.status[place]):

@@ -100,7 +100,7 @@ class Intake:
 
     def _finish(self, report: ScanReport) -> None:
         self.last_report = report
-        words = f"Added {count(report.scored, 'frame')}, {report.with_detections} with findings."
+        words = f"Added {count(report.scored, 'frame')}, {report.with_detections} with detections."
         if report.seen_before:
             words += f" {report.seen_before:,} had been added before."
         if report.repaired:

@@ -49,9 +49,9 @@ class PackUpPage(Page):
         self.inspection.setSizeAdjustPolicy(self.inspection.SizeAdjustPolicy.AdjustToContents)
         self.table = Table("File", "Taken", "Where", "Why", on_choice=self._show_chosen)
         self.map, self.canvas = FlightMap("By retakes"), Canvas()
-        self.scale_verdict, self.coarseness = message(3), message(3, "danger")
+        self.scale_verdict, self.coarseness = message(3), message(4, "danger")
         self.canvas.setMinimumHeight(140)
-        self.card_verdict, self._card_details, self._office = message(2), message(4), message(6)
+        self.card_verdict, self._card_details, self._office = message(3), message(4), message(7)
         say(self.card_verdict, "No card has been checked.", "muted")
         for words in self.scale_verdict, self.coarseness, self.card_verdict, self._card_details, self._office:
             words.setAlignment(Qt.AlignmentFlag.AlignTop)

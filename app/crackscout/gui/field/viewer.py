@@ -1,18 +1,32 @@
-"""One frame with its detections and uncertainty, and what a crew can say about it."""
+"""One frame with its findings and uncertainty, and what a crew can say about it."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QWidget
 
-from crackscout import FrameDetails, UncertaintyMap, frame_details, reject_detection, resolve_frame, tag_frames
+from crackscout import (
+    Annotation,
+    FrameDetails,
+    UncertaintyMap,
+    frame_details,
+    reject_detection,
+    resolve_frame,
+    tag_frames,
+)
 from crackscout.gui import jobs, layers, theme
 from crackscout.gui.canvas import Canvas, Layer, Point
-from crackscout.gui.field.why_panel import WhyPanel
+from crackscout.gui.field.found_panel import FoundPanel
+from crackscout.gui.field.lookout import Lookout
 from crackscout.gui.session import Session
+from crackscout.gui.state.found import Found, awaiting_second_look
 from crackscout.gui.state.sketch import index_at
-from crackscout.gui.widgets import button, column, framed, row, shortcut
+from crackscout.gui.widgets import button, column, framed, row, say, shortcut
+from crackscout.phrases import count
+
+_MARGIN_PX = 60  # around a finding that is chosen in the list
 
 
 class Viewer(QWidget):
@@ -20,10 +34,14 @@ class Viewer(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self.canvas, self.why = session, Canvas(), WhyPanel()
+        self._session, self.canvas, self.panel = session, Canvas(), FoundPanel(self._go_to, self._draw)
+        self.why, self._lookout = self.panel.why, Lookout(self, session.looking)
+        self._lookout.arrived.connect(self._take_findings)
         self.frame_id: str | None = None
         self.details: FrameDetails | None = None
-        self._chosen: int | None = None
+        self.shown: list[Found] = []
+        self._chosen: Annotation | None = None
+        self._clicked: Point | None = None
         self._uncertainty: dict[str, Layer] = {}  # of one frame at most
         self.hide_button = button(
             "Hide (H)", lambda: self.canvas.hide_layers(self.hide_button.isChecked()), checkable=True
@@ -31,7 +49,7 @@ class Viewer(QWidget):
         self.uncertainty_button = button("Uncertainty (U)", self._draw, checkable=True)
         self.urgent_button = button("Urgent (F)", self._flag, checkable=True)
         self.wrong_button = button("Wrong (X)", self._reject)
-        self.wrong_button.setToolTip("Click a detection first, unless there is only one")
+        self.wrong_button.setToolTip("Click a finding first, unless there is only one")
         label_button = button("Label this frame (L)", self._label)
         for keys, target in zip(
             "HUFXL",
@@ -45,12 +63,13 @@ class Viewer(QWidget):
             row(self.hide_button, self.uncertainty_button, self.urgent_button, self.wrong_button),
             grow=self.canvas,
         )
-        self.setLayout(row(picture, framed(column(self.why, label_button, grow=self.why), width=232), grow=picture))
+        self.setLayout(row(picture, framed(column(self.panel, label_button, grow=self.panel), width=248), grow=picture))
 
     def show_frame(self, frame_id: str | None, following: Sequence[str]) -> None:
         if frame_id != self.frame_id:
-            self.frame_id, self._chosen = frame_id, None
+            self.frame_id, self._chosen, self._clicked = frame_id, None, None
             self.details = None
+            self._lookout.rest()
             self._draw()
         self.setEnabled(frame_id is not None)
         if frame_id is None:
@@ -62,37 +81,46 @@ class Viewer(QWidget):
         )
         self._session.pictures.show(frame_id, self.canvas.show_picture, following)
 
+    def hideEvent(self, _: QHideEvent) -> None:
+        self._lookout.rest()
+
     def _take_details(self, details: FrameDetails) -> None:
         if details.stored.frame.id == self.frame_id:
-            if not self.details or self.details.detections != details.detections:
-                self._chosen = 0 if len(details.detections) == 1 else None
+            if self.isVisible() and not details.stored.frame.capture.thermal:
+                self._lookout.want(details.stored.frame.id, details.version)
             self.details = details
             self.why.show_details(details)
             self.urgent_button.setChecked("urgent" in details.stored.frame.tags)
             self._draw()
 
     def _draw(self) -> None:
-        details, shapes = self.details, []
-        self.wrong_button.setEnabled(bool(details and self._chosen is not None and not details.rejected[self._chosen]))
+        details = self.details
+        self._fill_panel()
+        chosen = self._chosen_place()
+        self.wrong_button.setEnabled(chosen is not None and not self.shown[chosen].is_rejected)
         if details is None:
             self.canvas.set_layers()
             return
-        if details.label:
-            shapes += [layers.Shape(item, theme.LABEL, item.name) for item in details.label.annotations]
-        for index, item in enumerate(() if details.label and details.label.checked is None else details.detections):
-            colour = theme.CHOSEN if index == self._chosen and len(details.detections) > 1 else theme.DETECTION
-            caption = "marked wrong" if details.rejected[index] else f"{item.name} {item.probability:.0%}"
-            shapes.append(layers.Shape(item, theme.REJECTED if details.rejected[index] else colour, caption))
+        shapes = [
+            layers.Shape(item, theme.LABEL, item.name) for item in (details.label.annotations if details.label else ())
+        ]
+        for place, item in enumerate(self.shown):
+            colour = (
+                theme.CHOSEN
+                if place == chosen and len(self.shown) > 1 and not item.is_rejected
+                else theme.STATE_COLOURS[item.state]
+            )
+            shapes.append(layers.Shape(item.shape, colour, item.caption))
         frame_id = details.stored.frame.id
         uncertainty = self._uncertainty.get(frame_id) if self.uncertainty_button.isChecked() else None
         self.canvas.set_layers(layers.shapes(shapes), *filter(None, [uncertainty]))
         if (
             self.uncertainty_button.isChecked()
             and not uncertainty
-            and not self._session.surveying.is_busy
+            and not self._session.looking.is_busy
             and details.stored.storage != "none"
         ):
-            self._session.surveying.run(
+            self._session.looking.run(
                 "Mapping uncertainty",
                 jobs.call("map_uncertainty", frame_id),
                 partial(self._take_uncertainty, frame_id),
@@ -102,10 +130,51 @@ class Viewer(QWidget):
         self._uncertainty = {frame_id: layers.uncertainty(uncertainty)}
         self._draw()
 
+    def _fill_panel(self) -> None:
+        """Lists the findings. Until they arrive, the picture shows the detections."""
+        details, panel = self.details, self.panel
+        summary = self._lookout.summary_of(self.frame_id) if details else None
+        found = summary.found if summary else []
+        doubtful = [item for item in found if item.is_doubtful]
+        self.shown = [item for item in found if not item.is_doubtful] + doubtful * panel.doubtful_button.isChecked()
+        panel.show_found(self.shown, self._chosen_place())
+        panel.doubtful_button.setText(f"Doubtful ({len(doubtful)})" if summary else "Doubtful")
+        likely = sum(not (item.is_doubtful or item.is_rejected) for item in found)
+        if details and details.stored.frame.capture.thermal:
+            panel.heading.setText("Not searched")
+        elif summary:
+            panel.heading.setText(count(likely, "finding") if likely else "Nothing found")
+        else:
+            panel.heading.setText("Measuring…" if self.frame_id else "")
+            self.shown = awaiting_second_look(details) if details else []
+        if details and (details.stored.frame.stats.quality or details.stored.frame.capture.thermal):
+            say(panel.remark, details.why.status, "danger")
+        else:
+            lack = summary and summary.why_in_pixels
+            say(panel.remark, f"Sizes are in pixels: {lack}. Set a scale under More." if lack else "", "muted")
+
+    def _chosen_place(self) -> int | None:
+        if len(self.shown) == 1:
+            return 0
+        return next((place for place, item in enumerate(self.shown) if item.shape == self._chosen), None)
+
+    def _take_findings(self) -> None:
+        """Keeps the choice where the crew clicked, though a finding has taken the place of its detection."""
+        self._draw()
+        if self._clicked:
+            self._choose(self._clicked)
+
     def _choose(self, point: Point) -> None:
-        if self.details:
-            self._chosen = index_at(self.details.detections, point, 1 / self.canvas.scale)
-            self._draw()
+        self._clicked = point
+        place = index_at([item.shape for item in self.shown], point, 1 / self.canvas.scale)
+        self._chosen = None if place is None else self.shown[place].shape
+        self._draw()
+
+    def _go_to(self, place: int) -> None:
+        self._chosen, self._clicked = self.shown[place].shape, None
+        left, top, right, bottom = self._chosen.xyxy
+        self.canvas.fit((left - _MARGIN_PX, top - _MARGIN_PX, right + _MARGIN_PX, bottom + _MARGIN_PX))
+        self._draw()
 
     def _flag(self) -> None:
         if frame_id := self.frame_id:
@@ -114,8 +183,8 @@ class Viewer(QWidget):
             self._session.write(lambda: tag_frames(workspace, [resolve_frame(workspace, frame_id)], tags), notice)
 
     def _reject(self) -> None:
-        if self.details and self._chosen is not None:
-            wrong = self.details.detections[self._chosen]
+        if self.details and (place := self._chosen_place()) is not None:
+            wrong = self.shown[place].shape
             self._session.write(
                 partial(reject_detection, self._session.workspace, self.details.stored.frame.id, wrong),
                 "Marked wrong. Reports leave it out, unless someone confirms it under Review.",

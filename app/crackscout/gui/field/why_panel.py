@@ -18,7 +18,6 @@ class WhyPanel(QScrollArea):
         self._terms = [(text(wrap=False), text(wrap=False), bar()) for _ in range(_MOST_TERMS)]
         terms = (part for name, value, meter in self._terms for part in (row(name, STRETCH, value), meter))
         parts = (
-            text("Why this frame", "heading"),
             self.status,
             self.score,
             *terms,

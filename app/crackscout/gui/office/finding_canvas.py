@@ -14,13 +14,6 @@ from crackscout.gui.session import Session
 from crackscout.gui.state.finding_list import FindingList
 from crackscout.gui.state.sketch import index_at
 
-STATE_COLOURS = {
-    "unreviewed": theme.DETECTION,
-    "confirmed": theme.CONFIRMED,
-    "rejected": theme.REJECTED,
-    "doubtful": theme.CORRECTED,
-    "outvoted": theme.CORRECTED,
-}
 _LEAST_VIEW_PX = 360  # of a photo, so that a scrap is seen with what lies around it
 _MARK_PX = 11
 
@@ -73,7 +66,7 @@ class FindingCanvas(Canvas):
             if key in chosen or not row.is_unlikely or self._findings.kind == "doubtful":
                 # A confirmed finding that the model no longer sees has only its box.
                 shape = self.outlines.get(key) or Annotation(name=row.cells.name, xyxy=row.view.xyxy)
-                colour = theme.CHOSEN if key in chosen else STATE_COLOURS[row.cells.state]
+                colour = theme.CHOSEN if key in chosen else theme.STATE_COLOURS[row.cells.state]
                 caption = key if key in chosen and len(chosen) == 2 else ""
                 shapes[key] = layers.Shape(shape, colour, caption, is_framed=key in chosen)
         return shapes

@@ -7,10 +7,10 @@ from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView
 
-from crackscout.gui.office.finding_canvas import STATE_COLOURS
 from crackscout.gui.office.list_binding import ListBinding
 from crackscout.gui.state.finding_list import FindingList
 from crackscout.gui.state.findings import Cells, TableRow
+from crackscout.gui.theme import STATE_COLOURS
 
 _HEADINGS = {
     "Id": "The finding's id, as in reports and commands",

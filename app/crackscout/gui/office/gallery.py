@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from crackscout import Annotation, View, outline_of
 from crackscout.gui import layers, theme
-from crackscout.gui.office.finding_canvas import STATE_COLOURS
 from crackscout.gui.office.list_binding import ListBinding
 from crackscout.gui.pictures import Picture, as_qimage
 from crackscout.gui.session import Session
 from crackscout.gui.state.crops import crop_of
 from crackscout.gui.state.finding_list import FindingList
+from crackscout.gui.theme import STATE_COLOURS
 
 _CROP_PX, _CELL = 132, QSize(150, 157)
 _KEPT_CROPS, _CROPS_AT_ONCE = 600, 40

@@ -12,8 +12,8 @@ from crackscout import Inspection, Workspace, frame_columns, list_inspections
 from crackscout_edge.geometry.arrays import Bools, Floats, Ints
 from crackscout_edge.geometry.geodesy import east_north_m
 
-SORTS = ("Priority", "Findings", "Pass", "Status")
-FILTERS = ("All frames", "With findings", "Candidates", "To retake", "Labelled", "Urgent")
+SORTS = ("Priority", "Detections", "Pass", "Status")
+FILTERS = ("All frames", "With detections", "Candidates", "To retake", "Labelled", "Urgent")
 CANDIDATE, UNRANKED, RETAKE, THERMAL, LABELLED, DUPLICATE = range(6)
 
 _CODES = {
@@ -83,7 +83,7 @@ class Catalogue:
         leader = np.where(stacked, self.keeper, np.arange(len(self.ids)))[places]
         keys = {
             "Priority": (-self.urgent, self.status > UNRANKED, -self.score),
-            "Findings": (-self.detections, -self.score),
+            "Detections": (-self.detections, -self.score),
             "Pass": (self.inspection, self.passes, self.taken),
             "Status": (self.status, -self.score),
         }[sort]
@@ -92,7 +92,7 @@ class Catalogue:
     def _filter(self, shown: str) -> Bools:
         return {
             "All frames": self.status >= 0,
-            "With findings": self.detections > 0,
+            "With detections": self.detections > 0,
             "Candidates": self.status == CANDIDATE,
             "To retake": self.status == RETAKE,
             "Labelled": self.status == LABELLED,

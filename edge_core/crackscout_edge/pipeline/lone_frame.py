@@ -1,0 +1,57 @@
+"""The findings' steps for one frame, as if no other showed the same place. It writes nothing."""
+
+from crackscout_edge.geometry.annotation import Annotation, joined
+from crackscout_edge.pipeline.sightings import sight_frame
+from crackscout_edge.survey.comparison import Checked, FrameSightings, compare_frame
+from crackscout_edge.survey.description import describe
+from crackscout_edge.survey.finding import Finding
+from crackscout_edge.survey.grouping import group_sightings
+from crackscout_edge.survey.identity import Issued, identify
+from crackscout_edge.survey.lookalikes import corrected
+from crackscout_edge.survey.marks import Mark, Overlap, find_overlaps
+from crackscout_edge.workspace import marks
+from crackscout_edge.workspace.added_classes import classes_of
+from crackscout_edge.workspace.elements import as_measured
+from crackscout_edge.workspace.frames import StoredFrame
+from crackscout_edge.workspace.revisions import confirming_shapes, current_label, finding_statements
+from crackscout_edge.workspace.teaching import corrections_of
+from crackscout_edge.workspace.workspace import Workspace
+
+
+def measure_alone(workspace: Workspace, stored: StoredFrame) -> list[tuple[Finding, Annotation]]:
+    """Returns its findings with their shapes, heeding what people have said of its pixels."""
+    frame, family = stored.frame, stored.inspection.family
+    classes, labelling = classes_of(workspace, family), current_label(workspace, frame.id)
+    sighted, detections = sight_frame(workspace, stored, classes)
+    sightings, shapes = [item for item, _ in sighted], {item.key: shape for item, shape in sighted}
+    checked = Checked(labelling.label, detections, frame, classes) if labelling else None
+    comparisons = compare_frame(FrameSightings(frame, sightings, checked, is_scored=True), [])
+
+    issued: dict[str, Issued] = {}
+    for item in marks.statement_marks_in(workspace, frame.id):
+        own = issued.setdefault(item.finding_id, Issued(item.finding_id, is_here=False))
+        own.marks.append(mark := Mark(item.finding_id, item.place, item.revision_id, item.from_device))
+        if mark.place.key in shapes and mark.place.key is not None:
+            own.overlaps.append(Overlap(mark, mark.place.key, 1, 1))
+        elif not item.is_outline:
+            own.overlaps += find_overlaps(mark, sightings)
+    for finding_id, said in finding_statements(workspace, issued).items():
+        issued[finding_id].statements = [
+            word._replace(seen=tuple(seen for seen in word.seen if seen.frame_id == frame.id)) for word in said
+        ]
+
+    frames, confirming = as_measured(workspace, [stored]), confirming_shapes(workspace, [frame.id])
+    described = [
+        describe(item.id or "", item, frames, frames, family, confirming).rated_by(workspace.settings.severity)
+        for item in identify(group_sightings(sightings, comparisons), list(issued.values()), comparisons)
+    ]
+    return [
+        (
+            item,
+            joined(
+                [shapes[key] for key in item.best_view.keys if key in shapes]
+                or [Annotation(name=item.name, xyxy=item.best_view.xyxy)]
+            ),
+        )
+        for item in corrected(described, corrections_of(workspace, family))
+    ]
