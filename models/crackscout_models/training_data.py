@@ -22,7 +22,7 @@ from crackscout_edge.workspace.revisions import current_label
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.checkpoint import load_checkpoint
 from crackscout_models.network import with_classes
-from crackscout_models.schedule import worth_in_masks
+from crackscout_models.schedule import is_refinement, worth_in_masks
 from crackscout_models.training.fine_tuning import (
     FineTuneJob,
     excerpts_of,
@@ -79,8 +79,7 @@ def prepare_job(
         worth_in_masks(training.labels.values(), verdicts.findings),
         worth_in_masks((), verdicts.findings),
     )
-    # A parent that knows only ImageNet, or lacks a class, would water down what is new.
-    keeps_parent = manifest.from_seed and design.classes == parent.manifest.design.classes
+    keeps_parent = is_refinement(parent.manifest, design)
     reliance = min(1, _FEW_MASKS / masks) ** 0.5  # on the parent: many labels are no skewed sample, and know better
     pseudo_labels, rehearsal_share = [], 0.0
     if keeps_parent and design.regions_absorb_boxes and settings.rehearsal_share:

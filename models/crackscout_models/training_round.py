@@ -31,7 +31,7 @@ from crackscout_models.contest import Disputes, find_disputes, judged_by_labels
 from crackscout_models.evaluation import Outcome, judge_all, summarise
 from crackscout_models.gate import MORE_LABELS, RoundReport, explain_refusal, judge_release, validation_score
 from crackscout_models.network import Network
-from crackscout_models.schedule import steps_for, worth_in_masks
+from crackscout_models.schedule import is_refinement, steps_for, worth_in_masks
 from crackscout_models.training import processes
 from crackscout_models.training.fine_tuning import FineTuneJob, learn
 from crackscout_models.training_data import LabelledFrames, prepare_job, reviewed_frames, unlabelled_images
@@ -236,7 +236,10 @@ def _next_manifest(
     annotations = [
         item for label in labels.training.values() for item in label.in_terms_of(manifest.design.classes).annotations
     ]
-    steps = steps_for(worth_in_masks(labels.training.values(), verdicts.findings), settings)
+    refines_lines = is_refinement(parent.manifest, manifest.design) and manifest.design.regions_absorb_boxes
+    steps = steps_for(
+        worth_in_masks(labels.training.values(), verdicts.findings), settings, refines_lines=refines_lines
+    )
     how = {"steps": steps, "policy": policy, "beta": beta, "seed": workspace.settings.rounds.seed}
     lineage = {
         "parent": parent.id,

@@ -9,7 +9,9 @@ import crackscout
 from crackscout_edge.labels.label import Label
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.frames import unscored_frames
 from crackscout_edge.workspace.revisions import Labelling, save_label
+from crackscout_models import publishing
 from tests.commands import invoke, invoke_json
 from tests.labelled_wall import configured
 from tests.trial import put_on_trial, train_as
@@ -93,3 +95,14 @@ def test_validation_labels_that_are_the_models_own_do_not_decide(scanned, seed):
         save_label(workspace, row["id"], Labelling(split=split, label=label))
     report = train_as(workspace, seed, min_pixels=10**6)
     assert (report.labels["val"], report.before, report.disputes > 0) == (2, {}, True)
+
+
+def test_the_second_look_is_released_by_itself_once_and_nothing_is_scored_again(scanned, seed):
+    [survey] = crackscout.list_surveys(scanned)
+    crackscout.review(scanned, next(item for item in survey.findings if item.name == "crack"), state="rejected")
+    report = train_as(scanned, seed)  # which marks just what the seed does
+    release = bundles.load_bundle(scanned, bundles.current_bundle_ids(scanned)["bridge"])
+    assert (report.published, report.disputes, report.second_look_id) == (False, 0, release.id)
+    assert (release.graphs, [item.is_real for item in release.heads.examples]) == (seed.graphs, [False])
+    assert unscored_frames(scanned, "bridge", release.id) == []
+    assert publishing.publish_second_look(scanned, "bridge") is None

@@ -32,7 +32,7 @@ def test_a_batch_fits_its_budget_holds_only_candidates_and_stays_as_it_is(scanne
     assert 7.5 < sum(row["cost"] for row in listed) <= 12
     shown = run("queue", "--skip", listed[0]["frame_id"][:8], *where)
     assert f"Round 1: {len(listed) - 1} frames to label" in shown.stdout
-    assert re.search(r"needs about \d+ (minutes|seconds) of labelling, 2 minutes of training", shown.stdout)
+    assert re.search(r"needs about \d+ (minutes|seconds) of labelling, \d+ seconds of training", shown.stdout)
     assert f"{len(held_out_frames(scanned))} of 14 frames at Mill Bridge" in shown.stderr
     assert crackscout.export_queue(scanned, "coco", tmp_path / "batch.json") == len(listed) - 1
     assert listed[0]["frame_id"] not in {task.frame_id for task in crackscout.next_batch(scanned, new=True)[1]}
@@ -84,7 +84,7 @@ def test_an_import_counts_labels_of_frames_set_aside_as_validation(scanned, tmp_
     assert report.labels == {"train": len(labels.training), "val": len(labels.validation)}
 
 
-@pytest.mark.parametrize("policy", ["diverse", "craac"])
+@pytest.mark.parametrize("policy", ["weighted", "craac"])
 def test_a_batch_never_asks_for_most_of_the_pool_nor_for_validation_labels_that_could_not_decide(scanned, policy):
     workspace = configured(scanned, f"[rounds]\npolicies = {{ bridge = '{policy}' }}")
     pool = sum(row["status"] == "candidate" for row in crackscout.list_frames(workspace))
@@ -117,7 +117,7 @@ def test_a_running_station_trains_a_labelled_batch_and_resumes_after_a_stop(scan
     labels = LabelSets.of(workspace, "bridge")
     assert manifest.label_revisions == tuple(labels.revisions[frame_id] for frame_id in labels.training)
     assert (manifest.parent, manifest.scores) == (crackscout.list_rounds(workspace)[0]["bundle_id"], report.after)
-    assert (manifest.training["steps"], manifest.training["policy"]) == (60, "diverse")
+    assert (manifest.training["steps"], manifest.training["policy"]) == (60, "weighted")
     assert "published: its validation score" in run("rounds", "-w", workspace.root).stdout
 
 

@@ -1,6 +1,6 @@
-"""How long a round takes, and how much 20 labels from one site make the model forget.
+"""How long a round takes, what a whole pool of masks teaches, and how much the model forgets.
 
-python -m tests.benchmarks.fine_tuning [round|forgetting]
+python -m tests.benchmarks.fine_tuning [round|forgetting|pool]
 """
 
 import multiprocessing
@@ -59,7 +59,18 @@ def measure_forgetting(folder):
         print(site, crackscout.evaluate(workspace, DATA / "wall-cracks")["centre_line_iou"], report.reason, flush=True)
 
 
+def learn_the_pool(folder):
+    workspace = crackscout.Workspace(folder / "workspace")
+    crackscout.import_labels(workspace, DATA / "bridge-decks/pool", split="train")
+    crackscout.import_labels(workspace, DATA / "bridge-decks/val", split="val")
+    started, report = time.process_time(), crackscout.train(workspace)
+    print(f"{time.process_time() - started:.0f} s of processor time for {report.labels}: {report.reason}")
+    print("decks before", report.before, "\ndecks after", report.after, flush=True)
+    for name, store in ("before", None), ("after", workspace):
+        print("walls", name, crackscout.evaluate(store, DATA / "wall-cracks"))
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("round", "forgetting"):
+    for name in sys.argv[1:] or ("round", "forgetting", "pool"):
         with tempfile.TemporaryDirectory() as scratch:
-            {"round": time_round, "forgetting": measure_forgetting}[name](Path(scratch))
+            {"round": time_round, "forgetting": measure_forgetting, "pool": learn_the_pool}[name](Path(scratch))

@@ -17,7 +17,7 @@ from crackscout_edge.system.csv_tables import read_table
 from tests.public_data import DATA
 
 DECKS, MASONRY = DATA / "bridge-decks", DATA / "masonry"
-CRACKED, CLEAN = {"pool": 150, "val": 30, "test": 60}, {"pool": 330, "val": 15, "test": 30}
+CRACKED, CLEAN = {"pool": 150, "val": 30, "test": 60}, {"pool": 800, "val": 15, "test": 30}
 MASONRY_PARTS = "pool", "pool", "val", "test"  # each photo's tiles go to one of these
 REPEATED_SHARE, PASS_LENGTH = 0.1, 10
 

@@ -46,7 +46,14 @@ def test_craac_takes_the_20_highest_the_20_lowest_with_a_detection_and_60_at_ran
     assert Counter(second_recipe.values()) == {"score": 20, "template": 20, "random": 80}
 
 
-def test_the_default_spreads_over_surfaces_where_the_best_scores_are_all_one():
+def test_the_default_draws_by_uncertainty_from_the_best_scores():
+    offer = offer_of(5000, uncertainty=np.tile([0.2, 0.6], 2500))
+    chosen = np.array(list(choose(offer, "weighted", 100, rounds={"random_share": 0})))
+    assert (chosen % 2).mean() == pytest.approx(0.9, abs=0.07)
+    assert 1000 < chosen.max() < 2000
+
+
+def test_the_diverse_policy_spreads_over_surfaces_where_the_best_scores_are_all_one():
     surface = np.repeat(np.arange(4), 25)
     embeddings = np.eye(8)[surface] + np.random.default_rng(0).normal(0, 0.05, (100, 8))
     offer = offer_of(

@@ -107,6 +107,15 @@ def test_route(a_det, a_seg, probability, route):
     assert routing.route(a_det, a_seg, probability, routing.Limits(0.4, 0.8, 0.3)) == route
 
 
+def test_by_error_a_frame_with_no_detection_needs_twice_the_uncertainty_for_a_mask():
+    limits = routing.Limits(0.4, 0.15, 0, by_error=True)
+    assert [routing.route(0, u, best, limits) for u, best in [(0.2, 0.1), (0.2, 0), (0.4, 0)]] == [
+        "mask",
+        "box",
+        "mask",
+    ]
+
+
 def test_passes_are_matched_when_different_proposals_win_the_nms():
     xyxy = np.tile(np.array([SQUARE, [1, 0, 11, 10], [50, 50, 60, 60]], float), (2, 1, 1))
     probability = np.array([[[0.9], [0.6], [0.5]], [[0.6], [0.7], [0.001]]])

@@ -184,6 +184,7 @@ def test_a_problem_reaches_the_banner_in_the_apps_own_words(drive, scanned):
     office.click("Train now")
     office.wait(lambda: office.problems)
     assert (
-        office.window.message.text() == "There are no training labels for bridge; the Review screen says what to label."
+        office.window.message.text() == "There are no training labels or verdicts for bridge; review some findings, "
+        "or let the Review screen say what to label."
     )
     office.problems.clear()

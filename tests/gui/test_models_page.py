@@ -20,3 +20,6 @@ def test_a_model_is_judged_with_one_key_a_place_and_its_refusal_can_be_looked_at
     assert page.judging.position.text() == f"2 of {len(crackscout.refusal_examples(scanned))}"
     office.key("Escape")
     assert page.train_button.isVisible()
+    office.menu("Teach from outlines", "efflorescence")
+    office.wait(lambda: office.problems)
+    assert "outlines" in office.problems.pop()

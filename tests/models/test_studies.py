@@ -12,7 +12,7 @@ from crackscout_models.studies.truth import Truth
 
 def test_every_arm_is_a_valid_setting_and_swept_weights_still_sum_to_one():
     everything = {arm: arms.settings_of(arm, Settings(), "bridge") for arm in arms.expand(["All"])}
-    assert len(everything) == 16 + 12 + 4
+    assert len(everything) == 17 + 12 + 4
     for score in (settings.score for settings in everything.values()):
         assert score.uncertainty_weight + score.coverage_weight + score.redundancy_weight == pytest.approx(1)
     moved = everything["uncertainty+0.1"].score

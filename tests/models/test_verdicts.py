@@ -71,8 +71,10 @@ def test_the_standing_word_on_each_finding_is_what_trains(scanned):
 
 
 @pytest.mark.parametrize(
-    ("masks", "verdicts", "steps"), [(1, 0, 300), (20, 0, 300), (160, 0, 1200), (100, 600, 1200), (5000, 0, 6000)]
+    ("masks", "verdicts", "refining", "otherwise"),
+    [(1, 0, 120, 300), (160, 0, 960, 960), (100, 600, 960, 960), (5000, 0, 6000, 6000)],
 )
-def test_the_schedule_grows_with_the_labels_unless_it_is_set(masks, verdicts, steps):
+def test_the_schedule_grows_with_the_labels_unless_it_is_set(masks, verdicts, refining, otherwise):
     worth = worth_in_masks([Label(route="mask", annotations=[line((1, 1), (9, 9))])] * masks, verdicts)
-    assert (steps_for(worth, TrainingSettings()), steps_for(worth, TrainingSettings(steps=7))) == (steps, 7)
+    assert steps_for(worth, TrainingSettings(), refines_lines=True) == refining
+    assert (steps_for(worth, TrainingSettings()), steps_for(worth, TrainingSettings(steps=7))) == (otherwise, 7)

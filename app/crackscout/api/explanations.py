@@ -63,7 +63,8 @@ def _route_reason(workspace: Workspace, family: str, ranking: StoredRanking) -> 
     uncertainty = summary.uncertainty
     outline = f"outlines are unusually vague ({uncertainty.a_seg:.2f}, limit {limits.a_seg:.2f})"
     if limits.by_error:
-        outline = f"lines are likely to be wrong ({ranking.uncertainty:.2f}, limit {limits.a_seg:.2f})"
+        limit = limits.for_a_mask(summary.instances.best_probability)
+        outline = f"lines are likely to be wrong ({ranking.uncertainty:.2f}, limit {limit:.2f})"
     boxes = f"boxes vary between dropout passes ({uncertainty.a_det:.3f}, limit {limits.a_det:.3f})"
     if ranking.route != "box":
         return f"Its {outline}." if ranking.route == "mask" else f"Its {outline}, and its {boxes}."

@@ -134,8 +134,9 @@ def _minutes_needed(workspace: Workspace, family: str, tasks: list[Task] | None)
         most = largest_batch(workspace, bundles.current_bundle_ids(workspace)[family])
         routes = [route] * min(int(settings.budget / costs[route]), most)
     known = worth_in_masks(LabelSets.of(workspace, family).training.values(), len(reviewed_findings(workspace, family)))
-    steps = steps_for(known + sum(route != "box" for route in routes), workspace.settings.training)
-    usual = _USUAL_STEP_S[current_manifest(workspace, family).design.deep]
+    masks, design = known + sum(route != "box" for route in routes), current_manifest(workspace, family).design
+    steps = steps_for(masks, workspace.settings.training, refines_lines=design.regions_absorb_boxes)
+    usual = _USUAL_STEP_S[design.deep]
     training = steps * (queue.seconds_per_step(workspace, family) or usual) + _AROUND_TRAINING_S
     return RoundMinutes(sum(minutes[route] for route in routes), training / 60, settings.disputes * _DISPUTE_S / 60)
 

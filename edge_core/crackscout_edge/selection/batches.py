@@ -1,5 +1,6 @@
 """Each policy's choice of one batch, to a cost budget."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -13,6 +14,8 @@ from crackscout_edge.system.settings import Policy, Settings
 
 # "certain" and "template" are both CRAAC's most certain frames, but only the first are trained on.
 Reason = Literal["score", "random", "certain", "template", "validation"]
+
+_SHORTLIST_BATCHES = 20  # or a flight's many clean frames would outweigh its few cracked ones
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ def choose_batch(offer: Offer, policy: Policy, budget: float, settings: Settings
         return shuffled[np.argsort(-values[shuffled], kind="stable")]  # ties fall at random
 
     match policy:
+        case "weighted":
+            batch.fill(
+                _drawn(by(offer.score), offer, budget, rng), budget * (1 - settings.rounds.random_share), "score"
+            )
+            batch.fill(shuffled, budget * settings.rounds.random_share, "random")
         case "diverse":
             # A mask teaches about as much more than a box as it costs more.
             order = spread_out(by(offer.score), offer.uncertainty, offer.cost, offer.embeddings_of, offer.labelled)
@@ -75,6 +83,13 @@ def choose_batch(offer: Offer, policy: Policy, budget: float, settings: Settings
         case "quota":
             batch.fill(_in_turns(shuffled, offer.site), budget, "random")
     return batch.chosen
+
+
+def _drawn(best_first: Ints, offer: Offer, budget: float, rng: Generator) -> Ints:
+    """Draws from the best scores, each by its uncertainty squared. The very best are oddities, which teach less."""
+    shortlist, rest = np.split(best_first, [math.ceil(_SHORTLIST_BATCHES * budget / offer.cost.max(initial=1e-9))])
+    keys = offer.uncertainty[shortlist] ** 2 / rng.exponential(size=len(shortlist))
+    return np.concatenate([shortlist[np.argsort(-keys, kind="stable")], rest])
 
 
 def _in_turns(order: Ints, sites: Ints) -> Iterator[int]:

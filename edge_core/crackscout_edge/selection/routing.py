@@ -17,6 +17,10 @@ class Limits(NamedTuple):
     probability: float = 0.0  # of a frame's best detection
     by_error: bool = False  # u, from the expected error, stands in for a_seg
 
+    def for_a_mask(self, probability: float) -> float:
+        """Returns the limit for a frame. One with no detection is mostly clean, and needs twice the u."""
+        return 2 * self.a_seg if self.by_error and not probability else self.a_seg
+
 
 def thresholds(
     a_det: Floats, a_seg: Floats, probability: Floats, settings: ScoreSettings, *, by_error: bool = False
@@ -35,6 +39,6 @@ def thresholds(
 
 def route(a_det: float, a_seg: float, probability: float, limits: Limits) -> Route:
     """The vaguest outlines are mostly those of false alarms, and "nothing here" teaches both heads for a box's cost."""
-    if a_seg > limits.a_seg and probability >= limits.probability:
+    if a_seg > limits.for_a_mask(probability) and probability >= limits.probability:
         return "dual" if a_det > limits.a_det else "mask"
     return "box"  # also the cheapest, for a frame above neither threshold

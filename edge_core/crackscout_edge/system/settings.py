@@ -25,7 +25,7 @@ from crackscout_edge.system.severity import SHIPPED_TABLES, SeverityTable
 
 Kind = TypeVar("Kind", bound="Settings")
 Units = Literal["metric", "us"]
-Policy = Literal["diverse", "protocol", "craac", "uncertainty", "random", "detected", "quota"]
+Policy = Literal["weighted", "diverse", "protocol", "craac", "uncertainty", "random", "detected", "quota"]
 Tag = Annotated[str, Field(coerce_numbers_to_str=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -117,7 +117,7 @@ class RoundSettings(Section):
 
     def policy_of(self, family: str) -> Policy:
         return {name.casefold(): policy for name, policy in self.policies.items()}.get(
-            family, "craac" if family == "road" else "diverse"
+            family, "craac" if family == "road" else "weighted"
         )
 
 

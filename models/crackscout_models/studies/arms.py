@@ -18,6 +18,7 @@ _AL = _CRA | {"craac.first_beta": 0, "craac.beta": 0, "craac.most_certain_share"
 _ARMS: dict[str, Changes] = {
     "default": {},
     "entropy": _ENTROPY,
+    "diverse": {"policy": "diverse"},
     "protocol": _PROTOCOL,
     "literal": _PROTOCOL
     | {

@@ -29,7 +29,7 @@ _SCALES, _CAMERA_STRENGTH = (0.85, 1.2), 0.5
 _MASK_SHARE, _BOX_SHARE, _CLEAN_SHARE = 0.55, 0.3, 0.15
 _COARSE_SHARE = 0.12
 _ON_DEFECT = 0.7
-_STEPS_PER_LABEL = 8
+_STEPS_PER_LABEL = 16
 _ECHO_FROM_STEPS = 600  # echoing first fills a window of samples
 
 

@@ -15,6 +15,7 @@ from crackscout import (
     Workspace,
     add_class,
     cancel_training,
+    learnt_classes,
     list_disputes,
     list_models,
     list_rounds,
@@ -28,8 +29,28 @@ from crackscout.gui.office.judging import Judging
 from crackscout.gui.office.learning_curve import LearningCurve
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import STRETCH, Table, bar, button, card, column, framed, row, say, text
-from crackscout.phrases import as_sentence, describe_held_out, describe_minutes, describe_outcome, describe_round
+from crackscout.gui.widgets import (
+    STRETCH,
+    Table,
+    bar,
+    button,
+    card,
+    column,
+    framed,
+    menu_button,
+    message,
+    row,
+    say,
+    text,
+)
+from crackscout.phrases import (
+    as_sentence,
+    describe_held_out,
+    describe_minutes,
+    describe_outcome,
+    describe_round,
+    teaching_words,
+)
 
 
 class Found(NamedTuple):
@@ -38,6 +59,7 @@ class Found(NamedTuple):
     status: RoundStatus
     disputes: list[Dispute]
     examples: list[Dispute]
+    detected: list[str]  # the classes that the network has learnt
 
 
 class ModelsPage(FamilyPage):
@@ -50,7 +72,10 @@ class ModelsPage(FamilyPage):
             button("Train now", self._train, "primary"),
             button("Cancel", self._cancel),
         )
-        self.verdict, self._advice, self._classes, self._progress = text(), text(role="muted"), text(), bar()
+        self.verdict, self._advice, self._classes, self._progress = message(3), message(5, "muted"), text(), bar()
+        (policy := self._progress.sizePolicy()).setRetainSizeWhenHidden(True)
+        self._progress.setSizePolicy(policy)
+        self._teach_button, self._teachable = menu_button("Teach from outlines", {}), list[str]()
         self.curve, self.rounds = LearningCurve(), Table("Round", "Labels", "Cost", "Gain", "Outcome")
         self.releases = Table("Release", "Labels", "Score", "")
         training = card(
@@ -62,7 +87,7 @@ class ModelsPage(FamilyPage):
             row(self.families, self.train_button, self.cancel_button, self.judge_button, STRETCH),
         )
         releases = card("Releases", self.releases, row(button("Use the chosen one", self._roll_back), STRETCH))
-        classes = card("Classes", row(self._classes, button("Add…", self._add_class), grow=self._classes))
+        classes = card("Classes", self._classes, row(button("Add…", self._add_class), self._teach_button, STRETCH))
         left, right = (
             column(training, releases, classes, grow=releases),
             column(card("Learning curve", self.curve, grow=self.curve), card("Rounds", self.rounds)),
@@ -81,7 +106,8 @@ class ModelsPage(FamilyPage):
         self.session.reads.run(partial(_read, self.workspace, self.family), self._take, "models")
 
     def _take(self, found: Found) -> None:
-        rounds, models, status, self._disputes, self._examples = found
+        rounds, models, status, self._disputes, self._examples, detected = found
+        self._offer_teaching([name for name in status.classes if name not in detected])
         self._classes.setText(", ".join(status.classes))
         if not (self._disputes or self._examples):  # someone else has judged it, or trained again
             self._show_overview()
@@ -128,7 +154,7 @@ class ModelsPage(FamilyPage):
             not (self._is_training or self._disputes) and f"A round needs {describe_minutes(status.minutes_needed)}.",
             describe_held_out(status.held_out),
         )
-        self._advice.setText(" ".join(words for words in advice if words))
+        say(self._advice, " ".join(words for words in advice if words), "muted")
         self._show_buttons()
 
     def _show_buttons(self) -> None:
@@ -163,6 +189,18 @@ class ModelsPage(FamilyPage):
         notice = "That release is now in use. Devices follow at their next contact."
         self.session.write(partial(roll_back, self.workspace, self.family, self.releases.chosen[0]), notice)
 
+    def _offer_teaching(self, names: list[str]) -> None:
+        self._teach_button.setEnabled(bool(names))
+        if names != self._teachable:  # the menu may be open
+            self._teachable, menu = names, self._teach_button.menu()
+            menu.clear()
+            for name in names:
+                menu.addAction(name.replace("&", "&&"), partial(self._teach, name))
+
+    def _teach(self, name: str) -> None:
+        job = jobs.call("teach_area", name, self.family, with_progress=True)
+        self.session.chores.run(f"Teaching {name}", job, lambda taught: self.session.report(teaching_words(taught)))
+
     def _add_class(self) -> None:
         if name := dialogs.words(self, "New class", "Its name, such as spalling"):
             notice = f"Labels may now use {name}, and the next training teaches it."
@@ -176,6 +214,7 @@ def _read(workspace: Workspace, family: str) -> Found:
         round_status(workspace, family),
         list_disputes(workspace, family),
         refusal_examples(workspace, family),
+        [kind.name for kind in learnt_classes(workspace, family).defects],
     )
 
 
