@@ -131,7 +131,7 @@ def describe_coarseness(too_coarse: Mapping[str, tuple[float, float]]) -> str:
     path, (finest, wanted) = max(too_coarse.items(), key=lambda item: item[1])
     return (
         f"Fly closer or zoom in: {count(len(too_coarse), 'frame')} cannot show the width of a {wanted:.2f} mm crack. "
-        f"The worst, {path}, shows none under {finest:.2f} mm."
+        f"The worst shows none under {finest:.2f} mm: {path}."
     )
 
 

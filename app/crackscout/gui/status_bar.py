@@ -24,6 +24,7 @@ class StatusBar(QFrame):
         self._join, self.stop, self._progress = button("Join…", join), button("Stop", self._stop), bar()
         self.link.setFixedWidth(116)
         self.work.setFixedWidth(210)
+        self.work.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self._progress.setFixedWidth(90)
         self._middle, state = QStackedWidget(), row(self._join, self.backlog, self.model, STRETCH)
         state.setSpacing(22)

@@ -78,6 +78,9 @@ QListWidget::item {{ min-height: 32px }}
 QHeaderView::section {{ background: {panel}; border: none; padding: 6px; font-weight: 600 }}
 QProgressBar {{ border: 1px solid {line}; border-radius: 3px; background: {window}; max-height: 10px }}
 QProgressBar::chunk {{ background: {accent} }}
+QCheckBox::indicator {{ width: 20px; height: 20px; border: 2px solid {muted}; border-radius: 4px }}
+QCheckBox::indicator:checked {{ background: {accent}; border-color: {accent} }}
+QCheckBox:disabled {{ color: #7b838e }}
 QScrollBar:vertical {{ width: 20px }}
 """
 

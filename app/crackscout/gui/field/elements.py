@@ -43,6 +43,7 @@ class ElementDialog(QDialog):
             field.textEdited.connect(self._keep)
         self.replace, self.summary = QCheckBox("Replace the frames' own tags"), message(3)
         self._heading, self._save_button = message(role="heading"), button("Save", self._save, "primary")
+        self.replace.toggled.connect(self._keep)
         self._heading.setFixedHeight(26)
         form = QFormLayout()
         form.addRow("Scale", row(self.scale, self.scale_kind))
@@ -67,7 +68,7 @@ class ElementDialog(QDialog):
     def _show_chosen(self) -> None:
         self._name = next(iter(self.table.chosen), self._name)
         typed, unset = self._typed[self._name], "As the whole site" if self._name else ""
-        self._heading.setText(self._name or "Whole site: for elements with no values of their own")
+        self._heading.setText(self._name or "Whole site, where an element has no value")
         self.scale.setText(typed.scale)
         self.scale.setPlaceholderText(unset or "From the range finder")
         self.scale_kind.setCurrentText(typed.scale_kind)
@@ -92,7 +93,7 @@ class ElementDialog(QDialog):
         self._typed[self._name] = TypedElement(
             *scale, *(box.currentData() for box in (self.face, self.material, self.units))
         )
-        self._save_button.setEnabled(self._typed != self._before)
+        self._save_button.setEnabled(self._typed != self._before or self.replace.isChecked())
         self.replace.setEnabled(bool(self._rows[""]["own_tags"]))
         say(self.summary, _remarks(self._rows[self._name]), "")
 
@@ -106,6 +107,8 @@ class ElementDialog(QDialog):
                 self.table.selectRow(place)
                 say(self.summary, as_statement(str(error)), "danger")
                 return
+        if self.replace.isChecked():  # also with what the chosen element had already
+            changes[self._name] = self._rows[self._name]["values"] | changes.get(self._name, {})
         work = partial(save_elements, self._session.workspace, self._inspection_id, changes, self.replace.isChecked())
         self._session.writes.run(work, self._session.report)
         self.accept()

@@ -26,6 +26,7 @@ from crackscout.gui.state.sketch import index_at
 from crackscout.gui.widgets import button, column, framed, row, say, shortcut
 from crackscout.phrases import count
 
+_MOST_CAPTIONS = 3  # more would hide one another, and the picture
 _MARGIN_PX = 60  # around a finding that is chosen in the list
 
 
@@ -110,7 +111,8 @@ class Viewer(QWidget):
                 if place == chosen and len(self.shown) > 1 and not item.is_rejected
                 else theme.STATE_COLOURS[item.state]
             )
-            shapes.append(layers.Shape(item.shape, colour, item.caption))
+            is_named = place == chosen or (place < _MOST_CAPTIONS and not item.is_doubtful)
+            shapes.append(layers.Shape(item.shape, colour, item.caption * is_named))
         frame_id = details.stored.frame.id
         uncertainty = self._uncertainty.get(frame_id) if self.uncertainty_button.isChecked() else None
         self.canvas.set_layers(layers.shapes(shapes), *filter(None, [uncertainty]))

@@ -60,4 +60,10 @@ def _in_words(item: FrameFinding) -> Found:
         else width_words(measures.max_width, measures.unit, units)
     )
     width, bracket, rest = words.partition(" (")
-    return Found(item.shape, state, title, f"{width} wide{bracket}{rest}" if bracket else width, width)
+    return Found(
+        item.shape,
+        state,
+        title,
+        f"{width} wide{bracket}{rest}" if bracket else width,
+        width.replace("narrower than", "<"),
+    )
