@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from crackscout import Workspace
 from crackscout_edge.geometry import boxes
 from crackscout_edge.pipeline.review import locate_finding
 from crackscout_edge.survey.fragments import GAP_PX
+from crackscout_edge.workspace.teaching import taught_heads
 from tests.record.walls import HEIGHT, WIDTH
 
 REACH_PX = GAP_PX + 20  # an edit in one frame can join or part cracks this far outside it
@@ -90,10 +91,15 @@ class Checks:
         if not ids and self.rng.random() < 0.5:
             yield
             return
-        before = findings_of(side.workspace)
+        before, taught = findings_of(side.workspace), taught_heads(side.workspace, "bridge")
         spared = {key for key, item in before.items() if item.id not in ids and not self.is_near(side, item, frames)}
         yield
         after = findings_of(side.workspace)
+        if taught_heads(side.workspace, "bridge") != taught:  # a verdict teaches how likely the unreviewed are
+            before, after = (
+                {key: replace(item, probability=None) if item.is_open else item for key, item in found.items()}
+                for found in (before, after)
+            )
         assert {key: after.get(key) for key in spared} == {key: before[key] for key in spared}
         self.done["findings seen to be spared"] += len(spared)
 
@@ -142,7 +148,11 @@ class Checks:
         assert sorted(there) == sorted(here), [
             (key, (here | there)[key], key in here) for key in here.keys() ^ there.keys()
         ]
+        # The office also learns from its own and the other crew's verdicts, which reach a device only in a bundle.
+        is_taught_alike = taught_heads(device.workspace, "bridge") == taught_heads(station.workspace, "bridge")
         for key, item in here.items():
             assert (there[key].measures.length or 0) == pytest.approx(item.measures.length or 0, rel=0.02)
-            assert (fields_of(there[key]), there[key].severity) == (fields_of(item), item.severity)
+            assert fields_of(there[key]) == fields_of(item)
+            assert there[key].suggested_severity == item.suggested_severity
+            assert there[key].doubtful == item.doubtful or not is_taught_alike
         self.done["findings seen to agree"] += len(here)
