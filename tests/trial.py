@@ -4,6 +4,7 @@ from unittest import mock
 
 import crackscout
 from crackscout_edge.inference.bundle import Bundle
+from crackscout_edge.workspace.predictions import current_detections
 from crackscout_models import training_round
 
 
@@ -25,8 +26,6 @@ def train_as(workspace, seed, **regions):
 
 def put_on_trial(workspace, seed):
     """One rejection is all that it learns from. It then marks no small crack."""
-    stored = crackscout.resolve_frame(
-        workspace, next(row["id"] for row in crackscout.list_frames(workspace) if row["detections"])
-    )
-    crackscout.reject_detection(workspace, stored.frame.id, crackscout.prelabels_for(workspace, stored)[0].annotation)
+    frame_id = next(row["id"] for row in crackscout.list_frames(workspace) if row["detections"])
+    crackscout.reject_detection(workspace, frame_id, current_detections(workspace, frame_id).detections[0])
     return train_as(workspace, seed, min_pixels=10**6)

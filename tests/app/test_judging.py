@@ -6,10 +6,12 @@ import cv2
 import pytest
 
 import crackscout
+from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.labels.label import Label
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.frames import unscored_frames
+from crackscout_edge.workspace.predictions import current_detections
 from crackscout_edge.workspace.revisions import Labelling, save_label
 from crackscout_models import publishing
 from tests.commands import invoke, invoke_json
@@ -90,8 +92,12 @@ def test_validation_labels_that_are_the_models_own_do_not_decide(scanned, seed):
     workspace = configured(scanned, "[rounds]\nverdict_labels = 2")
     rows = [row for row in crackscout.list_frames(workspace) if row["detections"]]
     for row, split in zip(rows, ("train", "val", "val"), strict=False):
-        offered = crackscout.prelabels_for(workspace, crackscout.resolve_frame(workspace, row["id"]))
-        label = Label(route="dual", annotations=[item.annotation for item in offered], classes=["crack"])
+        offered = current_detections(workspace, row["id"]).detections
+        label = Label(
+            route="dual",
+            annotations=[Annotation.of_mask(item.name, item.mask) for item in offered if item.mask],
+            classes=["crack"],
+        )
         save_label(workspace, row["id"], Labelling(split=split, label=label))
     report = train_as(workspace, seed, min_pixels=10**6)
     assert (report.labels["val"], report.before, report.disputes > 0) == (2, {}, True)

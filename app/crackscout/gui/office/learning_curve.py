@@ -1,4 +1,4 @@
-"""The validation score of the model in use, over the labels and verdicts that trained it."""
+"""What the model in use has gained in validation score, over the labels and verdicts that trained it."""
 
 from collections.abc import Sequence
 
@@ -26,16 +26,18 @@ class LearningCurve(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QColor(colours.muted))
             if not self.points:
-                painter.drawText(self.rect(), align.AlignCenter, "It appears after the first training.")
+                painter.drawText(self.rect(), align.AlignCenter, "It appears once a new model has been judged.")
                 return
             labels, scores = np.array(self.points).T
-            plot, low, high = QRectF(self.rect()).adjusted(48, 10, -20, -42), scores.min() - 0.02, scores.max() + 0.02
+            plot, low, high = QRectF(self.rect()).adjusted(56, 10, -20, -42), scores.min() - 0.02, scores.max() + 0.02
 
             def at(label_count: float, score: float) -> QPointF:
                 across, up = label_count / max(labels.max(), 1), (score - low) / (high - low)
                 return QPointF(plot.left() + plot.width() * across, plot.bottom() - plot.height() * up)
 
-            painter.drawText(self.rect(), align.AlignBottom | align.AlignHCenter, "labels and verdicts")
+            painter.drawText(
+                self.rect(), align.AlignBottom | align.AlignHCenter, "gain in score, by labels and verdicts"
+            )
             for count in np.unique(np.linspace(0, labels.max(), 5).round()):
                 painter.drawText(
                     QRectF(at(count, low).x() - 30, plot.bottom() + 2, 60, 20), align.AlignCenter, f"{count:.0f}"
@@ -43,7 +45,7 @@ class LearningCurve(QWidget):
             for score in np.linspace(low, high, 4):
                 painter.setPen(QColor(colours.muted))
                 painter.drawText(
-                    QRectF(0, at(0, score).y() - 10, 42, 20), align.AlignRight | align.AlignVCenter, f"{score:.2f}"
+                    QRectF(0, at(0, score).y() - 10, 50, 20), align.AlignRight | align.AlignVCenter, f"{score:+.2f}"
                 )
                 painter.setPen(QPen(QColor(colours.muted), 0.4))
                 painter.drawLine(at(0, score), at(max(labels.max(), 1), score))

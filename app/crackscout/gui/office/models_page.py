@@ -72,7 +72,7 @@ class ModelsPage(FamilyPage):
             button("Train now", self._train, "primary"),
             button("Cancel", self._cancel),
         )
-        self.verdict, self._advice, self._classes, self._progress = message(3), message(5, "muted"), text(), bar()
+        self.verdict, self._advice, self._classes, self._progress = message(3), message(6, "muted"), text(), bar()
         (policy := self._progress.sizePolicy()).setRetainSizeWhenHidden(True)
         self._progress.setSizePolicy(policy)
         self._teach_button, self._teachable = menu_button("Teach from outlines", {}), list[str]()
@@ -87,10 +87,12 @@ class ModelsPage(FamilyPage):
             row(self.families, self.train_button, self.cancel_button, self.judge_button, STRETCH),
         )
         releases = card("Releases", self.releases, row(button("Use the chosen one", self._roll_back), STRETCH))
-        classes = card("Classes", self._classes, row(button("Add…", self._add_class), self._teach_button, STRETCH))
+        classes = card(
+            "Classes", row(self._classes, button("Add…", self._add_class), self._teach_button, grow=self._classes)
+        )
         left, right = (
-            column(training, releases, classes, grow=releases),
-            column(card("Learning curve", self.curve, grow=self.curve), card("Rounds", self.rounds)),
+            column(training, releases, grow=releases),
+            column(card("Learning curve", self.curve, grow=self.curve), card("Rounds", self.rounds), classes),
         )
         right.setStretch(0, 1)
         right.setStretch(1, 1)
@@ -173,6 +175,8 @@ class ModelsPage(FamilyPage):
         self._views.setCurrentIndex(0)
 
     def _train(self) -> None:
+        if self._disputes and not dialogs.agrees(self, "Train again", "Drop the model that waits to be judged?"):
+            return
         self._progress.setRange(0, 0)
         self.session.training.run(
             "Training",
@@ -221,11 +225,8 @@ def _read(workspace: Workspace, family: str) -> Found:
 def _curve(rounds: list[RoundRow]) -> list[tuple[int, float]]:
     """Adds up the gains, since each round is judged on other evidence, and its scores compare only with each other."""
     reports = [item["report"] for item in rounds if item["report"] and item["report"]["after"]]
-    if not reports:
-        return []
-    taught = [0, *(report["labels"]["train"] + report["labels"].get("verdicts", 0) for report in reports)]
-    scores = accumulate((report["gain"] for report in reports), initial=validation_score(reports[0]["before"]))
-    return list(zip(taught, scores, strict=True))
+    taught = (report["labels"]["train"] + report["labels"].get("verdicts", 0) for report in reports)
+    return [(0, 0.0), *zip(taught, accumulate(report["gain"] for report in reports), strict=True)] if reports else []
 
 
 def _score(scores: dict[str, float]) -> str:
