@@ -137,6 +137,9 @@ def test_only_what_was_checked_or_drawn_becomes_the_label():
     label = Sketch(items=(offered, drawn)).with_checked((0, 0, 10, 30)).as_label("mask", whole_frame=False)
     assert [item.xyxy for item in label.annotations] == [(0, 0, 10, 20), (50, 0, 70, 20)]
     assert Sketch(items=(offered,)).cleared((0, 0, 10, 30)).items[0].annotation.xyxy == (10, 0, 20, 20)
+    spall = Sketch(items=(offered.model_copy(update={"is_area": True}),))
+    for region, kept in ((0, 0, 10, 30), (offered.annotation,)), ((30, 0, 40, 30), ()):
+        assert spall.with_checked(region).as_label("mask", whole_frame=False).annotations == kept
 
 
 @pytest.mark.parametrize("crack_px", [3, 9])

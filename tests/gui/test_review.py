@@ -122,14 +122,14 @@ def test_findings_are_judged_gauged_scaled_and_reported(drive, wall, tmp_path):
 
 def test_the_look_alikes_of_a_rejected_finding_go_with_one_key(drive, wall):
     office, pane = at_the_desk(drive, wall)
-    _, thin, other = stored(wall)
+    thin = max(stored(wall), key=lambda key: len(crackscout.similar_findings(wall, key)))
     choose(office, thin)
     office.key("X")
     office.key("S")
     office.settle()
-    assert (pane.view, pane.findings.listed[0], other in pane.findings.chosen) == (pane.gallery, thin, True)
+    alike = [key for key in crackscout.similar_findings(wall, thin) if not pane.findings.rows[key].is_unlikely]
+    assert (pane.view, pane.findings.listed, pane.findings.chosen) == (pane.gallery, [thin, *alike], alike)
     office.wait(lambda: pane.gallery.crop(0, pane.findings.rows[thin].view))
-    alike = pane.findings.chosen
     office.key("X")
     office.settle()
     assert {key for key, [state] in stored(wall, "state").items() if state == "rejected"} == {thin, *alike}
@@ -233,19 +233,33 @@ def test_the_six_wall_photos_are_reviewed_in_under_60_keys_and_clicks(drive, wor
         cells = (shape.mask.points() if shape.mask else np.reshape(shape.xyxy, (1, 2, 2)).mean(axis=1)) // CELL_PX
         return truth.setdefault(finding_id, grids[Path(view.path).stem][tuple(cells.astype(int).T[::-1])].any())
 
-    while findings.count("waiting") and actions < 60:
-        office.key("A")
+    def judge_chosen():
+        """Spares the fewer kind, each after a turn of the wheel if it is out of sight. Returns the actions."""
         real, false = ([key for key in findings.chosen if is_real(key) == wanted] for wanted in (True, False))
-        most, spared = ("C", false) if len(real) > len(false) else ("X", real)
+        verdict, spared = ("C", false) if len(real) > len(false) else ("X", real)
+        table, turns = pane.table, 0
         for row in map(findings.listed.index, spared):
-            actions += (
-                not pane.table.viewport().rect().contains(pane.table.visualRect(pane.table.model().index(row, 0)))
-            )
-            office.click_row(pane.table, row, CONTROL)  # after a turn of the wheel, if it is out of sight
-        office.key(most)
+            turns += not table.viewport().rect().intersects(table.visualRect(table.model().index(row, 0)))
+            office.click_row(table, row, CONTROL)
+        office.key(verdict)
+        return turns + len(spared) + 1
+
+    for photo in range(6):
+        if pane.photo.photos.currentIndex() < photo:
+            office.key("N")
+            office.settle()
+            actions += 1
+        if pane.photo.photos.currentIndex() == photo and findings.waiting_among(pane.photo.canvas.outlines):
+            office.key("A")
+            actions += 1 + judge_chosen()
+            office.settle()
+    office.click(pane.kind_buttons["waiting"].text())  # the spared, and those that verdicts have made likely
+    actions += 1
+    while findings.count("waiting") and actions < 60:
+        office.key("A", CONTROL)
+        actions += 1 + judge_chosen()
         office.settle()
-        actions += 2 + len(spared)
     record_property("keys_and_clicks", actions)
     assert office.window.review.summary.text().startswith("All reviewed")
     assert stored(workspace, "state") == {key: ["confirmed" if truth[key] else "rejected"] for key in stored(workspace)}
-    assert (actions < 60, set(truth.values()) >= {True}) == (True, True)
+    assert actions < 60

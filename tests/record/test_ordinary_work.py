@@ -13,6 +13,7 @@ import pytest
 import crackscout
 from crackscout import Annotation, CrackscoutError, Label, Mask, find_frames, get_finding
 from crackscout.services.scorer import Scorer
+from crackscout_edge.geometry.mask_parts import outside
 from crackscout_edge.pipeline.review import locate_finding
 from crackscout_edge.survey.registration import Features
 from crackscout_edge.workspace import matches, revisions
@@ -391,17 +392,29 @@ def test_an_undo_reaches_the_office_even_before_what_it_takes_back(pair, tmp_pat
 def test_what_a_redrawn_crack_leaves_out_no_longer_counts_in_any_view(field, flown):
     crack, stored = longest(field), crackscout.resolve_frame(field, flown[1][0].id)
     mask = crackscout.outlines_of_frame(field, stored.frame.id)[crack.id].mask
-    shorter = mask.without(Mask.from_pixels(np.ones((224, mask.left + 100))))
-    crackscout.redraw_finding(field, crack, stored, Annotation.of_mask("crack", shorter))
-    assert crack.measures.length - get_finding(field, crack.id).measures.length == pytest.approx(0.2 * 100, abs=3)
-    assert crackscout.outlines_of_frame(field, stored.frame.id)[crack.id].mask == shorter
-    [rejected] = [length for state, length in rows(field, "state", "length").values() if state == "rejected"]
-    assert rejected == pytest.approx(0.2 * 100, abs=3)
+    for cut_px in 50, 100:  # the second time, it is cut from a person's outline
+        shorter = mask.without(Mask.from_pixels(np.ones((224, mask.left + cut_px))))
+        crackscout.redraw_finding(field, crack, stored, Annotation.of_mask("crack", shorter))
+        lost = crack.measures.length - get_finding(field, crack.id).measures.length
+        assert lost == pytest.approx(0.2 * cut_px, abs=3)
+        assert crackscout.outlines_of_frame(field, stored.frame.id)[crack.id].mask == shorter
+    assert [state for [state] in rows(field, "state").values()].count("rejected") == 2
 
-    other = get_finding(field, next(key for key, [state] in rows(field, "state").items() if key != crack.id))
+    other = get_finding(
+        field, next(key for key, [state] in rows(field, "state").items() if key != crack.id and state != "rejected")
+    )
     both = get_finding(field, crack.id).measures.length + other.measures.length
     crackscout.merge_findings(field, crack, other)
     assert get_finding(field, crack.id).measures.length == pytest.approx(both, abs=3)
+
+
+def test_a_crack_is_drawn_whole_after_a_part_of_it_was_checked(field, flown):
+    crack, stored = longest(field), crackscout.resolve_frame(field, flown[1][2].id)
+    whole = crackscout.outlines_of_frame(field, stored.frame.id)[crack.id].mask
+    part = Annotation.of_mask("crack", outside(whole, [(0, 0, 40, 224), (100, 0, 288, 224)]))
+    crackscout.save_label(field, stored, Label(route="mask", annotations=[part], checked=[(0, 30, 100, 100)]))
+    crackscout.list_findings(field)
+    assert crackscout.outlines_of_frame(field, stored.frame.id)[crack.id].xyxy[::2] == (40, 288)
 
 
 def test_a_finding_redrawn_as_another_class_keeps_its_id_and_note(field):

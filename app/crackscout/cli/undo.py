@@ -1,5 +1,6 @@
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, Folder, open_workspace
 from crackscout.cli.output import print_result
+from crackscout.phrases import count
 
 
 def run(author: Author = None, workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
@@ -7,4 +8,6 @@ def run(author: Author = None, workspace: Folder = DEFAULT_WORKSPACE, as_json: A
     from crackscout import undo_edit
 
     ids = undo_edit(open_workspace(workspace), author=author)
-    print_result({"ids": ids}, f"Undid the last edit, of {', '.join(ids)}.", as_json)
+    print_result(
+        {"ids": ids}, f"Undid the last edit, of {ids[0] if len(ids) == 1 else count(len(ids), 'finding')}.", as_json
+    )

@@ -43,11 +43,12 @@ class Mask(BaseModel):
     def union(cls, masks: Sequence[Mask]) -> Mask:
         if len(masks) == 1:
             return masks[0]
-        return cls.from_spans(_covered([mask.spans() for mask in masks], []))
+        return cls.from_spans(np.vstack([mask.spans() for mask in masks]))
 
     @classmethod
     def from_spans(cls, spans: Ints) -> Mask:
-        """From spans in the order that `spans` gives them."""
+        """From rows of (x, top, bottom), which may overlap."""
+        spans = _covered(spans, spans[:0])
         (left, top, _), (right, _, bottom) = spans.min(axis=0).tolist(), spans.max(axis=0).tolist()
         width, height = right + 1 - left, bottom - top
         edges = ((spans[:, :1] - left) * height + spans[:, 1:] - top).ravel()
@@ -108,7 +109,7 @@ class Mask(BaseModel):
 
     def without(self, other: Mask) -> Mask | None:
         """Returns the pixels that the other lacks, or None if there are none."""
-        return Mask.from_spans(spans) if len(spans := _covered([self.spans()], [other.spans()])) else None
+        return Mask.from_spans(spans) if len(spans := _covered(self.spans(), other.spans())) else None
 
     def _runs(self) -> Ints:
         """Lengths of alternately clear and set runs. pycocotools would only decode the whole, nearly empty, window."""
@@ -136,10 +137,10 @@ def run_length_code(xs: Ints, ys: Ints, width: int, height: int) -> str:
     return _code(edges, width, height)
 
 
-def _covered(added: Sequence[Ints], removed: Sequence[Ints]) -> Ints:
+def _covered(added: Ints, removed: Ints) -> Ints:
     """Returns the spans of what lies in any of the `added` and in none of the `removed`."""
-    spans = np.vstack([*added, *removed])
-    weights = np.where(np.arange(len(spans)) < sum(map(len, added)), 1, -len(added))
+    spans = np.vstack([added, removed])
+    weights = np.where(np.arange(len(spans)) < len(added), 1, -len(added))
     stride = spans[:, 2].max() + 1
     places, which = np.unique((spans[:, :1] * stride + spans[:, 1:]).ravel(), return_inverse=True)
     is_inside = np.bincount(which, np.outer(weights, [1, -1]).ravel()).cumsum() > 0

@@ -8,6 +8,7 @@ from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.annotation import Annotation, drawn_along
 from crackscout_edge.geometry.arrays import Box
 from crackscout_edge.geometry.homography import in_pixels, move
+from crackscout_edge.geometry.mask_parts import stretches_beyond
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.pipeline.drawn_shapes import draw_shape
 from crackscout_edge.pipeline.review import editing, random_id, say
@@ -24,11 +25,10 @@ from crackscout_edge.survey.views import Views
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import findings, revisions
 from crackscout_edge.workspace.added_classes import classes_of
+from crackscout_edge.workspace.frame_findings import outlines_of_frame
 from crackscout_edge.workspace.frames import StoredFrame, find_frames
 from crackscout_edge.workspace.matches import load_registrations
 from crackscout_edge.workspace.workspace import Workspace
-
-_BESIDE_PX = 5.0  # a line is still followed by an outline that lies this near
 
 
 def merge_findings(workspace: Workspace, kept: Finding, absorbed: Finding, author: str | None = None) -> None:
@@ -120,7 +120,7 @@ def redraw_finding(
     with editing(workspace, finding.id) as ((inspection_id, finding, seen),):
         if stored.inspection_id != inspection_id:
             raise CrackscoutError("that frame belongs to another inspection than the finding")
-        before, own_ids = _anchors(workspace, seen), {finding.id, *finding.other_ids}
+        own_ids = {finding.id, *finding.other_ids}
         others = {view.frame_id for view in seen if kind == finding.kind} - {drawn.frame_id}
         elsewhere = [
             anchor.model_copy(update={"shape": anchor.shape.model_copy(update={"name": name})})
@@ -128,14 +128,22 @@ def redraw_finding(
             for owner, anchor, _ in outlines
             if frame_id in others and owner in own_ids
         ]
-        wrong = [anchor for anchor in before if anchor.by_model]
-        if kind == finding.kind:
-            here = (anchor for anchor in wrong if anchor.frame_id == drawn.frame_id and kind == "crack")
-            wrong = [part for anchor in here if (part := _left_out(anchor, drawn.shape))]
+        wrong = _anchors(workspace, seen) if kind != finding.kind else _left_out(workspace, finding, drawn)
         say(workspace, finding.id, {"outlines": (drawn, *elsewhere)}, (), author)
         _release_outlines(workspace, finding.other_ids, seen, author)
-        if wrong:
+        if wrong and any(view.probability is not None for view in seen):  # or else the model would bring it back
             say(workspace, random_id(workspace), {"outlines": tuple(wrong), "state": "rejected"}, (), author)
+
+
+def _left_out(workspace: Workspace, finding: Finding, drawn: Anchor) -> list[Anchor]:
+    """Returns the stretches of a crack that its new outline in a frame no longer follows."""
+    before, after = outlines_of_frame(workspace, drawn.frame_id).get(finding.id), drawn.shape.mask
+    rest = (
+        stretches_beyond(before.mask, [after]) if finding.kind == "crack" and before and before.mask and after else None
+    )
+    return (
+        [Anchor(frame_id=drawn.frame_id, shape=Annotation.of_mask(finding.name, rest), by_model=True)] if rest else []
+    )
 
 
 def _drawn_in(workspace: Workspace, stored: StoredFrame, shape: Annotation) -> Anchor:
@@ -144,21 +152,6 @@ def _drawn_in(workspace: Workspace, stored: StoredFrame, shape: Annotation) -> A
         raise CrackscoutError(f"the outline must lie inside the frame's {stats.width}x{stats.height} pixels")
     xyxy = shape.mask.xyxy if shape.mask else shape.xyxy
     return Anchor(frame_id=stored.frame.id, shape=Annotation(name=name, xyxy=xyxy, mask=shape.mask))
-
-
-def _left_out(line: Anchor, outline: Annotation) -> Anchor | None:
-    """Returns the stretches of a line that an outline no longer follows. Making it thinner leaves none."""
-    from scipy.spatial import KDTree
-
-    from crackscout_edge.geometry.centre_lines import mean_width
-
-    if not line.shape.mask or not outline.mask:
-        return None
-    points = line.shape.mask.points()
-    reach = max(_BESIDE_PX, mean_width(points))
-    left = points[np.isinf(KDTree(outline.mask.points()).query(points, distance_upper_bound=reach)[0])]
-    shape = Annotation.of_mask(line.shape.name, Mask.from_points(*left.T)) if len(left) > reach**2 else None
-    return line.model_copy(update={"shape": shape}) if shape else None
 
 
 def reject_detection(workspace: Workspace, frame_id: str, detection: Annotation, author: str | None = None) -> None:

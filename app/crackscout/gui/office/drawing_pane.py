@@ -50,7 +50,7 @@ class DrawingPane(QWidget):
         """Takes over the photo and the view of a canvas, to mend one of its findings or to add others."""
         assert source.frame_id
         others = {key: shape.annotation for key, shape in source.shapes().items()}
-        own = others.pop(finding_id) if finding_id else None
+        own = others.pop(finding_id or "", None)
         self._finding_id, self._view = finding_id, source.visible if source.picture and not source.is_whole else None
         self.title.setText(f"Mend {finding_id}" if finding_id else "Add a defect")
         self._advice.setText(
@@ -71,6 +71,8 @@ class DrawingPane(QWidget):
         workspace = self._session.workspace
         stored = resolve_frame(workspace, frame_id)
         shape = outlines_of_frame(workspace, frame_id).get(finding_id, shown) if finding_id else None
+        if finding_id and not shape:
+            raise CrackscoutError("that finding is not in this photo")
         return stored, list_classes(workspace, stored.inspection.family), [shape] if shape else []
 
     def _begin(self, read: _Start) -> None:

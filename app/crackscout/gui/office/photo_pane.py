@@ -136,8 +136,12 @@ class PhotoPane(QWidget):
 
     def _choose_rest(self) -> None:
         self.is_close_up = False
-        self.open(self.canvas.frame_id)
-        self._findings.choose(self._findings.waiting_among(self._listed_here()))
+        if rest := self._findings.waiting_among(self._listed_here()):
+            self.open(self.canvas.frame_id)
+            self._findings.choose(rest)
+        else:  # as when the last verdict has made them doubtful
+            self._findings.go_on()
+            self.follow()
         self.chose.emit()
 
     def _listed_here(self) -> list[str]:

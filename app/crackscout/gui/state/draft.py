@@ -17,6 +17,7 @@ from crackscout import (
     Workspace,
     accept_draft,
     label_of,
+    list_classes,
     load_draft,
     prelabels_for,
     regions_to_label,
@@ -55,12 +56,13 @@ class Draft:
             draft = cls(stored, earlier.route, list(earlier.checked or ()), [Sketch(items=items)])
         else:
             draft = cls(stored, route, regions_to_label(workspace, stored), [])
+            areas = list_classes(workspace, stored.inspection.family).areas
             for prelabels in offered:
                 shapes = (
                     Label(route="dual", annotations=[item.annotation for item in prelabels]).only(route).annotations
                 )
                 items = tuple(
-                    SketchShape(annotation=shape, correction=item.correction)
+                    SketchShape(annotation=shape, correction=item.correction, is_area=shape.name in areas)
                     for shape, item in zip(shapes, prelabels, strict=True)
                 )
                 draft.edit(Sketch(items=items))

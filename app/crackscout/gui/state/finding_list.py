@@ -54,12 +54,15 @@ class FindingList:
         self._presumed |= dict.fromkeys(self.chosen, (request, state))
         self.disperse()
         self._apply_presumed()
+        self.go_on()
+
+    def go_on(self) -> None:
+        """Chooses the next finding that awaits a verdict. In the order of photos, each is finished before the next."""
         place = self.listed.index(self.current) if self.current else 0
-        # Back to the start of its photo, so that a photo is finished before the next is begun.
-        photo = self.rows[self.listed[place]].view.frame_id
-        onwards = [key for key in (*self.listed[place:], *self.listed[:place]) if self._awaits(key)]
-        here = (key for key in onwards if self.column == PHOTO and self.rows[key].view.frame_id == photo)
-        self.choose([next(here, onwards[0] if onwards else self.listed[place])])
+        photo = self.rows[self.current].view.frame_id if self.current and self.column == PHOTO else None
+        onwards = self.waiting_among((*self.listed[place:], *self.listed[:place]))
+        here = [key for key in onwards if self.rows[key].view.frame_id == photo]
+        self.choose((here or onwards or self.listed[place:])[:1])
         self._relist()
 
     def choose(self, ids: Iterable[str], current: str | None = None) -> None:

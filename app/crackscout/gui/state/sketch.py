@@ -11,11 +11,12 @@ from pydantic import BaseModel, ConfigDict
 from crackscout import Annotation, Box, Label, Mask, Route
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Ints
+from crackscout_edge.geometry.mask_parts import outside
 
 _PICK_PX = 6
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=4096)
 def spans_of(mask: Mask) -> Ints:
     return mask.spans()
 
@@ -26,6 +27,7 @@ class SketchShape(BaseModel):
     annotation: Annotation
     correction: str | None = None  # what automatic correction did to it
     by_hand: bool = False
+    is_area: bool = False  # it is accepted whole, since a part of it would become the finding's size
 
 
 class Sketch(BaseModel):
@@ -117,7 +119,7 @@ def _area(mask: Mask | None) -> int:
 def _keeping(item: SketchShape, rest: Mask | None, *, by_hand: bool) -> SketchShape | None:
     if not rest or rest.area == _area(item.annotation.mask):
         return item if rest else None
-    return SketchShape(annotation=Annotation.of_mask(item.annotation.name, rest), by_hand=by_hand)
+    return SketchShape(annotation=Annotation.of_mask(item.annotation.name, rest), by_hand=by_hand, is_area=item.is_area)
 
 
 def _part(item: SketchShape, regions: Iterable[Box], *, inside: bool) -> SketchShape | None:
@@ -126,8 +128,8 @@ def _part(item: SketchShape, regions: Iterable[Box], *, inside: bool) -> SketchS
     if not (mask := item.annotation.mask):
         middle = np.reshape(item.annotation.xyxy, (1, 2, 2)).mean(axis=1)
         return item if boxes.contain(windows, middle).any() == inside else None
-    outside: Mask | None = mask
-    for left, top, right, bottom in np.ceil(windows).astype(int).tolist():
-        window = Mask.from_spans(np.array([(x, top, bottom) for x in range(left, right)]))
-        outside = outside.without(window) if outside else None
-    return _keeping(item, (mask.without(outside) if outside else mask) if inside else outside, by_hand=item.by_hand)
+    rest = outside(mask, windows.tolist())
+    if not inside:
+        return _keeping(item, rest, by_hand=item.by_hand)
+    part = mask.without(rest) if rest else mask
+    return item if part and item.is_area else _keeping(item, part, by_hand=item.by_hand)
