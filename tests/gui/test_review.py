@@ -18,6 +18,7 @@ from tests.driving import CONTROL, LEFT, NO_KEYS
 from tests.record.walls import publish
 
 CELL_PX = 256  # of the wall photos' truth
+CROPS_IN_SIGHT = 12
 
 
 @pytest.fixture(scope="module")
@@ -225,7 +226,7 @@ def test_the_six_wall_photos_are_reviewed_in_under_60_keys_and_clicks(drive, wor
     crackscout.scan(workspace, data / "wall-photos", in_place=True)
     crackscout.list_findings(workspace)
     office, pane = at_the_desk(drive, workspace)
-    findings, truth, actions = pane.findings, {}, 1  # the click on Review
+    findings, truth, actions = pane.findings, {}, 3  # Review, the gallery, and To review
 
     def is_real(finding_id):
         view = findings.rows[finding_id].view
@@ -233,31 +234,23 @@ def test_the_six_wall_photos_are_reviewed_in_under_60_keys_and_clicks(drive, wor
         cells = (shape.mask.points() if shape.mask else np.reshape(shape.xyxy, (1, 2, 2)).mean(axis=1)) // CELL_PX
         return truth.setdefault(finding_id, grids[Path(view.path).stem][tuple(cells.astype(int).T[::-1])].any())
 
-    def judge_chosen():
-        """Spares the fewer kind, each after a turn of the wheel if it is out of sight. Returns the actions."""
-        real, false = ([key for key in findings.chosen if is_real(key) == wanted] for wanted in (True, False))
-        verdict, spared = ("C", false) if len(real) > len(false) else ("X", real)
-        table, turns = pane.table, 0
-        for row in map(findings.listed.index, spared):
-            turns += not table.viewport().rect().intersects(table.visualRect(table.model().index(row, 0)))
-            office.click_row(table, row, CONTROL)
-        office.key(verdict)
-        return turns + len(spared) + 1
-
-    for photo in range(6):
-        if pane.photo.photos.currentIndex() < photo:
-            office.key("N")
-            office.settle()
-            actions += 1
-        if pane.photo.photos.currentIndex() == photo and findings.waiting_among(pane.photo.canvas.outlines):
-            office.key("A")
-            actions += 1 + judge_chosen()
-            office.settle()
-    office.click(pane.kind_buttons["waiting"].text())  # the spared, and those that verdicts have made likely
-    actions += 1
-    while findings.count("waiting") and actions < 60:
-        office.key("A", CONTROL)
-        actions += 1 + judge_chosen()
+    office.key("G")
+    office.click(pane.kind_buttons["waiting"].text())
+    while (waiting := findings.waiting_among(findings.listed)) and actions < 60:  # verdicts make others likely
+        if not truth.keys() >= set(waiting):
+            actions += (len(findings.listed) - 1) // CROPS_IN_SIGHT  # turns of the wheel, to look at them all
+        false = [key for key in findings.listed if not is_real(key) and not findings.rows[key].has_verdict]
+        if 0 < len(false) < len(findings.listed) - len(false):
+            choose(office, *false)
+            actions += len(false)
+        else:
+            office.key("A", CONTROL)
+            spared = [key for key in findings.listed if false and key not in false]
+            for key in spared:
+                office.click_row(pane.gallery, findings.listed.index(key), CONTROL)
+            actions += 1 + len(spared)
+        office.key("X" if false else "C")
+        actions += 1
         office.settle()
     record_property("keys_and_clicks", actions)
     assert office.window.review.summary.text().startswith("All reviewed")

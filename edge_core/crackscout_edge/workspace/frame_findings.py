@@ -26,7 +26,8 @@ def outlines_of_frame(workspace: Workspace, frame_id: str) -> dict[str, Annotati
         frame_id,
     )
     sightings = [(key, json.loads(record), Annotation.model_validate_json(shape)) for key, record, shape in rows]
-    labelling, shapes, drawn = current_label(workspace, frame_id), defaultdict(list), list[Mask]()
+    shapes: defaultdict[str, list[Annotation]] = defaultdict(list)
+    labelling, drawn = current_label(workspace, frame_id), list[Mask]()
     for source in "outline", "label", "model":  # each gives way to those before it
         layer, known = [item for item in sightings if item[1]["source"] == source], set(shapes)
         for finding_id, record, shape in layer:

@@ -38,6 +38,7 @@ class FindingsPane(QWidget):
         self._session, self._feed, self.findings = session, feed, feed.findings
         self._rejected: str | None = None  # by the last key, which has moved the choice on
         self._current: str | None = None  # as last shown
+        self._chosen: set[str] = set()
         self.table = FindingTableView(self.findings, self._follow_choice, self._show_and_follow)
         self.gallery = Gallery(session, self.findings, self._follow_choice)
         self.photo, self.details = PhotoPane(session, self.findings), FindingDetails(self.findings)
@@ -135,7 +136,7 @@ class FindingsPane(QWidget):
 
     def _show(self, *, reread: bool = False) -> None:
         findings, chosen = self.findings, len(self.findings.chosen)
-        self._current = findings.current
+        self._current, self._chosen = findings.current, set(findings.chosen)
         self.view.binding.update()
         self.photo.draw(reread=reread)
         self._show_details()
@@ -160,7 +161,9 @@ class FindingsPane(QWidget):
         self._show()
 
     def _follow_choice(self) -> None:
-        self.photo.is_close_up = len(self.findings.chosen) <= 2
+        chosen = set(self.findings.chosen)
+        if not (chosen < self._chosen and len(chosen) + 1 == len(self._chosen)):  # sparing one leaves the view as it is
+            self.photo.is_close_up = len(chosen) <= 2
         self._show_and_follow()
 
     def _filter(self) -> None:
@@ -189,7 +192,7 @@ class FindingsPane(QWidget):
 
     def _judge(self, state: State) -> None:
         if judged := self.findings.current:
-            self.findings.presume(state, self._amend(self.findings.chosen, {"state": state}))
+            self.findings.presume(state, self._amend(self.findings.chosen, {"state": state}), self.photo.in_view)
             self._show_and_follow()
             self._rejected = judged if state == "rejected" else None
 

@@ -62,10 +62,19 @@ class PhotoPane(QWidget):
             self._requests = frame_ids
             self._show_requested()
 
+    @property
+    def in_view(self) -> set[str]:
+        """The findings of the photo, while it is gone through as a whole. Going to one of them does not leave it."""
+        return set() if self.is_close_up else set(self.canvas.shapes())
+
     def follow(self) -> None:
         """Shows the current finding. Of two, as for a merge, it shows both: each in its own photo if need be."""
         findings = self._findings
         views = [findings.rows[key].view for key in findings.chosen] if len(findings.chosen) == 2 else []
+        if findings.current in (in_view := self.in_view) and in_view.issuperset(findings.chosen if views else ()):
+            self.other.hide()
+            self.open(self.canvas.frame_id)
+            return
         is_apart = bool(views) and views[0].frame_id != views[1].frame_id
         self.other.setVisible(is_apart)
         if is_apart:

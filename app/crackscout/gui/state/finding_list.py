@@ -1,7 +1,7 @@
 """Which findings are listed, in what order, and which of them are chosen."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, Literal
 
 from crackscout.gui.state.findings import Cells, FindingTable, TableRow
@@ -49,19 +49,24 @@ class FindingList:
             if old.is_unlikely != new.is_unlikely and not old.has_verdict and not new.has_verdict
         )
 
-    def presume(self, state: str, request: int) -> None:
+    def presume(self, state: str, request: int, in_view: Collection[str] = ()) -> None:
         """Shows a verdict on the chosen before it is stored, and goes on to the next finding that awaits one."""
         self._presumed |= dict.fromkeys(self.chosen, (request, state))
         self.disperse()
         self._apply_presumed()
-        self.go_on()
+        self.go_on(in_view)
 
-    def go_on(self) -> None:
-        """Chooses the next finding that awaits a verdict. In the order of photos, each is finished before the next."""
+    def go_on(self, in_view: Collection[str] = ()) -> None:
+        """Chooses the next finding that awaits a verdict. In the order of photos, each is finished before the next.
+
+        `in_view` holds the findings of the photo on show, if that need not be the current one's best.
+        """
         place = self.listed.index(self.current) if self.current else 0
         photo = self.rows[self.current].view.frame_id if self.current and self.column == PHOTO else None
         onwards = self.waiting_among((*self.listed[place:], *self.listed[:place]))
-        here = [key for key in onwards if self.rows[key].view.frame_id == photo]
+        here = [
+            key for key in onwards if (key in in_view if photo and in_view else self.rows[key].view.frame_id == photo)
+        ]
         self.choose((here or onwards or self.listed[place:])[:1])
         self._relist()
 
