@@ -79,13 +79,16 @@ def test_findings_are_judged_gauged_scaled_and_reported(drive, wall, tmp_path):
     choose(office, *thin)
     office.key("X")
     office.settle()
-    assert stored(wall, "state") == {stray: ["confirmed"], wide: ["unreviewed"]} | {key: ["rejected"] for key in thin}
+    states = [crackscout.get_finding(wall, key).state for key in (stray, wide, *thin)]
+    assert states == ["confirmed", "unreviewed", "rejected", "rejected"]
     assert pane.findings.chosen == [wide]
     office.key("Z", CONTROL)
     office.settle()
     assert [stored(wall, "state")[key] for key in thin] == [["unreviewed"]] * 2
     assert set(pane.findings.chosen) == set(thin)
 
+    choose(office, thin[1])
+    office.key("C")
     choose(office, wide)
     office.type(pane.details.gauged, "0,4")
     office.key("Return")
@@ -128,8 +131,9 @@ def test_the_look_alikes_of_a_rejected_finding_go_with_one_key(drive, wall):
     office.key("X")
     office.key("S")
     office.settle()
-    alike = [key for key in crackscout.similar_findings(wall, thin) if not pane.findings.rows[key].is_unlikely]
-    assert (pane.view, pane.findings.listed, pane.findings.chosen) == (pane.gallery, [thin, *alike], alike)
+    example, *alike = pane.findings.listed
+    assert (pane.view, example, pane.findings.chosen) == (pane.gallery, thin, alike)
+    assert set(alike) == set(crackscout.similar_findings(wall, thin))
     office.wait(lambda: pane.gallery.crop(0, pane.findings.rows[thin].view))
     office.key("X")
     office.settle()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -18,7 +19,7 @@ from crackscout.gui.state.sketch import spans_of
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Floats, Image, Ints
 
-_MOST_CAPTIONS = 40
+_MOST_CAPTIONS, _MOST_GROUPS = 40, 127  # each takes two of an indexed image's colours
 _CAPTION_FROM_PX, _FRAME_MARGIN_PX = 44, 9
 
 
@@ -66,12 +67,12 @@ def shapes(items: Sequence[Shape], *, is_tinted: bool = True) -> Layer:
 
 def outlines(items: Iterable[Shape], origin: Floats, scale: float, size: Ints, style: Style) -> QImage:
     """Returns a transparent image of that size, with a line round each mask."""
-    by_colour = defaultdict(list)
+    groups = defaultdict(list)
     for item in items:
         if item.annotation.mask:
-            by_colour[item.colour].append(spans_of(item.annotation.mask))
+            groups[item.colour, item.annotation.name].append(spans_of(item.annotation.mask))
     indices, table, reach = np.zeros(size[::-1], np.uint8), [0], style.gap + style.line
-    for colour, spans in by_colour.items():
+    for (colour, _), spans in islice(groups.items(), _MOST_GROUPS):  # by class too, as a bar lies in a spall
         corners = (np.vstack(spans)[:, [0, 1, 0, 2]] + ([0, 0, 1, 0] - np.tile(origin, 2))) * scale
         cells = np.floor(corners).astype(np.int32)
         np.maximum(cells[:, 2:], cells[:, :2] + 1, out=cells[:, 2:])  # a hairline stays visible from afar
@@ -81,7 +82,7 @@ def outlines(items: Iterable[Shape], origin: Floats, scale: float, size: Ints, s
             inside = _covered((cells - np.tile(low, 2)).clip(0, np.tile(high - low, 2)), high - low)
             near, far = (cv2.dilate(inside, _disc(by)) for by in (style.gap, reach))
             window = indices[low[1] : high[1], low[0] : high[0]]
-            np.copyto(window, len(table), where=inside.view(bool))
+            np.copyto(window, len(table), where=inside.view(bool) & (window == 0))
             np.copyto(window, len(table) + 1, where=far > near)
             table += [int(_argb(colour, style.tint)), int(_argb(colour, 235))]
     image = as_qimage(indices, QImage.Format.Format_Indexed8)

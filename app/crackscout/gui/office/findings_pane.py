@@ -82,7 +82,7 @@ class FindingsPane(QWidget):
         for place, layout in enumerate((left, right)):
             halves.addWidget(framed(layout))
             halves.setStretchFactor(place, place)
-        halves.setSizes([630, 494])
+        halves.setSizes([644, 480])
         self.setLayout(column(halves, self.remarks, grow=halves))
 
     def _connect(self) -> None:
@@ -129,7 +129,7 @@ class FindingsPane(QWidget):
             findings.choose(touched)
         if not findings.chosen and not self.photo.canvas.frame_id:
             findings.choose(findings.listed[:1])
-        self.table.fit_columns(table.changed.values())
+        self.table.fit_columns(table.changed.values(), anew=is_first)
         self._show(reread=True)
         if is_first or findings.current != current:
             self.photo.follow()
@@ -201,8 +201,10 @@ class FindingsPane(QWidget):
         assert example
 
         def gather(ids: list[str]) -> None:
-            if not (alike := self.findings.waiting_among(ids)[:_MOST_ALIKE]):
-                self._session.notice.emit(f"Nothing that awaits a verdict here looks like {example}.")
+            rows = self.findings.rows  # the listed come first: the rejection itself may have made the others doubtful
+            unjudged = (key for key in ids if key in rows and not rows[key].has_verdict)
+            if not (alike := list(dict.fromkeys([*self.findings.waiting_among(ids), *unjudged]))[:_MOST_ALIKE]):
+                self._session.notice.emit(f"Nothing that awaits a verdict looks like {example}.")
                 return
             self.findings.gather(example, alike)
             self.gallery_wanted.emit()
