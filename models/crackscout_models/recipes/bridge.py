@@ -13,6 +13,7 @@ from crackscout_models.recipes.bridge_data import CLASSES, Photos, WeaklyLabelle
 from crackscout_models.recipes.bridge_sources import (
     Backdrops,
     cracked_somewhere,
+    enlarged_texture,
     pseudo_labelled,
     transplants,
     without_cracks,
@@ -35,7 +36,8 @@ def gather(data: Path) -> Ingredients:
         lambda _: all_widths,
         partial(_sites, photos, _STAGES[2], _BROAD, old=False, tries=4000),
         partial(_sites, photos, _STAGES[3], _STRICT, old=True, tries=5000),
-        partial(_sites, photos, _STAGES[4], _FINAL, old=True, tries=6000),
+        partial(_sites, photos, _STAGES[4], _LONG, old=True, tries=6000),
+        partial(_sites, photos, _STAGES[5], _SOFT, old=True, tries=3000),
     )
     return Ingredients(sources, photos.held_out)
 
@@ -66,6 +68,7 @@ class _Shares(NamedTuple):
     masonry: float
     overviews: float
     spalls: float
+    soft: float
     negatives: float
     mined: float
 
@@ -85,7 +88,9 @@ def _sites(photos: Photos, schedule: Schedule, shares: _Shares, teacher: Network
             (without_cracks(surface, surface), 0.3) if old else (without_cracks(views.tile, views.tile), 0.12),
         ]
     )
-    mined = hard_negatives(teacher, negatives, np.random.default_rng(schedule.seed), schedule.side, tries)
+    soft = enlarged_texture(walls, photos.clean_tiles)
+    to_mine = mixture([(negatives, 1), (soft, 0.7)]) if shares.soft else negatives
+    mined = hard_negatives(teacher, to_mine, np.random.default_rng(schedule.seed), schedule.side, tries)
     fills = schedule.side / 192  # a larger crop needs a larger scale, or it would reach beyond the photo
     return mixture(
         [
@@ -98,15 +103,17 @@ def _sites(photos: Photos, schedule: Schedule, shares: _Shares, teacher: Network
             (transplants(photos.walls, views.masonry, (0.5, 1.3), faintest=0.45), shares.masonry),
             (crops_of(photos.overviews, (0.3, 1.2)), shares.overviews),
             (crops_of(photos.spalls, (0.2, 1.0)), shares.spalls),
+            (soft, shares.soft),
             (negatives, shares.negatives),
             (mined, shares.mined),
         ]
     )
 
 
-_BROAD = _Shares(0.19, 0.12, 0.07, 0.06, 0.29, 0, 0, 0.015, 0.025, 0.12, 0.11)
-_STRICT = _Shares(0.2, 0.09, 0.06, 0.07, 0.26, 0, 0, 0.01, 0.03, 0.11, 0.17)
-_FINAL = _Shares(0.2, 0.09, 0.06, 0.08, 0.23, 0.04, 0.04, 0.015, 0.03, 0.115, 0.1)
+_BROAD = _Shares(0.19, 0.12, 0.07, 0.06, 0.29, 0, 0, 0.015, 0.025, 0, 0.12, 0.11)
+_STRICT = _Shares(0.2, 0.09, 0.06, 0.07, 0.26, 0, 0, 0.01, 0.03, 0, 0.11, 0.17)
+_LONG = _Shares(0.2, 0.09, 0.06, 0.08, 0.23, 0.04, 0.04, 0.015, 0.03, 0, 0.115, 0.1)
+_SOFT = _LONG._replace(soft=0.12, negatives=0.08, mined=0.13)
 _STAGES = (
     Schedule(steps=6000, learning_rate=3e-3, detector_weight=0.2),
     Schedule(steps=2000, learning_rate=1e-3, detector_weight=0.4, seed=1),
@@ -122,6 +129,17 @@ _STAGES = (
         echoes=3,
         muon=True,
         seed=4,
+    ),
+    Schedule(
+        steps=2200,
+        learning_rate=3e-4,
+        batch_size=12,
+        side=224,
+        detector_weight=0.3,
+        detector_every=4,
+        echoes=2,
+        muon=True,
+        seed=5,
     ),
 )
 RECIPE = Recipe(

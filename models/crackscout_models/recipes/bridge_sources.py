@@ -144,3 +144,14 @@ def cracked_somewhere(tiles: Sequence[Image]) -> Source:
         return Sample(photograph(rng, tile, 0.6), unknown, np.zeros_like(unknown), cracked_somewhere=True)
 
     return draw
+
+
+def enlarged_texture(walls: Sequence[Scene], tiles: Sequence[Image]) -> Source:
+    """Sound plaster and concrete as a soft lens shows them, with their grain run together into false hairlines."""
+    plaster, concrete = _views(_sound_windows(walls, 128), (1.8, 5)), _views(tiles, (1.3, 3.5))
+
+    def draw(rng: Generator, side: int) -> Sample:
+        view = (plaster if rng.random() < 0.7 else concrete)(rng, side)
+        return drawn_sample(photograph(rng, view), np.zeros((side, side), np.uint8))
+
+    return draw

@@ -17,7 +17,7 @@ from crackscout_edge.inference.second_look.heads import LIKELY, PATCH_FEATURES, 
 from crackscout_edge.inference.second_look.lines import line_features, line_logit
 from crackscout_edge.survey.fragments import separate_stretches
 from crackscout_models.recipes.bridge_data import Photos
-from crackscout_models.recipes.bridge_sources import Backdrops, transplants, without_cracks
+from crackscout_models.recipes.bridge_sources import Backdrops, enlarged_texture, transplants, without_cracks
 from crackscout_models.synthetic.camera import photograph
 from crackscout_models.training.samples import UNKNOWN, crops_of
 from crackscout_models.training.sites import drawn_site, furnished
@@ -78,6 +78,7 @@ def _drawn_scenes(rng: Generator, photos: Photos) -> Iterator[Scene]:
         ("drawn", drawn_site(views.old_surface, views.surroundings, cracked=False), 500),
         ("drawn", transplants(photos.walls, views.masonry, (0.5, 1.3), faintest=0.45), 160),
         ("drawn", without_cracks(views.masonry, views.masonry), 160),
+        ("walls", enlarged_texture(photos.walls, photos.clean_tiles), 200),
         ("walls", furnished(crops_of(photos.walls, (0.8, 1.3), 0), 1), 120),
     ):
         for sample in (draw(rng, _SIDE_PX) for _ in range(count)):
