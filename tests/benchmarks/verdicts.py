@@ -76,10 +76,14 @@ def false_count_and_real_length(workspace, site, shares):
     return np.array([false, sum(shares[item.id] * (item.measures.length or 0) for item in listed)])
 
 
+def frames_of(workspace, site):
+    return crackscout.find_frames(workspace, inspection_id=crackscout.one_inspection(workspace, site, None)[0])
+
+
 def review_site(workspace, site, shares):
     """Gives verdicts on what is listed at the time, and returns their number."""
     given = 0
-    paths = sorted({stored.frame.path for stored in crackscout.find_frames(workspace, site=site)})
+    paths = sorted({stored.frame.path for stored in frames_of(workspace, site)})
     for path in np.random.default_rng(0).permutation(paths):
         for item in crackscout.list_surveys(workspace, site=site)[0].findings:
             if item.best_view.path == path and item.id in shares and given < VERDICTS:

@@ -121,7 +121,12 @@ def test_a_crews_verdicts_teach_an_office_that_has_no_originals(credulous, photo
     device = joined(office, tmp_path / "device", "crew", "[sync]\noriginals_per_inspection = 0\n")
     publish(device, credulous)
     crackscout.scan(device, photos[:3], site="Mill Bridge")
-    judge_two_photos(device)
+    cracks, stems = cracks_and_stems(device)
+    for crack, stem in zip(cracks[:2], stems, strict=False):
+        crackscout.review(device, crack, state="confirmed")
+        crackscout.reject_detection(
+            device, stem.best_view.frame_id, crackscout.outline_of(device, "crack", stem.best_view)
+        )
     Conversation(device, office).finish()
     assert counts(office) == counts(device) == (1, 0)
 

@@ -157,7 +157,10 @@ def _drawn_in(workspace: Workspace, stored: StoredFrame, shape: Annotation) -> A
 def reject_detection(workspace: Workspace, frame_id: str, detection: Annotation, author: str | None = None) -> None:
     """Rejects a detection in one frame, and what lies mostly on it in others. It needs no survey."""
     shape = Annotation(name=detection.name, xyxy=detection.xyxy, mask=detection.mask)
-    anchors = (Anchor(frame_id=frame_id, shape=shape, by_model=True),)
+    from crackscout_edge.pipeline.second_look import impression_of  # with ONNX Runtime, which other edits do not need
+
+    impression = impression_of(workspace, frame_id, shape)
+    anchors = (Anchor(frame_id=frame_id, shape=shape, by_model=True, impression=impression),)
     with editing(workspace):
         say(workspace, random_id(workspace), {"outlines": anchors, "state": "rejected"}, (), author)
 

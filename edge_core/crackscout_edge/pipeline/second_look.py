@@ -16,6 +16,8 @@ from crackscout_edge.survey.packing import shape_key
 from crackscout_edge.survey.sightings import Sighting
 from crackscout_edge.survey.zones import outside_ignored_zones
 from crackscout_edge.system.files import sha256
+from crackscout_edge.workspace.bundles import current_heads
+from crackscout_edge.workspace.frames import resolve_frame
 from crackscout_edge.workspace.pixels import Pixels
 from crackscout_edge.workspace.surveyed_frames import area_look_at
 from crackscout_edge.workspace.workspace import Workspace
@@ -42,6 +44,16 @@ def look_at(
     if (best and best.basis == basis) or not pixels.is_original:  # a preview is too coarse to judge a hairline by
         return best
     return Look(basis=basis, impression=look_at_line(pixels.best, shape, sighting.probability, head))
+
+
+def impression_of(workspace: Workspace, frame_id: str, shape: Annotation) -> Impression | None:
+    """Returns the impression of one line that a person has pointed at. It takes the detector to be undecided."""
+    stored = resolve_frame(workspace, frame_id)
+    heads, pixels = current_heads(workspace, stored.inspection.family), Pixels(workspace, stored)
+    if not heads or shape.name not in heads.lines or not pixels.is_original:
+        return None
+    fits = shape.lies_within(stored.frame.stats.width, stored.frame.stats.height)
+    return look_at_line(pixels.best, shape, 0.5, heads.lines[shape.name]) if fits else None
 
 
 def look_for_areas(

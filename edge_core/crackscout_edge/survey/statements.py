@@ -38,6 +38,7 @@ class Anchor(Packed):
     frame_id: Digest
     shape: Annotation
     by_model: bool = False
+    impression: Impression | None = None  # of a detection that was rejected before it was a finding
 
 
 class Spot(NamedTuple):
@@ -128,8 +129,11 @@ class FindingEdit(_Edit):
     seen: tuple[Seen, ...] = ()
 
     @property
-    def impression(self) -> Impression | None:
-        return pooled([(view.impression, view.all_stations) for view in self.seen if view.impression])
+    def example(self) -> tuple[str, Impression] | None:
+        """The kind of defect that it is about, and the second look's impression of that."""
+        if impression := pooled([(view.impression, view.all_stations) for view in self.seen if view.impression]):
+            return self.seen[0].kind, impression
+        return next(((at.shape.name, at.impression) for at in self.values.get("outlines", ()) if at.impression), None)
 
 
 class Retraction(Packed):

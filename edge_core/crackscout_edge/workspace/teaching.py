@@ -20,7 +20,7 @@ _MOST_EXAMPLES = 400  # of one verdict on one kind of defect, the latest; a fit'
 def add_verdict(workspace: Workspace, revision_id: str, edit: FindingEdit | Verdict) -> None:
     """Files a statement on a finding's state, so that a refit need not read every revision."""
     if isinstance(edit, FindingEdit) and "state" in edit.values:
-        kind, impression = edit.seen[0].kind if edit.seen else None, edit.impression or (None, None)
+        kind, impression = edit.example or (None, (None, None))
         workspace.sql(
             "insert into verdicts values (?, ?, ?, ?, ?, ?, ?)",
             *(revision_id, edit.values["state"], edit.generation, json.dumps(edit.replaces), kind, *impression),
