@@ -191,3 +191,12 @@ def test_confirming_doubtful_findings_brings_back_their_look_alikes_and_confirmi
         return Correction(judged).probabilities([impression(0.2, 60, 20)])[0]
 
     assert after_confirming(0.6) < 0.5 < after_confirming(0.2)
+
+
+def test_rejections_alone_move_only_close_look_alikes_and_confirmations_let_them_reach_further():
+    rejected = [JudgedFinding("", "crack", False, impression(0.8, 0, number)) for number in range(8)]
+    confirmed = [JudgedFinding("", "crack", True, impression(0.8, 0, number, 0, 0, 127, 127)) for number in range(30)]
+    close, loose = impression(0.8, 40), impression(0.8, 110, 0, 110)
+    assert (Correction(rejected[:1]).probabilities([close, loose]) > 0.5).tolist() == [True, True]
+    assert (Correction(rejected).probabilities([close, loose]) > 0.5).tolist() == [False, True]
+    assert (Correction(rejected + confirmed).probabilities([close, loose]) > 0.5).tolist() == [False, False]

@@ -13,7 +13,8 @@ from crackscout_edge.inference.second_look.heads import LIKELY, JudgedFinding
 
 _VARIANCE, _REACH = 25.0, 1.0  # of the correction, in logits squared; a squared distance between appearances
 _REJECTION_WEIGHT = 2.0  # a false finding costs a reviewer more than a scrap of crack that becomes doubtful
-_LEAST_PROMOTION = 0.15
+_PROMOTION = 0.05
+_CLOSE_REACH, _PER_CLOSE_VERDICT, _PER_CONTRAST = 0.3, 1.0, 0.5  # the last two in logits
 _NEWTON_STEPS = 6
 
 
@@ -28,7 +29,7 @@ class Correction:
         impressions, is_real = [item.impression for item in examples], np.array([item.is_real for item in examples])
         self._vectors, self._coefficients = vectors_of(impressions), np.zeros(len(examples))
         kernel, prior = _kernel(self._vectors, self._vectors), logits_of(impressions)
-        self._is_rescued = is_real & (sigmoid(prior) < LIKELY)
+        self._is_real, self._is_rescued = is_real, is_real & (sigmoid(prior) < LIKELY)
         weights = np.where(is_real, 1, _REJECTION_WEIGHT)
         for _ in range(_NEWTON_STEPS):
             shift = kernel @ self._coefficients
@@ -41,8 +42,14 @@ class Correction:
     def probabilities(self, impressions: Sequence[Impression]) -> Floats:
         """Returns the corrected probabilities.
 
-        Confirming what was listed says little of the doubtful, so only a confirmed doubtful finding lifts in full.
+        People choose what to judge first, often only the joints or only the cracks, so the verdicts are no fair
+        sample. A finding moves only as far as its close look-alikes, or verdicts of both kinds around it, bear out.
         """
         kernel = _kernel(vectors_of(impressions), self._vectors)
-        shift, nearness = kernel @ self._coefficients, kernel[:, self._is_rescued].sum(axis=1) / _VARIANCE
-        return sigmoid(logits_of(impressions) + np.minimum(shift, nearness.clip(_LEAST_PROMOTION, 1) * shift))
+        shift, nearness = kernel @ self._coefficients, kernel / _VARIANCE
+        closeness = nearness ** (_REACH / _CLOSE_REACH)
+        contrast = _PER_CONTRAST * np.minimum(nearness @ self._is_real, nearness @ ~self._is_real)
+        fall = contrast + _PER_CLOSE_VERDICT * closeness @ ~self._is_real
+        # Confirming what was listed says little of the doubtful.
+        rise = _PROMOTION * contrast + _PER_CLOSE_VERDICT * closeness @ self._is_rescued
+        return sigmoid(logits_of(impressions) + shift.clip(-fall, rise))
