@@ -148,7 +148,7 @@ RECIPE = Recipe(
         classes=CLASSES,
         deep=False,
         regions_absorb_boxes=True,
-        regions=RegionRule(link=0.1, min_pixels=130, sure_from=0.7, sure_pixels=700),
+        regions=RegionRule(pixel=0.4, link=0.05, min_pixels=170, sure_from=0.72, sure_pixels=850),
         tile_px=1536,
         coarse_scales=2,
         coarse_regions=RegionRule(link=0.2, min_pixels=150, sure_from=0.72),
