@@ -57,6 +57,7 @@ class App:
 def tune_interpreter() -> None:
     sys.setswitchinterval(0.0005)  # each call into Qt hands the interpreter to a reading thread, for this long
     gc.freeze()  # or each full collection would walk every imported module, with all threads stopped
+    gc.set_threshold(10_000)  # or a table of thousands of findings sets off full collections as it arrives
 
 
 def launch(workspace: Workspace) -> int:

@@ -42,6 +42,7 @@ class FindingList:
         self._presumed = {key: word for key, word in self._presumed.items() if word[0] > request}
         self.rows = dict(self._stored)
         self._apply_presumed()
+        self._relist()
         both = ((before[key], self.rows[key]) for key in table.changed if key in before)
         return Counter(
             new.is_unlikely
@@ -119,7 +120,6 @@ class FindingList:
         for key, (_, state) in self._presumed.items():
             if (row := self.rows.get(key)) and row.cells.state != state:
                 self.rows[key] = row._replace(cells=row.cells._replace(state=state), is_unlikely=False)
-        self._relist()
 
     def _start_again(self) -> None:
         """Only the current row stays chosen, so that no verdict falls on rows that have scattered out of sight."""
