@@ -26,22 +26,23 @@ def surveyed(folder, paths):
     workspace = crackscout.Workspace(folder / "workspace")
     crackscout.scan(workspace, list(paths), site=folder.name, date=date(2026, 1, 1))
     [survey] = crackscout.list_surveys(workspace)
-    crackscout.export_findings(workspace, "pdf", folder / "report.pdf")
+    if not crackscout.list_reports(workspace):
+        crackscout.export_findings(workspace, "pdf", folder / "report.pdf")
     return workspace, survey
 
 
-def exported_cracks(workspace, folder):
+def exported_cracks(workspace, folder, doubtful):
     """Returns the crack pixels of `export masks`, by the photo's name."""
     shutil.rmtree(folder / "masks", ignore_errors=True)
-    crackscout.export_frames(workspace, "masks", folder / "masks")
+    crackscout.export_frames(workspace, "masks", folder / "masks", doubtful=doubtful)
     crack = (folder / "masks/classes.txt").read_text().splitlines().index("crack")
     return {path.stem: np.array(PIL.Image.open(path)) == crack for path in (folder / "masks").glob("*.png")}
 
 
-def labelled_set(folder, name):
+def labelled_set(folder, name, doubtful):
     classes = crackscout.list_classes(crackscout.Workspace(folder / "workspace"))
     files = [file for part in read_dataset(DATA / name, classes).values() for file in part]
-    cracks, counts = exported_cracks(surveyed(folder, (file.path for file in files))[0], folder), Counts()
+    cracks, counts = exported_cracks(surveyed(folder, (file.path for file in files))[0], folder, doubtful), Counts()
     for file in files:
         image, label = file.load(classes)
         truth = paint_segments(label.annotations, classes, *image.shape[1::-1]) == 1
@@ -49,28 +50,29 @@ def labelled_set(folder, name):
     return f"centre-line IoU {counts.iou:.3f} (precision {counts.precision:.3f}, recall {counts.recall:.3f})"
 
 
-def wall_photos(folder, name):
+def wall_photos(folder, name, doubtful):
     grids = {
         Path(key).stem: np.array(grid, bool)
         for key, grid in json.loads((DATA / name / "cracked_tiles.json").read_text()).items()
     }
     workspace, survey = surveyed(folder, (DATA / name).glob("*.jpg"))
     counts, strays = Counts(), 0
-    for stem, cracks in exported_cracks(workspace, folder).items():
+    for stem, cracks in exported_cracks(workspace, folder, doubtful).items():
         cells = cracks.reshape(len(grids[stem]), CELL_PX, -1, CELL_PX).sum(axis=(1, 3))
         counts += overlap_counts(cells >= CRACKED_FROM, grids[stem])
-    for finding in survey.findings:
+    for finding in (listed := survey.findings + doubtful * survey.doubtful):
         columns, rows = (crackscout.outline_of(workspace, finding.name, finding.best_view).mask.points() // CELL_PX).T
         strays += not grids[Path(finding.best_view.path).stem][rows, columns].any()
     return (
         f"cell F1 {counts.f1:.3f} (precision {counts.precision:.3f}, recall {counts.recall:.3f}); "
-        f"{len(survey.findings)} findings, of which {strays / len(grids):.1f} a photo touch no cracked cell"
+        f"{len(listed)} findings, of which {strays / len(grids):.1f} a photo touch no cracked cell"
     )
 
 
-def stills(folder, name):
+def stills(folder, name, doubtful):
     paths = [path for pattern in SCENERY for path in (DATA / name).glob(pattern)]
-    names = [finding.name for finding in surveyed(folder, paths)[1].findings]
+    _, survey = surveyed(folder, paths)
+    names = [finding.name for finding in survey.findings + doubtful * survey.doubtful]
     return f"{len(names) / len(paths):.1f} findings a photo, of which {names.count('crack') / len(paths):.1f} cracks"
 
 
@@ -80,4 +82,6 @@ SETS = {"wall-photos": wall_photos, "cameras/stills": stills} | dict.fromkeys(
 
 if __name__ == "__main__":
     for name in sys.argv[2:] or SETS:
-        print(f"{name}: {SETS[name](Path(sys.argv[1], name.replace('/', '-')), name)}", flush=True)
+        for doubtful in (False, True):
+            figures = SETS[name](Path(sys.argv[1], name.replace("/", "-")), name, doubtful)
+            print(f"{name}{', with the doubtful' * doubtful}: {figures}", flush=True)

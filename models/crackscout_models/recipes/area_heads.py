@@ -14,11 +14,14 @@ from crackscout_edge.inference.second_look import areas
 from crackscout_edge.inference.second_look.area_fitting import Patches, fit_patch_head, share_of_patches
 from crackscout_edge.inference.second_look.fitting import fit_head
 from crackscout_edge.inference.second_look.heads import LIKELY, AreaHeads, Head
+from crackscout_models.recipes.bridge_data import Photos
+from crackscout_models.recipes.bridge_sources import Backdrops, transplants, without_cracks
 from crackscout_models.recipes.data import read_image
 from crackscout_models.synthetic import fixtures, joints, markings
 from crackscout_models.synthetic.camera import photograph
 from crackscout_models.synthetic.lookalikes import shadow
 from crackscout_models.synthetic.noise import log_uniform, pick
+from crackscout_models.training.samples import crops_of
 
 _SPALL, _REBAR, _RUST = 2, 3, 4  # in the set's masks
 # By class: the values that show it, and those that may hide it. A bar lies in a spall, and rust may cover either.
@@ -42,7 +45,7 @@ _MARKINGS = (
     joints.brickwork,
     shadow,
 )
-_FOLDS, _DRAWN = 5, 70
+_FOLDS, _DRAWN, _CLOSE_UPS = 5, 70, 100
 # A thin bar or a small stain fills few patches, and the few photos that show one leave its head timid.
 _EXTRA_LOGIT = {"spall": 0.3, "rust": 1.9, "exposed rebar": 2.2}
 
@@ -60,9 +63,7 @@ def area_views(data: Path) -> Iterator[View]:
     walls = [read_image(path) for path in sorted((data / "wall-overviews").glob("*.jpg"))]
     for number, wall in enumerate(walls):
         yield _whole("walls", number, wall, np.zeros(wall.shape[:2], np.uint8))
-    for number, path in enumerate(sorted((data / "spalls/images").iterdir())):
-        with PIL.Image.open(data / "spalls/masks" / f"{path.stem}.png") as mask:
-            image, values = read_image(path), np.array(mask)
+    for number, (image, values) in enumerate(_spalls(data)):
         yield (whole := _whole("spalls", number, image, values))
         yield whole._replace(features=areas.view_features(image, areas.GLANCE_PATCHES), glance=None)
         turned = photograph(rng, np.ascontiguousarray(image[::-1].swapaxes(0, 1)))
@@ -78,6 +79,42 @@ def area_views(data: Path) -> Iterator[View]:
         for _ in range(2):
             pick(rng, _MARKINGS)(rng, surface)
         yield _sound("drawn", number % _FOLDS, photograph(rng, surface))
+    yield from close_up_views(data)
+
+
+def close_up_views(data: Path) -> Iterator[View]:
+    """Yields sound surfaces that are rough, stained or of brick, and parts of the spalls' photos from as near."""
+    rng, photos = np.random.default_rng(1), Photos.read(data)
+    views = Backdrops(photos)
+
+    def stained(rng: Generator, side: int) -> Floats:
+        surface = (views.tile, views.lookalike)[rng.integers(2)](rng, side)
+        for draw in (joints.boards, markings.run_off, markings.run_off, markings.blotches, markings.blotches):
+            if rng.random() < 0.7:
+                draw(rng, surface)
+        return surface
+
+    sources = {
+        "brickwork": transplants(photos.walls, views.masonry, (0.7, 2), faintest=0.45),
+        "stains": without_cracks(stained, stained),
+        "wide cracks": crops_of(photos.walls, (0.8, 2.5), on_defect=1),
+    }
+    for name, source in sources.items():
+        for number in range(_CLOSE_UPS):
+            yield _sound(name, number % _FOLDS, source(rng, 320).image)
+    for number, (image, values) in enumerate(_spalls(data)):
+        for side in rng.integers(200, 500, 4):
+            top, left = rng.integers(np.subtract(values.shape, side).clip(1))
+            window = np.s_[top : top + side, left : left + side]
+            yield View(
+                "spalls", number % _FOLDS, areas.view_features(photograph(rng, image[window]), 16), values[window]
+            )
+
+
+def _spalls(data: Path) -> Iterator[tuple[Image, Image]]:
+    for path in sorted((data / "spalls/images").iterdir()):
+        with PIL.Image.open(data / "spalls/masks" / f"{path.stem}.png") as mask:
+            yield read_image(path), np.array(mask)
 
 
 def _whole(source: str, number: int, image: Image, values: Image) -> View:

@@ -23,7 +23,7 @@ from crackscout_models.training.samples import UNKNOWN, crops_of
 from crackscout_models.training.sites import drawn_site, furnished
 
 _SIDE_PX = 352
-_REAL_SHARE = 0.6  # of detections, as the probabilities assume
+_REAL_SHARE = 2 / 3  # of detections, as the probabilities assume
 _ON_A_CRACK, _OFF_ANY = 0.6, 0.1  # shares of a detection; one in between is left out
 # Each is held out in turn. Every group has both cracks and look-alikes.
 _GROUPS = (("bridges",), ("cast walls",), ("quays", "roads"), ("walls", "streets", "scenery"), ("drawn",))

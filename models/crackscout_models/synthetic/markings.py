@@ -72,3 +72,16 @@ def run_off(rng: Generator, surface: Floats) -> Floats:
     colours = np.array([[35, 35, 30], [35, 35, 30], [130, 70, 30], [240, 238, 230], [50, 65, 35]])
     overlay(surface, rng.choice(colours), cover)
     return cover / 2
+
+
+def blotches(rng: Generator, surface: Floats) -> Floats:
+    """Draws the ragged stains of damp, form oil or lichen, which are flat. Returns where they lie."""
+    size = log_uniform(rng, 6, 90)
+    level = (
+        noise_over(rng, surface, size)
+        + 0.5 * noise_over(rng, surface, size / 3 + 1)
+        + 0.6 * noise_over(rng, surface, 150)
+    )
+    cover = ramp(8 * (level - rng.uniform(0, 1.8)), log_uniform(rng, 1, 10))
+    surface *= 1 + cover[..., None] * (rng.uniform(-0.4, 0.15) + rng.uniform(0, 0.06) * np.array([1, 0.3, -1]))
+    return cover
