@@ -56,8 +56,9 @@ def test_the_less_probable_half_gets_no_mask_and_is_told_why(scanned, seed):
 
 def test_masks_go_to_the_frames_with_the_most_expected_error(scanned):
     rows = sorted(crackscout.list_frames(scanned), key=lambda row: row["uncertainty"])
-    gets_mask = [row["route"] != "box" for row in rows]
-    assert gets_mask == sorted(gets_mask) != gets_mask[::-1]
+    worth_a_mask = [row["uncertainty"] > (0.15 if row["detections"] else 0.3) for row in rows]
+    assert [row["route"] != "box" for row in rows] == worth_a_mask
+    assert set(worth_a_mask) == {True, False}
     worst = [row for row in rows if row["status"] == "candidate"][-1]
     assert "likely to be wrong" in crackscout.explain_frame(scanned, worst["id"]).route_reason
 

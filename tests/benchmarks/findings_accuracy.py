@@ -10,15 +10,20 @@ import sys
 from datetime import date
 from pathlib import Path
 
+import cv2
 import numpy as np
 import PIL.Image
 
 import crackscout
 from crackscout_edge.inference.prediction import paint_segments
+from crackscout_edge.ingest.pixels import encode_jpeg
 from crackscout_edge.labels.datasets import read_dataset
-from crackscout_models.metrics import Counts, centre_line_counts, overlap_counts
-from tests.benchmarks.accuracy import CELL_PX, CRACKED_FROM, SCENERY
+from crackscout_models.metrics import Counts, centre_line_counts, length_found, overlap_counts
+from tests.benchmarks.accuracy import load
 from tests.public_data import DATA
+
+SCENERY = ["autel_*", "dji_mavic*", "dji_phantom*", "google_*", "orientation_*", "png_*", "samsung_*", "sony_*"]
+CELL_PX, CRACKED_FROM = 256, 100
 
 
 def surveyed(folder, paths):
@@ -42,12 +47,14 @@ def exported_cracks(workspace, folder, doubtful):
 def labelled_set(folder, name, doubtful):
     classes = crackscout.list_classes(crackscout.Workspace(folder / "workspace"))
     files = [file for part in read_dataset(DATA / name, classes).values() for file in part]
-    cracks, counts = exported_cracks(surveyed(folder, (file.path for file in files))[0], folder, doubtful), Counts()
+    workspace, survey = surveyed(folder, (file.path for file in files))
+    cracks, counts = exported_cracks(workspace, folder, doubtful), Counts()
     for file in files:
         image, label = file.load(classes)
         truth = paint_segments(label.annotations, classes, *image.shape[1::-1]) == 1
         counts += centre_line_counts(cracks[file.path.stem], truth)
-    return f"centre-line IoU {counts.iou:.3f} (precision {counts.precision:.3f}, recall {counts.recall:.3f})"
+    areas = sum(finding.kind != "crack" for finding in survey.findings + doubtful * survey.doubtful)
+    return f"centre-line IoU {counts.iou:.3f} (recall {counts.recall:.3f}); {areas} area defects"
 
 
 def wall_photos(folder, name, doubtful):
@@ -69,6 +76,21 @@ def wall_photos(folder, name, doubtful):
     )
 
 
+def enlarged(folder, name, doubtful):
+    """Every fourth close-up. Masks are shrunk again before they are compared, so the tolerance grows with the crack."""
+    factor, classes = int(name[-2]), crackscout.list_classes(crackscout.Workspace(folder / "workspace"))
+    frames, counts = load("wall-cracks/images/val", classes)[::4], Counts()
+    for number, (image, _) in enumerate(frames):
+        large = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC)
+        (folder / f"{number}.jpg").write_bytes(encode_jpeg(large, 95))
+    cracks = exported_cracks(surveyed(folder, folder.glob("*.jpg"))[0], folder, doubtful)
+    for number, (image, label) in enumerate(frames):
+        size = image.shape[1::-1]
+        found = cv2.resize(255 * cracks[str(number)].view(np.uint8), size, interpolation=cv2.INTER_AREA) > 127
+        counts += length_found(found, paint_segments(label.annotations, classes, *size) > 0)
+    return f"{counts.recall:.1%} of the length found"
+
+
 def stills(folder, name, doubtful):
     paths = [path for pattern in SCENERY for path in (DATA / name).glob(pattern)]
     _, survey = surveyed(folder, paths)
@@ -76,8 +98,10 @@ def stills(folder, name, doubtful):
     return f"{len(names) / len(paths):.1f} findings a photo, of which {names.count('crack') / len(paths):.1f} cracks"
 
 
-SETS = {"wall-photos": wall_photos, "cameras/stills": stills} | dict.fromkeys(
-    ["uav-hairline", "bridge-decks/test", "bridge-decks/val", "masonry"], labelled_set
+SETS = (
+    {"wall-photos": wall_photos, "cameras/stills": stills}
+    | dict.fromkeys(["uav-hairline", "bridge-decks/test", "bridge-decks/val", "masonry"], labelled_set)
+    | {f"enlarged-{factor}x": enlarged for factor in (2, 4, 8)}
 )
 
 if __name__ == "__main__":

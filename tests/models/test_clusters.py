@@ -8,17 +8,18 @@ import sys
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load
 
 import crackscout
-from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace import trials
+from crackscout_models import seeds
 from crackscout_models.synthetic.flight import fly, write_dataset
 from tests.commands import PATIENCE_S, free_port, run
 from tests.labelled_wall import configured, label_batch
 
 
 def test_two_processes_under_torchrun_learn_the_same_weights(scanned, flight, tmp_path):
-    text = "[rounds]\nverdict_labels = 1\nvalidation_share = 0.4\n[training]\nsteps = 6\nbatches_per_step = 2"
+    text = "[rounds]\nverdict_labels = 99\nvalidation_share = 0.4\n[training]\nsteps = 6\nbatches_per_step = 2"
     alone = configured(scanned, text)
     label_batch(alone, flight)
     alone.sql("pragma wal_checkpoint(truncate)")
@@ -32,11 +33,11 @@ def test_two_processes_under_torchrun_learn_the_same_weights(scanned, flight, tm
     )
     command = [sys.executable, *launcher, "-m", "crackscout", "train", "--json", "-w", shared.root]
     together = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=PATIENCE_S).stdout)
-    report = crackscout.train(alone)
-    ids = report.bundle_id, together["bundle_id"], crackscout.list_rounds(alone)[0]["bundle_id"]
+    assert min(crackscout.train(alone).disputes, together["disputes"]) > 0  # so each new model awaits judgement
+    checkpoints = [trials.candidate_of(side, trials.current_trial(side, "bridge"))[1] for side in (alone, shared)]
     one, two, parent = (
-        load_file(bundles.checkpoint_path(workspace, bundle_id))["cells.weight"].float()
-        for workspace, bundle_id in zip((alone, shared, alone), ids, strict=True)
+        load(content)["cells.weight"].float()
+        for content in (*checkpoints, seeds.checkpoint_path("bridge").read_bytes())
     )
     assert torch.dist(one, two) < 0.05 * torch.dist(one, parent)
 

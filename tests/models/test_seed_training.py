@@ -63,7 +63,7 @@ def test_views_are_turned_back_before_they_are_averaged(teacher, images):
 
 def test_a_pseudo_label_is_silent_where_the_teacher_doubts_or_the_box_disagrees():
     probability, allowed = np.zeros((100, 100)), np.ones((100, 100), bool)
-    probability[10, :50], probability[10, 50:], probability[40], probability[70] = 0.9, 0.4, 0.4, 0.9
+    probability[10, :50], probability[10, 50:], probability[40], probability[70] = 0.9, 0.5, 0.5, 0.9
     allowed[60:] = False
     assert pseudo_label(probability, allowed)[[10, 25, 40, 70], 80].tolist() == [1, 0, UNKNOWN, UNKNOWN]
 
