@@ -1,5 +1,7 @@
+import gc
 import json
 import shutil
+import weakref
 
 import cv2
 import numpy as np
@@ -200,3 +202,12 @@ def test_rejections_alone_move_only_close_look_alikes_and_confirmations_let_them
     assert (Correction(rejected[:1]).probabilities([close, loose]) > 0.5).tolist() == [True, True]
     assert (Correction(rejected).probabilities([close, loose]) > 0.5).tolist() == [False, True]
     assert (Correction(rejected + confirmed).probabilities([close, loose]) > 0.5).tolist() == [False, False]
+
+
+def test_what_was_fitted_does_not_keep_a_workspace_and_its_database_open(overgrown):
+    workspace = Workspace(overgrown.root)
+    crackscout.list_findings(workspace)
+    reference = weakref.ref(workspace)
+    del workspace
+    gc.collect()
+    assert reference() is None

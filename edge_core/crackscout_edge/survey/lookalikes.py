@@ -1,5 +1,6 @@
 """Findings that look alike: those to judge together, and those that earlier verdicts have judged already."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -14,18 +15,18 @@ _ALIKE = 1.0  # a squared distance; two defects taken at random are about twice 
 
 def corrected(findings: Sequence[Finding], corrections: Mapping[str, Correction]) -> list[Finding]:
     """Returns the findings with what verdicts have taught, by kind. One that does not change stays the same object."""
-    result = list(findings)
-    for kind in {item.kind for item in findings}:
-        judged = {n: item.impression for n, item in enumerate(findings) if item.kind == kind and item.impression}
-        judged = {n: impression for n, impression in judged.items() if findings[n].is_open}
-        probabilities = [item.probability for item in judged.values()]
-        if kind in corrections and judged:
-            # Whole percentages, rounded down, leave most findings as they were after one more verdict.
-            new = corrections[kind].probabilities(list(judged.values()))
-            probabilities = np.where(abs(new - probabilities) < 0.01, probabilities, np.floor(new * 100) / 100).tolist()
-        for n, probability in zip(judged, probabilities, strict=True):
-            if probability != result[n].probability:
-                result[n] = replace(result[n], probability=probability)
+    result, by_kind = list(findings), defaultdict[str, dict[int, Impression]](dict)
+    for place, item in enumerate(findings):
+        if item.is_open and item.impression:
+            by_kind[item.kind][place] = item.impression
+    for kind, impressions in by_kind.items():
+        untaught = np.array([item.probability for item in impressions.values()])
+        taught = corrections[kind].probabilities(list(impressions.values())) if kind in corrections else untaught
+        # Whole percentages, rounded down, leave most findings as they were after one more verdict.
+        probabilities = np.where(abs(taught - untaught) < 0.01, untaught, np.floor(taught * 100) / 100).tolist()
+        for place, probability in zip(impressions, probabilities, strict=True):
+            if probability != result[place].probability:
+                result[place] = replace(result[place], probability=probability)
     return result
 
 

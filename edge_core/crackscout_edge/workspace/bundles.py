@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from datetime import datetime, timezone
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,24 +60,24 @@ def load_bundle(workspace: Workspace, bundle_id: str) -> Bundle:
 
 def current_heads(workspace: Workspace, family: str) -> Heads | None:
     """Returns the second look's heads: the current bundle's, with the areas that have been taught here."""
-    taught = tuple(workspace.sql("select name, head from area_heads where family = ? order by rowid", family))
-    return _heads(workspace, family, current_bundle_ids(workspace).get(family), taught)
+    from crackscout_edge.inference.second_look.heads import Head  # with numpy
+
+    taught = dict(workspace.sql("select name, head from area_heads where family = ? order by rowid", family))
+    heads = bundled_heads(workspace, family)
+    return heads and heads.with_area_heads({name: Head.model_validate_json(head) for name, head in taught.items()})
 
 
 def bundled_heads(workspace: Workspace, family: str) -> Heads | None:
     """Returns the heads of the family's current bundle, or else those that ship for it."""
-    return _heads(workspace, family, current_bundle_ids(workspace).get(family), ())
+    from crackscout_edge.inference.second_look.heads import HEADS_FILE, shipped_heads  # with numpy
 
+    def load() -> Heads | None:
+        if bundle_id and HEADS_FILE in manifest_of(workspace, bundle_id).files:
+            return load_bundle(workspace, bundle_id).heads
+        return shipped_heads(family)
 
-@lru_cache(4)
-def _heads(
-    workspace: Workspace, family: str, bundle_id: str | None, taught: tuple[tuple[str, str], ...]
-) -> Heads | None:
-    from crackscout_edge.inference.second_look.heads import HEADS_FILE, Head, shipped_heads  # with numpy
-
-    has_own = bundle_id and HEADS_FILE in manifest_of(workspace, bundle_id).files
-    heads = load_bundle(workspace, bundle_id).heads if bundle_id and has_own else shipped_heads(family)
-    return heads and heads.with_area_heads({name: Head.model_validate_json(head) for name, head in taught})
+    bundle_id = current_bundle_ids(workspace).get(family)
+    return workspace.remembered(("heads", family), bundle_id, load)
 
 
 def manifest_of(workspace: Workspace, bundle_id: str) -> Manifest:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping
 
 from crackscout_edge.inference.second_look.appearance import Impression
 from crackscout_edge.inference.second_look.correction import Correction
@@ -62,19 +61,15 @@ def taught_heads(workspace: Workspace, family: str) -> Heads | None:
 
 def corrections_of(workspace: Workspace, family: str) -> Mapping[str, Correction]:
     """Returns what verdicts teach, by kind of defect. It is fitted again only when they have changed."""
-    version = workspace.value(
-        "select count(*) || (select revision_id from verdicts order by rowid desc limit 1) from verdicts"
-    )
-    return _corrections(workspace, family, version, current_bundle_ids(workspace).get(family))
 
+    def fit() -> dict[str, Correction]:
+        examples = heads.examples if (heads := taught_heads(workspace, family)) else ()
+        kinds = {item.kind for item in examples}
+        return {kind: Correction([item for item in examples if item.kind == kind]) for kind in kinds}
 
-@lru_cache(4)
-def _corrections(workspace: Workspace, family: str, *_version: object) -> dict[str, Correction]:
-    heads = taught_heads(workspace, family)
-    examples: Sequence[JudgedFinding] = heads.examples if heads else ()
-    return {
-        kind: Correction([item for item in examples if item.kind == kind]) for kind in {item.kind for item in examples}
-    }
+    latest = "select count(*) || (select revision_id from verdicts order by rowid desc limit 1) from verdicts"
+    version = workspace.value(latest), current_bundle_ids(workspace).get(family)
+    return workspace.remembered(("corrections", family), version, fit)
 
 
 def save_area_head(workspace: Workspace, family: str, name: str, head: Head) -> None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlite_utils import Database
 
@@ -17,6 +17,7 @@ from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace.schema import migrations
 
 _LOCK_WAIT_S = 60
+Value = TypeVar("Value")
 
 
 class Workspace:
@@ -39,6 +40,7 @@ class Workspace:
             (self.root / DATABASE_NAME).touch(0o600)  # it holds the devices' secrets
         self.settings = Settings.read(self.root / "settings.toml")
         self._per_thread, self._disposable = threading.local(), disposable
+        self._remembered: dict[object, tuple[object, Any]] = {}
         self._migrate()
 
     @property
@@ -88,6 +90,12 @@ class Workspace:
 
     def set_fact(self, name: str, value: object) -> None:
         self.sql("insert or replace into facts values (?, ?)", name, str(value))
+
+    def remembered(self, name: object, version: object, work_out: Callable[[], Value]) -> Value:
+        """Returns what `work_out` does, calling it only for a new version. Nothing outlives this object."""
+        if (known := self._remembered.get(name)) is None or known[0] != version:
+            known = self._remembered[name] = version, work_out()
+        return known[1]
 
     def data_version(self) -> int:
         """Returns a number that changes whenever another thread or process commits. Compare it within one thread."""

@@ -79,10 +79,10 @@ def area_views(data: Path) -> Iterator[View]:
         for _ in range(2):
             pick(rng, _MARKINGS)(rng, surface)
         yield _sound("drawn", number % _FOLDS, photograph(rng, surface))
-    yield from close_up_views(data)
+    yield from _close_up_views(data)
 
 
-def close_up_views(data: Path) -> Iterator[View]:
+def _close_up_views(data: Path) -> Iterator[View]:
     """Yields sound surfaces that are rough, stained or of brick, and parts of the spalls' photos from as near."""
     rng, photos = np.random.default_rng(1), Photos.read(data)
     views = Backdrops(photos)

@@ -1,6 +1,7 @@
 """The `bridge` seed: it learns cracks first, and then, as its own teacher, what else a bridge shows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -114,33 +115,16 @@ _BROAD = _Shares(0.19, 0.12, 0.07, 0.06, 0.29, 0, 0, 0.015, 0.025, 0, 0.12, 0.11
 _STRICT = _Shares(0.2, 0.09, 0.06, 0.07, 0.26, 0, 0, 0.01, 0.03, 0, 0.11, 0.17)
 _LONG = _Shares(0.2, 0.09, 0.06, 0.08, 0.23, 0.04, 0.04, 0.015, 0.03, 0, 0.115, 0.1)
 _SOFT = _LONG._replace(soft=0.12, negatives=0.08, mined=0.13)
+_FOURTH = Schedule(
+    steps=5500, learning_rate=1.6e-3, batch_size=12, side=224, detector_weight=0.3, detector_every=4, seed=3
+)
 _STAGES = (
     Schedule(steps=6000, learning_rate=3e-3, detector_weight=0.2),
     Schedule(steps=2000, learning_rate=1e-3, detector_weight=0.4, seed=1),
     Schedule(steps=5000, learning_rate=2.5e-3, side=192, detector_weight=0.3, detector_every=4, seed=2),
-    Schedule(steps=5500, learning_rate=1.6e-3, batch_size=12, side=224, detector_weight=0.3, detector_every=4, seed=3),
-    Schedule(
-        steps=18000,
-        learning_rate=1.8e-3,
-        batch_size=12,
-        side=224,
-        detector_weight=0.3,
-        detector_every=4,
-        echoes=3,
-        muon=True,
-        seed=4,
-    ),
-    Schedule(
-        steps=2200,
-        learning_rate=3e-4,
-        batch_size=12,
-        side=224,
-        detector_weight=0.3,
-        detector_every=4,
-        echoes=2,
-        muon=True,
-        seed=5,
-    ),
+    _FOURTH,
+    replace(_FOURTH, steps=18000, learning_rate=1.8e-3, echoes=3, muon=True, seed=4),
+    replace(_FOURTH, steps=2200, learning_rate=3e-4, echoes=2, muon=True, seed=5),
 )
 RECIPE = Recipe(
     design=Design(

@@ -1,6 +1,6 @@
 """What verdicts teach the second look: a Gaussian-process correction to its logit, over appearances.
 
-The correction fades with the distance from every verdict, so one bridge's joints cannot hide another bridge's cracks.
+The correction fades with the distance from every verdict, and leaves what resembles none of them to the heads.
 """
 
 from collections.abc import Sequence
@@ -13,8 +13,9 @@ from crackscout_edge.inference.second_look.heads import LIKELY, JudgedFinding
 
 _VARIANCE, _REACH = 25.0, 1.0  # of the correction, in logits squared; a squared distance between appearances
 _REJECTION_WEIGHT = 2.0  # a false finding costs a reviewer more than a scrap of crack that becomes doubtful
-_PROMOTION = 0.05
-_CLOSE_REACH, _PER_CLOSE_VERDICT, _PER_CONTRAST = 0.3, 1.0, 0.5  # the last two in logits
+_CLOSE_REACH = 0.3
+_PER_CLOSE_VERDICT, _PER_CONTRAST = 1.0, 0.5  # logits that a finding may move
+_PROMOTION = 0.05  # of the latter, upwards: confirming what was listed says little of the doubtful
 _NEWTON_STEPS = 6
 
 
@@ -50,6 +51,5 @@ class Correction:
         closeness = nearness ** (_REACH / _CLOSE_REACH)
         contrast = _PER_CONTRAST * np.minimum(nearness @ self._is_real, nearness @ ~self._is_real)
         fall = contrast + _PER_CLOSE_VERDICT * closeness @ ~self._is_real
-        # Confirming what was listed says little of the doubtful.
         rise = _PROMOTION * contrast + _PER_CLOSE_VERDICT * closeness @ self._is_rescued
         return sigmoid(logits_of(impressions) + shift.clip(-fall, rise))
