@@ -16,6 +16,7 @@ from crackscout.services.scorer import Scorer
 from crackscout_edge.geometry.mask_parts import outside
 from crackscout_edge.pipeline.review import locate_finding
 from crackscout_edge.survey.registration import Features
+from crackscout_edge.survey.statements import Retraction
 from crackscout_edge.workspace import matches, revisions
 from crackscout_edge.workspace.bundles import checkpoint_path
 from crackscout_edge.workspace.frame_edits import edit_frames
@@ -387,6 +388,16 @@ def test_an_undo_reaches_the_office_even_before_what_it_takes_back(pair, tmp_pat
         revisions.append(late, content, hops=1)
     assert [get_finding(side, crack.id).state for side in (office, late)] == ["unreviewed"] * 2
     assert crackscout.last_edit(office) is None  # the crew's edits are not the office's to undo
+
+
+def test_a_device_cannot_take_back_what_the_office_said(pair):
+    device, office = pair
+    crackscout.review(office, crack := longest(office), state="confirmed")
+    retraction = Retraction(revision_id=office.value("select revision_id from statements"))
+    retraction_id = revisions.write(device, crack.best_view.frame_id, retraction, None)
+    sync(device, office)
+    assert retraction_id in office.column("select id from revisions")
+    assert get_finding(office, crack.id).state == "confirmed"
 
 
 def test_what_a_redrawn_crack_leaves_out_no_longer_counts_in_any_view(field, flown):

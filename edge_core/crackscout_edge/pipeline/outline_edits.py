@@ -14,12 +14,7 @@ from crackscout_edge.pipeline.drawn_shapes import draw_shape
 from crackscout_edge.pipeline.review import editing, random_id, say
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.packing import STATION, shape_key
-from crackscout_edge.survey.statements import (
-    Anchor,
-    FindingValues,
-    Seen,
-    standing,
-)
+from crackscout_edge.survey.statements import Anchor, FindingValues, Seen, standing
 from crackscout_edge.survey.survey import Survey
 from crackscout_edge.survey.views import Views
 from crackscout_edge.system.errors import CrackscoutError
@@ -156,9 +151,9 @@ def _drawn_in(workspace: Workspace, stored: StoredFrame, shape: Annotation) -> A
 
 def reject_detection(workspace: Workspace, frame_id: str, detection: Annotation, author: str | None = None) -> None:
     """Rejects a detection in one frame, and what lies mostly on it in others. It needs no survey."""
-    shape = Annotation(name=detection.name, xyxy=detection.xyxy, mask=detection.mask)
     from crackscout_edge.pipeline.second_look import impression_of  # with ONNX Runtime, which other edits do not need
 
+    shape = Annotation(name=detection.name, xyxy=detection.xyxy, mask=detection.mask)
     impression = impression_of(workspace, frame_id, shape)
     anchors = (Anchor(frame_id=frame_id, shape=shape, by_model=True, impression=impression),)
     with editing(workspace):

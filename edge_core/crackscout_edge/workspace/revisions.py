@@ -73,9 +73,14 @@ def append(workspace: Workspace, content: str, hops: int = 0, frame_id: str | No
         if is_new and isinstance(revision.body, FindingEdit | Verdict) and not is_retracted(workspace, revision_id):
             add_statement_marks(workspace.db.conn, revision_id, revision.body)
             add_verdict(workspace, revision_id, revision.body)
-        elif is_new and isinstance(revision.body, Retraction):
+        elif is_new and isinstance(revision.body, Retraction) and _may_retract(workspace, revision.body, hops):
             retract(workspace, revision.body.revision_id)
     return revision_id
+
+
+def _may_retract(workspace: Workspace, retraction: Retraction, hops: int) -> bool:
+    """A bundle tells devices the ids of the office's verdicts, which are not theirs to take back."""
+    return not workspace.value("select hops < ? from revisions where id = ?", hops, retraction.revision_id)
 
 
 def write(workspace: Workspace, frame_id: str, body: Body, author: str | None, parent: str | None = None) -> str:
