@@ -207,6 +207,17 @@ class _Rows(QAbstractTableModel):
         return self.headings[section] if wanted else None
 
 
+def style_table(table: QTableView, row_height: int) -> None:
+    """Gives a table the app's look: striped rows of one line, under headings that fill its width."""
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.setAlternatingRowColors(True)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(row_height)
+    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    table.horizontalHeader().setStretchLastSection(True)
+
+
 class Table(QTableView):
     """Rows of words. Each has a key, by which it stays chosen when the rows change."""
 
@@ -215,14 +226,8 @@ class Table(QTableView):
         self._rows, self._keys, self._filling = _Rows(headings), list[str](), False
         self.setModel(self._rows)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setAlternatingRowColors(True)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(38)
+        style_table(self, row_height=38)
         header = self.horizontalHeader()
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        header.setStretchLastSection(True)
         header.setResizeContentsPrecision(20)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         self.selectionModel().selectionChanged.connect(lambda: self._filling or on_choice())

@@ -11,6 +11,7 @@ from crackscout.gui.office.list_binding import ListBinding
 from crackscout.gui.state.finding_list import FindingList
 from crackscout.gui.state.findings import Cells, TableRow
 from crackscout.gui.theme import STATE_COLOURS
+from crackscout.gui.widgets import style_table
 
 _HEADINGS = {
     "Id": "The finding's id, as in reports and commands",
@@ -70,16 +71,10 @@ class FindingTableView(QTableView):
         self.setStyleSheet(_COMPACT)
         self.setIconSize(QSize(8, 8))
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
         self.setTabKeyNavigation(False)
-        self.setAlternatingRowColors(True)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(30)
+        style_table(self, row_height=30)
         header = self.horizontalHeader()
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setDefaultSectionSize(30)
-        header.setStretchLastSection(True)
         header.setSortIndicatorShown(True)
         header.setSortIndicator(findings.column, Qt.SortOrder.AscendingOrder)
         header.sortIndicatorChanged.connect(self._sort)
