@@ -7,7 +7,6 @@ interrupted run resumes, and the result is always what a run from nothing would 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from crackscout_edge.inference.classes import Classes
 from crackscout_edge.survey.elements import WHOLE_SITE
 from crackscout_edge.survey.finding import urgency
 from crackscout_edge.survey.method import METHOD
@@ -37,12 +36,12 @@ def current_findings(workspace: Workspace, inspection_id: int, progress: Progres
     with findings.findings_lock(workspace):
         if not (inspection := find_inspection(workspace, inspection_id)):
             raise CrackscoutError("that inspection has been forgotten")
-        classes, basis = classes_of(workspace, inspection.family), basis_of(workspace, inspection.family)
+        basis = basis_of(workspace, inspection.family)
         lacking = find_frames(workspace, frame_ids=surveyed_frames.lacking_originals(workspace, inspection_id))
         if returned := [stored.frame.id for stored in lacking if original_path(workspace, stored).exists()]:
             surveyed_frames.mark_stale(workspace, returned)
         if not findings.is_current(workspace, inspection_id, basis):
-            _update(workspace, inspection_id, inspection.family, classes, basis, progress)
+            _update(workspace, inspection_id, inspection.family, basis, progress)
         yield
 
 
@@ -51,9 +50,7 @@ def update_findings(workspace: Workspace, inspection_id: int, progress: Progress
         pass
 
 
-def _update(
-    workspace: Workspace, inspection_id: int, family: str, classes: Classes, basis: str, progress: Progress
-) -> None:
+def _update(workspace: Workspace, inspection_id: int, family: str, basis: str, progress: Progress) -> None:
     # Imported here, so that listing findings that are current does not wait for scipy and ONNX Runtime.
     from crackscout_edge.pipeline.clusters import group_loose_sightings
     from crackscout_edge.pipeline.comparisons import compare_changed_frames
@@ -64,6 +61,7 @@ def _update(
     if surveyed_frames.is_surveying(workspace, inspection_id):
         if score_stale_frames(workspace, family, stale, progress):
             stale = surveyed_frames.begin_survey(workspace, inspection_id, basis)
+        classes = classes_of(workspace, family)
         frames = {stored.frame.id: stored for stored in find_frames(workspace, inspection_id=inspection_id)}
         measure_stale_frames(workspace, inspection_id, frames, stale, classes, family, progress)
         register_frames(workspace, inspection_id, frames, progress)

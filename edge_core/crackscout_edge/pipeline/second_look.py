@@ -68,9 +68,8 @@ def look_for_areas(
     if not heads or not heads.areas or frame.capture.thermal:
         return None
     names = [name for name in heads.areas.patches if name in classes.areas]
-    basis = sha256(repr([heads.areas.region.id, *((name, heads.areas.patches[name].id) for name in names)]).encode())[
-        :16
-    ]
+    in_use = [heads.areas.region.id, *((name, heads.areas.patches[name].id) for name in names)]
+    basis = sha256(repr(in_use).encode())[:16]
     best = _best_of([*(survey.areas for survey in received), area_look_at(workspace, frame.id)], basis)
     if (best and best.basis == basis) or not pixels.is_original:
         return best
