@@ -1,4 +1,4 @@
-"""Find cracks in drone and vehicle photos. docs/api.md describes the calls, and `__init__.pyi` lists them.
+"""Find cracks in drone and vehicle photos. docs/internals/api.md describes the calls, and `__init__.pyi` lists them.
 
 Each name is imported on first use, so that a command pays only for what it needs.
 """

@@ -13,7 +13,7 @@ import crackscout
 from crackscout_edge.workspace.predictions import current_detections
 from crackscout_sync import mosquitto
 
-DOCS = Path(__file__).parents[2] / "docs" / "api.md"
+DOCS = Path(__file__).parents[2] / "docs" / "internals" / "api.md"
 RELEASED = """CrackscoutError Station Workspace add_class add_finding back_up cancel_training check_card diagnose enrol
     evaluate explain_frame export_findings export_frames export_queue find_finding import_labels join list_classes
     list_findings list_frames list_models list_reports list_retakes list_rounds merge_findings move_frames next_batch

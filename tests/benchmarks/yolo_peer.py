@@ -1,4 +1,4 @@
-"""Export the peers' graphs into a folder. It needs a scratch environment: see docs/benchmarks.md."""
+"""Export the peers' graphs into a folder. It needs a scratch environment: see docs/internals/benchmarks.md."""
 
 import os
 import sys
