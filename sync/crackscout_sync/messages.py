@@ -1,4 +1,4 @@
-"""The wire messages, and how they are framed and sealed. docs/internals/protocol.md describes them for other clients."""
+"""The wire messages, and how they are framed and sealed. docs/internals/protocol.md describes them."""
 
 import os
 from typing import Annotated, Literal, TypeVar
