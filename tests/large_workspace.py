@@ -12,6 +12,7 @@ from crackscout_edge.selection.duplicates import nominate
 from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace.inspections import ensure_inspection
+from crackscout_edge.workspace.matches import save_matches
 from crackscout_models.families import find_bundle
 from crackscout_models.synthetic.flight import fly
 
@@ -27,7 +28,7 @@ def build(folder, count):
         "join frames on frame_id = id"
     ).fetchall()
     workspace, rng = crackscout.Workspace(folder / "large"), np.random.default_rng(0)
-    bundle, shift = find_bundle(workspace, "bridge"), json.dumps([[1, 0, 0.02], [0, 1, 0], [0, 0, 1]])
+    bundle, shift = find_bundle(workspace, "bridge"), np.array([[1, 0, 0.02], [0, 1, 0], [0, 0, 1]])
     workspace.sql("pragma cache_size = -2000000")
     small_previews = {row[1]: encode_jpeg(shrink(decode(row[1]), 160), 50) for row in models}
     with workspace.writing():
@@ -53,8 +54,8 @@ def build(folder, count):
                 row = frame_id, bundle.id, detections, summary, embeddings[place].tobytes(), *rest
                 workspace.sql("insert into predictions values (?, ?, ?, ?, ?, ?, ?, ?)", *row)
             pairs = nominate(embeddings, workspace.settings.duplicates)
-            rows = [(*sorted([ids[a], ids[b]]), shift if b == a + 1 and a % 5 == 0 else None) for a, b in pairs]
-            workspace.sql_many("insert into matches values (?, ?, 'repeat', ?)", rows)
-    workspace.sql("pragma wal_checkpoint(truncate)")
+            found = {tuple(sorted([ids[a], ids[b]])): shift if b == a + 1 and a % 5 == 0 else None for a, b in pairs}
+            save_matches(workspace, found, "repeat")
+    workspace.checkpoint()
     rank(workspace, bundle)
     return workspace
