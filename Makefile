@@ -1,25 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
-INSTALLED := .venv/installed
 
-.PHONY: install app demo desktop test lint benchmark seed-bridge seed-road
+.PHONY: app demo desktop install test lint benchmark seed-bridge seed-road
 
-install: $(INSTALLED)
+# Each target installs only what it needs into .venv. A file there records that it has.
+install: .venv/installed
 
-$(INSTALLED): pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.14.1 torchvision==0.29.1
-	$(BIN)/pip install --quiet --editable ".[trainer,cluster,gui,heic,dev]"
-	touch $@
-
-demo: install
-	$(BIN)/crackscout demo
-
-app: install
+app: .venv/has-gui
 	$(BIN)/crackscout gui
 
-desktop: install
+demo: .venv/has-trainer
+	$(BIN)/crackscout demo
+
+desktop: .venv/has-gui
 	$(BIN)/pip install --quiet pyinstaller
 	$(BIN)/pyinstaller --noconfirm packaging/desktop/crackscout.spec
 
@@ -28,6 +22,7 @@ test: install
 	$(BIN)/python -m compileall -q app sync models edge_core
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
+# mypy reads the types of every library, the trainer's included.
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -35,8 +30,19 @@ lint: install
 	$(BIN)/lint-imports
 	shellcheck .ci/* packaging/jetson/*.sh
 
-benchmark: install
+benchmark: .venv/has-base
 	$(BIN)/python -m tests.benchmarks.scan_speed
 
-seed-bridge seed-road: seed-%: install
+seed-bridge seed-road: seed-%: .venv/has-trainer
 	$(BIN)/python -m crackscout_models.recipes.build $* $(DATA)
+
+TORCH := torch==2.14.1 torchvision==0.29.1
+.venv/has-base: PACKAGES = --editable .
+.venv/has-gui: PACKAGES = --editable ".[gui,heic]"
+.venv/has-trainer: PACKAGES = --editable ".[trainer]" $(TORCH)
+.venv/installed: PACKAGES = --editable ".[trainer,cluster,gui,heic,dev]" $(TORCH)
+
+.venv/has-base .venv/has-gui .venv/has-trainer .venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $(PACKAGES)
+	touch $@

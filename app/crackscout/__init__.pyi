@@ -30,6 +30,8 @@ from .api.exchange import import_labels as import_labels
 from .api.explanations import Explanation as Explanation
 from .api.explanations import Term as Term
 from .api.explanations import explain_frame as explain_frame
+from .api.extras import MissingTrainerError as MissingTrainerError
+from .api.extras import install_trainer as install_trainer
 from .api.findings import Finding as Finding
 from .api.findings import FindingRow as FindingRow
 from .api.findings import Review as Review

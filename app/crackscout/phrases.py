@@ -109,7 +109,7 @@ def parse_positive(text: str, what: str) -> float:
 
 def as_sentence(message: str) -> str:
     sentence = " ".join(message.split())
-    return sentence if sentence.endswith((".", "?", ")")) else f"{sentence}."
+    return sentence if sentence.endswith((".", "?", ")", '"')) else f"{sentence}."
 
 
 def as_statement(message: str) -> str:

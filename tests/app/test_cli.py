@@ -41,7 +41,7 @@ def test_an_unreadable_file_is_named_and_the_rest_are_scanned(flight, tmp_path):
         ("frames --site Nowhere", "the workspace holds 'Mill Bridge' on 2026-06-01"),
         ("export docx out", "is not one of"),
         ("import {card}", "holds no COCO file"),
-        ("train", "no training labels" if find_spec("torch") else "crackscout[trainer]"),
+        ("train", "no training labels" if find_spec("torch") else "needs PyTorch"),
         ("sync --once", "joined no station"),
         ("join {card}", "Is a directory"),
         ("enrol a/b -o x", "letters, digits"),
@@ -83,4 +83,5 @@ crackscout.train(workspace)
     bare = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False, env=bare)
     assert done.stdout == "14 1\n"
-    assert 'pip install "crackscout[trainer]"' in done.stderr
+    assert f'{sys.executable} -m pip install "onnx' in done.stderr.replace('" -m', " -m")
+    assert ('"torch>=' in done.stderr, "crackscout[" in done.stderr) == (True, False)

@@ -1,4 +1,7 @@
+import os
+
 import crackscout
+from crackscout.gui import dialogs
 from tests.trial import put_on_trial
 
 
@@ -23,3 +26,27 @@ def test_a_model_is_judged_with_one_key_a_place_and_its_refusal_can_be_looked_at
     office.menu("Teach from outlines", "efflorescence")
     office.wait(lambda: office.problems)
     assert "outlines" in office.problems.pop()
+
+
+def test_training_without_the_trainer_installs_it_only_once_the_user_agrees(drive, workspace, tmp_path, monkeypatch):
+    """The workers start with torch hidden, and pip has nowhere to fetch it from."""
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    for name, value in {
+        "NO_INDEX": 1,
+        "IGNORE_INSTALLED": 1,
+        "FIND_LINKS": tmp_path,
+        "CONFIG_FILE": os.devnull,
+    }.items():
+        monkeypatch.setenv(f"PIP_{name}", str(value))
+    office, questions, answers = drive(workspace), [], [False, True]
+    monkeypatch.setattr(dialogs, "agrees", lambda *asked: questions.append(asked[-1]) or answers.pop(0))
+    office.open("Models")
+    office.click("Train now")
+    office.wait(lambda: questions)
+    assert "3 GB to download" in questions[0]
+    assert not office.window.session.installing.is_busy
+    office.click("Train now")
+    office.wait(lambda: office.problems)
+    assert "PyTorch could not be installed" in office.problems.pop()
+    assert office.window.models.train_button.isEnabled()

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from crackscout.api import scans
 from crackscout.api.exchange import import_labels
+from crackscout.api.extras import require_trainer
 from crackscout.api.fleet import enrol, join
-from crackscout.api.training import evaluate, require_trainer, train
+from crackscout.api.training import evaluate, train
 from crackscout.phrases import count, describe_items
 from crackscout.services.station import Station
 from crackscout.services.sync import sync

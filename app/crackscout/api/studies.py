@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from crackscout.api.training import require_trainer
+from crackscout.api.extras import require_trainer
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.system.settings import Settings, first_problem

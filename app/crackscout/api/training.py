@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import logging
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crackscout.services.training_supervisor import has_trainer
+from crackscout.api.extras import require_trainer
 from crackscout_edge.inference.manifest import Precision
 from crackscout_edge.inference.model import Model
 from crackscout_edge.labels.label import Split
@@ -21,14 +20,6 @@ from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.families import DEFAULT_FAMILY, find_bundle
 from crackscout_models.gate import RoundReport as RoundReport
 from crackscout_sync.store import obeyed_assignments
-
-
-def require_trainer() -> None:
-    """Raises, and says how to get it, unless this install can train."""
-    if getattr(sys, "frozen", False):
-        raise CrackscoutError("the desktop build cannot train; join a station that is installed with the trainer extra")
-    if not has_trainer():
-        raise CrackscoutError('training needs the trainer extra: pip install "crackscout[trainer]"')
 
 
 def train(
@@ -45,12 +36,12 @@ def train(
 
     With a `round_id` it trains only that round, and only if nobody has stopped or closed it.
     """
-    require_trainer()
-    from crackscout_models.training_round import run_round
-
     parent, settings = find_bundle(workspace, family), workspace.settings.training
     if parent.family in obeyed_assignments(workspace):
         raise CrackscoutError(f"the {parent.family} model comes from this workspace's station, so train it there")
+    require_trainer()
+    from crackscout_models.training_round import run_round
+
     return run_round(
         workspace, parent, settings.model_copy(update={"steps": steps or settings.steps}), progress, round_id=round_id
     )
@@ -62,7 +53,6 @@ def training_group() -> Iterator[bool]:
 
     Each of the others helps with that training, and yields False when it is over.
     """
-    require_trainer()
     if "TORCHELASTIC_RUN_ID" not in os.environ:  # as torch itself tells, but without the seconds that loading it takes
         yield True
         return

@@ -11,7 +11,9 @@ from crackscout_edge.system.errors import CrackscoutError
 def run(workspace: Folder = DEFAULT_WORKSPACE) -> None:
     """Open the desktop app, for the field and for the office."""
     if not importlib.util.find_spec("PySide6"):
-        raise CrackscoutError('the app needs the gui extra: pip install "crackscout[gui]"')
+        from crackscout.api.extras import install_command
+
+        raise CrackscoutError(f"the app needs Qt, which is not installed. To install it, run: {install_command('gui')}")
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & os.environ.keys():
         raise CrackscoutError("there is no screen to open the app on; `crackscout --help` lists the commands")
     from crackscout.gui.launch import launch

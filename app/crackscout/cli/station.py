@@ -7,8 +7,8 @@ import typer
 
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
-from crackscout.cli.output import print_json, print_result, progress_display
-from crackscout.phrases import describe_items
+from crackscout.cli.output import complain, print_json, print_result, progress_display
+from crackscout.phrases import as_statement, describe_items
 from crackscout_edge.system.errors import CrackscoutError
 
 
@@ -33,6 +33,7 @@ def run(
             received = crackscout.receive_through_folder(open_workspace(workspace), folder, progress)
         print_result({"received": received}, f"Received {describe_items(received)}.", as_json)
         return
+    _warn_if_it_cannot_train()
     with (
         suppress(KeyboardInterrupt),
         crackscout.Station(open_workspace(workspace, create=True), listen=listen, broker=broker) as station,
@@ -42,3 +43,12 @@ def run(
             sys.stdout.flush()  # its reader must not wait for the service to end
         station.wait()
         raise CrackscoutError("the station has stopped on the error above")
+
+
+def _warn_if_it_cannot_train() -> None:
+    from crackscout.api.extras import require_trainer
+
+    try:
+        require_trainer()
+    except CrackscoutError as error:
+        complain(f"This station receives frames, but trains no model. {as_statement(str(error))}")

@@ -31,4 +31,5 @@ def agrees(parent: QWidget, title: str, question: str) -> bool:
     answers = QMessageBox.StandardButton
     box = QMessageBox(QMessageBox.Icon.Question, title, question, answers.Yes | answers.Cancel, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(answers.Cancel)  # a stray Enter must agree to nothing
     return box.exec() == answers.Yes

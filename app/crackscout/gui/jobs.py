@@ -46,3 +46,15 @@ def restore(file: Path, folder: Path, context: Context) -> Path:
 def find_holes(inspection_id: int, context: Context) -> "dict[crackscout.Surface, list[crackscout.Hole]]":
     surfaces = crackscout.list_surfaces(context.workspace, inspection_id, context.progress)
     return {surface: [] if surface.is_thermal else crackscout.holes_in(surface) for surface in surfaces}
+
+
+def train(family: str, context: Context) -> "crackscout.RoundReport | crackscout.MissingTrainerError":
+    """Trains, or returns the error that installing the trainer would mend."""
+    try:
+        return crackscout.train(context.workspace, family=family, progress=context.progress)
+    except crackscout.MissingTrainerError as error:
+        return error
+
+
+def install_trainer(context: Context) -> None:
+    crackscout.install_trainer(context.progress)

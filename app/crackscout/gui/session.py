@@ -33,9 +33,10 @@ class Session(QObject):
             Threads(self),
         )
         self.pictures = Pictures(workspace, self.reads, self.decoding)
-        self._workers = [Worker(self, workspace.root) for _ in range(7)]  # each starts its process on first use
+        self._workers = [Worker(self, workspace.root) for _ in range(8)]  # each starts its process on first use
         self.capturing, self.chores, self.surveying, self.training, self.syncing, self.serving = self._workers[:6]
         self.looking = self._workers[6]  # at one frame, which must not wait for a whole inspection
+        self.installing = self._workers[7]
         self._threads = self.reads, self.writes, self.decoding, self._polls
         for failure in [pool.failed for pool in self._threads] + [worker.failed for worker in self._workers]:
             failure.connect(self.problem)

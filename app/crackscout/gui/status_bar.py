@@ -58,7 +58,7 @@ class StatusBar(QFrame):
 
     @property
     def _workers(self) -> list[Worker]:
-        return [self._session.chores, self._session.surveying, self._session.capturing]
+        return [self._session.chores, self._session.surveying, self._session.capturing, self._session.installing]
 
     def _show_state(self) -> None:
         session, overview = self._session, self._session.overview

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QStackedLayout
 from crackscout import (
     CrackscoutError,
     Dispute,
+    MissingTrainerError,
     ModelRow,
+    RoundReport,
     RoundRow,
     RoundStatus,
     Workspace,
@@ -45,6 +47,7 @@ from crackscout.gui.widgets import (
 )
 from crackscout.phrases import (
     as_sentence,
+    as_statement,
     describe_held_out,
     describe_minutes,
     describe_outcome,
@@ -102,7 +105,8 @@ class ModelsPage(FamilyPage):
         self._views = QStackedLayout(self)
         self._views.addWidget(framed(both))
         self._views.addWidget(self.judging)
-        session.training.changed.connect(self._show_buttons)
+        for worker in session.training, session.installing:
+            worker.changed.connect(self._show_buttons)
 
     def refresh(self) -> None:
         self.session.reads.run(partial(_read, self.workspace, self.family), self._take, "models")
@@ -160,7 +164,7 @@ class ModelsPage(FamilyPage):
         self._show_buttons()
 
     def _show_buttons(self) -> None:
-        is_busy = self._is_training or self.session.training.is_busy
+        is_busy = self._is_training or self.session.training.is_busy or self.session.installing.is_busy
         self.train_button.setEnabled(not is_busy)
         self.cancel_button.setEnabled(self._is_training)
         self._progress.setVisible(is_busy)
@@ -177,12 +181,19 @@ class ModelsPage(FamilyPage):
     def _train(self) -> None:
         if self._disputes and not dialogs.agrees(self, "Train again", "Drop the model that waits to be judged?"):
             return
+        self._start_training()
+
+    def _start_training(self) -> None:
         self._progress.setRange(0, 0)
-        self.session.training.run(
-            "Training",
-            jobs.call("train", family=self.family, with_progress=True),
-            lambda report: self.session.report(f"The new model is {describe_outcome(vars(report))}."),
-        )
+        self.session.training.run("Training", partial(jobs.train, self.family), self._end_training)
+
+    def _end_training(self, outcome: RoundReport | MissingTrainerError) -> None:
+        if isinstance(outcome, RoundReport):
+            self.session.report(f"The new model is {describe_outcome(vars(outcome))}.")
+            return
+        question = f"{as_statement(outcome.needs)} Download it from the internet now, and then train?"
+        if dialogs.agrees(self, "Install PyTorch", question):
+            self.session.installing.run("Installing PyTorch", jobs.install_trainer, lambda _: self._start_training())
 
     def _cancel(self) -> None:
         self.session.write(partial(cancel_training, self.workspace, self.family))
