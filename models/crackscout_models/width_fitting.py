@@ -16,7 +16,7 @@ from scipy.stats import median_abs_deviation
 
 from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.survey.profiles import profiles_along
-from crackscout_edge.survey.widths import BLURS, MODEL_FILE, Appearance, WidthModel, fit_bars
+from crackscout_edge.survey.widths import BLURS, MODEL_FILE, CrackPrior, WidthModel, fit_bars
 
 _RESOLVED_PX = 3  # from this width on, a profile shows its depth and its blur
 _HELD = 0.92  # over nine in ten, as the next site will differ from those fitted
@@ -53,7 +53,7 @@ def fit_model(cracks: Sequence[GaugedCrack]) -> WidthModel:
     resolved = truth >= _RESOLVED_PX
     depths, log_blurs = fits.depth[np.arange(len(cracks)), blur, width][resolved], np.log(BLURS[blur][resolved])
     shown = np.median(depths), _spread(depths), np.exp(np.median(log_blurs)), _spread(log_blurs)
-    open_crack = Appearance(*(round(float(value), 3) for value in shown))
+    open_crack = CrackPrior(*(round(float(value), 3) for value in shown))
 
     low, best, high = WidthModel(open_crack=open_crack, scatter=0).widths(fits).T
     unexplained = np.maximum((truth - best) ** 2 - (np.where(truth < best, low, high) - best) ** 2, 0)

@@ -11,7 +11,7 @@ from crackscout_edge.geometry.homography import move
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.frame import Frame, ImageStats
-from crackscout_edge.reports.rows import width_words
+from crackscout_edge.reports.units import width_words
 from crackscout_edge.survey.comparison import FrameSightings, compare_frame
 from crackscout_edge.survey.description import measure
 from crackscout_edge.survey.finding import Width

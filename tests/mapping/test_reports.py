@@ -21,10 +21,10 @@ from crackscout_edge.geometry import boxes
 from crackscout_edge.mapping.crack_map import MappedFinding
 from crackscout_edge.mapping.placement import Placement
 from crackscout_edge.mapping.surface import Surface
-from crackscout_edge.reports.close_views import draw_finding
+from crackscout_edge.reports.drawing import scale_bar, spread_out
 from crackscout_edge.reports.dxf import plain
+from crackscout_edge.reports.finding_pictures import draw_finding
 from crackscout_edge.reports.map_sheets import plan_sheets
-from crackscout_edge.reports.marks import scale_bar, spread_out
 from crackscout_edge.survey.finding import Measures, Width
 from tests.commands import invoke, invoke_json
 from tests.visits import FIRST, SECOND

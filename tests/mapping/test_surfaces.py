@@ -8,8 +8,8 @@ import crackscout
 from crackscout_edge.geometry.homography import move
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.mapping.correlation import correlated_links
-from crackscout_edge.mapping.layout import Viewpoint, lay_out
-from crackscout_edge.mapping.links import Link, nearby_pairs, within_reach
+from crackscout_edge.mapping.layout import CameraPrior, lay_out
+from crackscout_edge.mapping.links import TiePoints, nearby_pairs, within_reach
 from crackscout_edge.mapping.placement import Placement
 from crackscout_edge.survey.registration import ties_of
 from tests import drawing, flying
@@ -26,7 +26,7 @@ def link_between(first, second, rng, distortion=0.0):
     if ties is None:
         return None
     lens = Placement(SIZE, np.array([[500, 0, 400], [0, 500, 300], [0, 0, 1.0]]), distortion, 1)
-    return Link(
+    return TiePoints(
         lens.to_frame((ties * SIZE).reshape(-1, 2)).reshape(ties.shape) / SIZE + rng.normal(0, 3e-4, ties.shape), 100
     )
 
@@ -52,7 +52,7 @@ def rows_of_views(rng, rows, columns, yaw=0):
 
 def layouts_of(links, axes=None):
     keys = sorted({end for pair in links for end in pair})
-    return list(lay_out({key: Viewpoint(SIZE, None, None, None, axes and axes[key]) for key in keys}, links))
+    return list(lay_out({key: CameraPrior(SIZE, None, None, None, axes and axes[key]) for key in keys}, links))
 
 
 def worst_error(layout, views):
@@ -71,7 +71,7 @@ def test_errors_do_not_pile_up_along_a_flight(rows, columns, yaw, distortion):
 
 def test_a_match_between_two_like_windows_is_outvoted():
     views = rows_of_views(rng := np.random.default_rng(1), 2, 8)
-    false = {("0-001", "1-006"): Link(ties_of(np.eye(3)), 150)}
+    false = {("0-001", "1-006"): TiePoints(ties_of(np.eye(3)), 150)}
     [layout] = layouts_of(linked(views, rng) | false)
     assert worst_error(layout, views) < 0.003
     assert not false.keys() & set(layout.pairs)
@@ -80,7 +80,7 @@ def test_a_match_between_two_like_windows_is_outvoted():
 def test_positions_choose_the_pairs_and_refuse_a_match_that_is_out_of_reach():
     captures = {f"{n:02}": Capture(lat=47, lon=8 + n * 1.3e-5) for n in range(20)}  # a metre apart
     assert {second for first, second in nearby_pairs(captures) if first == "00"} == {f"{n:02}" for n in range(1, 7)}
-    step = Link(ties_of(np.array([[1, 0, -0.4], [0, 1, 0], [0, 0, 1]])), 50)
+    step = TiePoints(ties_of(np.array([[1, 0, -0.4], [0, 1, 0], [0, 0, 1]])), 50)
     true = {(f"{n:02}", f"{n + 1:02}"): step for n in range(19)}
     assert within_reach(true | {("03", "12"): step}, captures).keys() == true.keys()
 

@@ -8,7 +8,7 @@ from crackscout_edge.mapping.changes import Comparison as Comparison
 from crackscout_edge.pipeline.changes import compare_inspection
 from crackscout_edge.reports.change_rows import ChangeRow as ChangeRow
 from crackscout_edge.reports.change_rows import as_change_row
-from crackscout_edge.reports.close_views import draw_before_and_after
+from crackscout_edge.reports.finding_pictures import draw_before_and_after
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.system.settings import Units
 from crackscout_edge.workspace.inspections import latest_inspection

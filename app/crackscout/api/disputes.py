@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.ingest.pixels import decode
-from crackscout_edge.survey.close_ups import draw_close_up
+from crackscout_edge.reports.close_ups import draw_close_up
 from crackscout_edge.workspace import queue, trials
 from crackscout_edge.workspace.frames import find_frames, read_original, resolve_frame
 from crackscout_edge.workspace.trials import Answer as Answer

@@ -19,8 +19,9 @@ from crackscout_edge.pipeline.review import move_width as move_width
 from crackscout_edge.pipeline.review import review as review
 from crackscout_edge.pipeline.review import review_findings as review_findings
 from crackscout_edge.pipeline.review import undo_edit as undo_edit
+from crackscout_edge.reports.caveats import caveats
 from crackscout_edge.reports.rows import FindingRow as FindingRow
-from crackscout_edge.reports.rows import as_row, caveats
+from crackscout_edge.reports.rows import as_row
 from crackscout_edge.survey.finding import Finding as Finding
 from crackscout_edge.survey.finding import View as View
 from crackscout_edge.survey.statements import Review as Review

@@ -9,9 +9,9 @@ from crackscout_edge.mapping.crack_map import MappedFinding as MappedFinding
 from crackscout_edge.mapping.quantities import QuantityRow as QuantityRow
 from crackscout_edge.mapping.surface import Surface as Surface
 from crackscout_edge.pipeline.crack_maps import count_quantities, mapped_survey
+from crackscout_edge.pipeline.surface_scales import square_surface as square_surface
 from crackscout_edge.pipeline.surfaces import draw_surface as draw_surface
 from crackscout_edge.pipeline.surfaces import list_surfaces as list_surfaces
-from crackscout_edge.pipeline.surfaces import square_surface as square_surface
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.system.settings import Units
 from crackscout_edge.workspace.inspections import one_inspection

@@ -20,16 +20,10 @@ def run(
 ) -> None:
     """List the defects, each once however many frames show it, widest first."""
     from crackscout import list_surveys
+    from crackscout_edge.reports.caveats import caveats, why_in_pixels
     from crackscout_edge.reports.road_words import chainage_words
-    from crackscout_edge.reports.rows import (
-        as_row,
-        caveats,
-        file_name,
-        probability_words,
-        size_words,
-        why_in_pixels,
-        width_words,
-    )
+    from crackscout_edge.reports.rows import as_row, file_name
+    from crackscout_edge.reports.units import probability_words, size_words, width_words
 
     store = open_workspace(workspace)
     with progress_display() as progress:

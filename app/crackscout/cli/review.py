@@ -27,7 +27,7 @@ def run(
 ) -> None:
     """Confirm or reject findings, or add a note, a gauged width or a severity."""
     from crackscout import one_inspection, review_findings
-    from crackscout_edge.reports.rows import MM_PER_INCH
+    from crackscout_edge.reports.units import MM_PER_INCH
 
     if gauged_mm is not None and gauged_in is not None:
         raise CrackscoutError("give only one of --gauged-mm and --gauged-in")

@@ -20,7 +20,7 @@ def run(
 ) -> None:
     """List the faces that an inspection's photos join up to, and the holes in their coverage."""
     from crackscout_edge.ingest.pixels import encode_jpeg
-    from crackscout_edge.reports.rows import length_words
+    from crackscout_edge.reports.units import length_words
     from crackscout_edge.system.files import write_atomically
 
     store = open_workspace(workspace)

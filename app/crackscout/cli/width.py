@@ -18,7 +18,8 @@ def run(
 ) -> None:
     """Choose where a crack's width is measured."""
     from crackscout import Spot, find_finding, get_finding, move_width, resolve_frame
-    from crackscout_edge.reports.rows import as_row, width_words
+    from crackscout_edge.reports.rows import as_row
+    from crackscout_edge.reports.units import width_words
 
     point = None if place.casefold() == "greatest" else parse_numbers(place, "X,Y")
     store = open_workspace(workspace)

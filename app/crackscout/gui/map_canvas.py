@@ -15,7 +15,7 @@ from crackscout.gui.canvas import Canvas, Point
 from crackscout.gui.pictures import Picture, as_qimage
 from crackscout.gui.session import Session
 from crackscout_edge.geometry.arrays import Floats, Image
-from crackscout_edge.reports import marks
+from crackscout_edge.reports import drawing
 from crackscout_edge.system.settings import Units
 
 _OVERVIEW_PX, _REST_MS = 1400, 150
@@ -54,7 +54,7 @@ class MapCanvas(Canvas):
                 read = partial(_overview, self._session.workspace, surface, key)
                 self._session.decoding.run(read, self._take_overview, f"map {id(self)}")
         if surface:
-            self._paths = {state: QPainterPath() for state in marks.STATE_COLOURS}
+            self._paths = {state: QPainterPath() for state in drawing.STATE_COLOURS}
             for item in findings:
                 _add(self._paths[item.finding.condition_state], item.paths_on(surface.number))
             self._anchors = np.reshape([item.anchor_on(surface.number) for item in findings], (-1, 2)) / surface.pixel
@@ -101,7 +101,7 @@ class MapCanvas(Canvas):
         is_close = self.scale >= _OUTLINED_FROM
         for state, path in self._paths.items():
             painter.strokePath(
-                path, _pen(QColor(*marks.STATE_COLOURS[state], 60 if is_close else 255), 14 if is_close else 3)
+                path, _pen(QColor(*drawing.STATE_COLOURS[state], 60 if is_close else 255), 14 if is_close else 3)
             )
         painter.restore()
 
@@ -113,11 +113,11 @@ class MapCanvas(Canvas):
         sizes = [np.array([metrics.horizontalAdvance(str(item.number)) + 10, metrics.height() + 2]) for item in items]
         self._plates = []
         for item, anchor, box in zip(
-            items, on_screen[shown], marks.spread_out(list(on_screen[shown]), sizes, room), strict=True
+            items, on_screen[shown], drawing.spread_out(list(on_screen[shown]), sizes, room), strict=True
         ):
             plate, colour = (
                 QRectF(QPointF(*box[:2]), QPointF(*box[2:])),
-                QColor(*marks.STATE_COLOURS[item.finding.condition_state]),
+                QColor(*drawing.STATE_COLOURS[item.finding.condition_state]),
             )
             fill = colour if item.finding.state == "confirmed" else QColor("white")
             painter.setPen(QColor("black"))
@@ -132,7 +132,7 @@ class MapCanvas(Canvas):
     def _paint_scale_bar(self, painter: QPainter) -> None:
         if self.surface:
             per_px = self.surface.pixel / self.scale
-            length, words = marks.scale_bar(min(200, self.width() / 3) * per_px, self.surface.unit, self._units)
+            length, words = drawing.scale_bar(min(200, self.width() / 3) * per_px, self.surface.unit, self._units)
             end, base = 10 + round(length / per_px), self.height() - 13
             painter.fillRect(
                 0, base - 13, end + painter.fontMetrics().horizontalAdvance(words) + 16, 26, QColor("white")

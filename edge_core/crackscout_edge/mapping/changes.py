@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from crackscout_edge.mapping.evidence import Evidence, Views
+from crackscout_edge.mapping.evidence import Evidence, ViewPair
 from crackscout_edge.mapping.opening import Interval
 from crackscout_edge.mapping.overlay import Counterpart
 from crackscout_edge.survey.carry_over import CarriedOver
@@ -29,7 +29,7 @@ class Change:
     unit: Literal["mm", "px"]
     size: Interval | None = None  # the change of a crack's length, or of an area
     width: Interval | None = None
-    views: Views | None = field(default=None, repr=False)  # from the later visit, unless it has no finding
+    views: ViewPair | None = field(default=None, repr=False)  # from the later visit, unless it has no finding
 
     @property
     def finding(self) -> Finding:

@@ -16,7 +16,7 @@ from scipy.fft import irfft2, rfft2
 from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.geometry.homography import sampled_at
 from crackscout_edge.ingest.capture import Capture, travel_m
-from crackscout_edge.mapping.links import POSITION_ERROR_M, Link, Pair, fit_steps
+from crackscout_edge.mapping.links import POSITION_ERROR_M, Pair, TiePoints, fit_steps
 from crackscout_edge.mapping.placement import Placement
 from crackscout_edge.survey.registration import TIES
 
@@ -33,7 +33,7 @@ _HEIGHT_ERROR_M = 0.45
 _TIE_ERROR = 0.012
 
 
-class _Sheets:
+class _Textures:
     """One lens's frames with their bend taken out, and only their texture left, equally strong everywhere."""
 
     def __init__(self, size: tuple[int, int], distortion: float, read: Callable[[str], Image]) -> None:
@@ -90,13 +90,13 @@ class _Sheets:
 
 def correlated_links(
     pairs: Collection[Pair], captures: Mapping[str, Capture], size: tuple[int, int], read: Callable[[str], Image]
-) -> dict[Pair, Link]:
+) -> dict[Pair, TiePoints]:
     """Returns links for those of these pairs that can be joined. All share a lens; `read` gives one in grey."""
     moves = {pair: move for pair in pairs if (move := _sideways_move(*(captures[end] for end in pair))) is not None}
     if len(moves) < _FEWEST_SURE:
         return {}
     read, nearest = cache(read), sorted(moves, key=lambda pair: (abs(np.hypot(*moves[pair]) - 1), pair))
-    lenses = [_Sheets(size, distortion, read) for distortion in _DISTORTIONS]
+    lenses = [_Textures(size, distortion, read) for distortion in _DISTORTIONS]
     sheets = max(lenses, key=lambda lens: sum(lens.peak(pair)[1] for pair in nearest[:_PAIRS_FOR_A_LENS]))
     free = {pair: sheets.peak(pair) for pair in nearest[: 4 * _PAIRS_FOR_A_LENS] if moves[pair].any()}
     rates = [
@@ -118,7 +118,7 @@ def correlated_links(
     }
     closing = _in_triangles({pair: shift for pair, (shift, _) in fitting.items()})
     return {
-        pair: Link(ties, round(score), _TIE_ERROR)
+        pair: TiePoints(ties, round(score), _TIE_ERROR)
         for pair, (shift, score) in fitting.items()
         if (pair in closing or score > _SURE) and (ties := sheets.ties(pair, shift)) is not None
     }

@@ -29,7 +29,7 @@ _SAME_POINT_PX, _JOINED_PX, _SIMPLIFIED_PX = 0.5, 6, 0.2
 _OUTLINE_PX = 400  # an area's outline is traced at about this size
 
 
-class Part(NamedTuple):
+class FramePart(NamedTuple):
     """What one frame shows of a finding, in its pixels: one unbroken line, or the outline of an area."""
 
     frame_id: str
@@ -95,24 +95,24 @@ def numbered(findings: Iterable[MappedFinding]) -> list[MappedFinding]:
     return [replace(item, number=number) for number, item in enumerate(sorted(findings, key=place), 1)]
 
 
-def parts_of(views: Sequence[Seen], masks: Mapping[int, Mask]) -> list[Part]:
+def parts_of(views: Sequence[Seen], masks: Mapping[int, Mask]) -> list[FramePart]:
     """Returns a finding's parts. A crack's are just the stretches that count towards its length, each once."""
     if lines := [part for view in views for part in _lines(view.frame_id, unpack_trace(view.stations, 0))]:
         return lines
     longest = max(views, key=lambda view: view.all_stations)
     if paths := [path for path in longest.paths() if len(path) > 1]:
-        return [Part(longest.frame_id, path, np.full((len(path) - 1, 3), np.nan)) for path in paths]
+        return [FramePart(longest.frame_id, path, np.full((len(path) - 1, 3), np.nan)) for path in paths]
     outlined = [view for view in views if view.key in masks]
-    return [Part(view.frame_id, ring, None) for view in outlined for ring in _rings(masks[view.key])] or [
-        Part(view.frame_id, boxes.corners(np.array(view.xyxy)), None) for view in views
+    return [FramePart(view.frame_id, ring, None) for view in outlined for ring in _rings(masks[view.key])] or [
+        FramePart(view.frame_id, boxes.corners(np.array(view.xyxy)), None) for view in views
     ]
 
 
-def _lines(frame_id: str, trace: Trace) -> list[Part]:
+def _lines(frame_id: str, trace: Trace) -> list[FramePart]:
     starts, ends = trace.xy - trace.step / 2, trace.xy + trace.step / 2
     breaks = np.flatnonzero(np.hypot(*(starts[1:] - ends[:-1]).T) > _SAME_POINT_PX) + 1
     runs = (run for run in np.split(np.arange(len(starts)), breaks) if len(run))
-    return [Part(frame_id, np.vstack([starts[run[0]], ends[run]]), trace.widths[run]) for run in runs]
+    return [FramePart(frame_id, np.vstack([starts[run[0]], ends[run]]), trace.widths[run]) for run in runs]
 
 
 def _rings(mask: Mask) -> list[Floats]:
@@ -126,7 +126,7 @@ def _rings(mask: Mask) -> list[Floats]:
     return [(np.array(ring.exterior.simplify(0.7).coords) + 0.5) * step + [mask.left, mask.top] for ring in grown]
 
 
-def shapes_on(surface_of: Mapping[str, Surface], parts: Iterable[Part]) -> dict[int, shapely.Geometry]:
+def shapes_on(surface_of: Mapping[str, Surface], parts: Iterable[FramePart]) -> dict[int, shapely.Geometry]:
     """Moves a finding's parts onto their frames' surfaces, and joins them up there."""
     by_surface = defaultdict(list)
     for part in parts:

@@ -14,7 +14,7 @@ from scipy.ndimage import binary_opening
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.geometry.homography import move
-from crackscout_edge.mapping.crack_map import Part
+from crackscout_edge.mapping.crack_map import FramePart
 from crackscout_edge.mapping.opening import Interval, Opening
 from crackscout_edge.mapping.overlay import Overlay
 from crackscout_edge.mapping.photo_pair import PhotoPair
@@ -30,7 +30,7 @@ _UNKNOWN_WIDTH_PX = np.array([0.5, 2, 4])
 _LEAST_NEW_AREA = 0.15  # of the whole; outlines differ by less from one model to the next
 
 
-class Views(NamedTuple):
+class ViewPair(NamedTuple):
     """Where to look in both visits."""
 
     spot: Spot
@@ -52,7 +52,7 @@ class Evidence:
     wider: Interval | None = None  # than in the other photos
     is_wider: bool = False  # surely, in some stretch
     is_narrower: bool = False
-    views: Views | None = None
+    views: ViewPair | None = None
 
 
 @dataclass
@@ -63,12 +63,12 @@ class Examiner:
     read: Callable[[str], Image]  # a frame of either, whole and grey
     scales: Mapping[str, Scale]  # of the finding's frames; empty if it is measured in pixels
     known: Mapping[int, shapely.Geometry]  # by surface of the other visit: the findings there that are this one
-    _sights: list[tuple[float, Views]] = field(default_factory=list)  # each with how telling it is
+    _sights: list[tuple[float, ViewPair]] = field(default_factory=list)  # each with how telling it is
 
-    def examine(self, parts: Sequence[Part]) -> Evidence:
+    def examine(self, parts: Sequence[FramePart]) -> Evidence:
         return self._area(parts) if parts[0].widths is None else self._crack(parts)
 
-    def _pair(self, frame_id: str, points: Floats, cell_px: float) -> tuple[PhotoPair, Views, Overlay] | None:
+    def _pair(self, frame_id: str, points: Floats, cell_px: float) -> tuple[PhotoPair, ViewPair, Overlay] | None:
         box = np.array([points.min(axis=0), points.max(axis=0)])
         corners = boxes.corners((box + np.array([[-20], [20]])).ravel())
         for overlay in self.overlays.get(frame_id, ()):
@@ -76,13 +76,13 @@ class Examiner:
                 pair = PhotoPair(self.read(frame_id), self.read(found[0]), found[1], box, cell_px)
                 spot, extent = Spot(frame_id, *box.mean(axis=0).tolist()), float(np.ptp(box, axis=0).max())
                 to_other = tuple(pair.to_other.ravel().tolist())
-                return pair, Views(spot, found[0], to_other, extent, self._pixel(frame_id, points)), overlay
+                return pair, ViewPair(spot, found[0], to_other, extent, self._pixel(frame_id, points)), overlay
         return None
 
     def _pixel(self, frame_id: str, points: Floats) -> float:
         return float(self.scales[frame_id].mm_per_px(points).mean()) if self.scales else 1.0
 
-    def _known_in(self, views: Views, overlay: Overlay) -> shapely.Geometry:
+    def _known_in(self, views: ViewPair, overlay: Overlay) -> shapely.Geometry:
         """Returns the other visit's findings of this defect, in the pixels of the frame at hand."""
         placement, back = (
             overlay.target.placements[views.other_frame_id],
@@ -91,7 +91,7 @@ class Examiner:
         near = self.known.get(overlay.target.number, shapely.Polygon()) & shapely.Polygon(placement.footprint)
         return shapely.make_valid(shapely.transform(near, lambda points: move(placement.to_frame(points), back)))
 
-    def _crack(self, parts: Sequence[Part]) -> Evidence:
+    def _crack(self, parts: Sequence[FramePart]) -> Evidence:
         sizes, error, openings = np.zeros(3), 0.0, []
         usual = _usual(np.vstack([part.widths for part in parts if part.widths is not None]), _UNKNOWN_WIDTH_PX)
         for part in parts:
@@ -126,7 +126,9 @@ class Examiner:
         is_wider, is_narrower = widened.is_sure and widened.share > 0, narrowed.is_sure and narrowed.share < 0
         return Evidence(True, there, gone, unknown, error, wider, is_wider, is_narrower, self._most_telling())
 
-    def _stretches(self, part: Part, usual: Floats) -> Iterator[tuple[slice, Floats, tuple[PhotoPair, Views, Overlay]]]:
+    def _stretches(
+        self, part: FramePart, usual: Floats
+    ) -> Iterator[tuple[slice, Floats, tuple[PhotoPair, ViewPair, Overlay]]]:
         """Yields each stretch that the other visit has a photo of, with its width."""
         assert part.widths is not None
         count = len(part.widths)
@@ -136,7 +138,7 @@ class Examiner:
             if found := self._pair(part.frame_id, points, max(1, width[1] / _CELLS_ACROSS)):
                 yield slice(run[0], run[-1] + 1), width, found
 
-    def _area(self, parts: Sequence[Part]) -> Evidence:
+    def _area(self, parts: Sequence[FramePart]) -> Evidence:
         """Judges an area in the view that shows the most of it."""
         outlines = {part.frame_id: [each.points for each in parts if each.frame_id == part.frame_id] for part in parts}
         shapes = {
@@ -157,7 +159,7 @@ class Examiner:
             True, shape.area * size - gone - unknown, gone, unknown, shape.length * rim / 2 * size, views=views
         )
 
-    def _most_telling(self) -> Views | None:
+    def _most_telling(self) -> ViewPair | None:
         return max(self._sights, key=lambda sight: sight[0])[1] if self._sights else None
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from crackscout_edge.geometry.arrays import Floats, Ints
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.mapping.adjustment import Block
-from crackscout_edge.mapping.links import Link, Pair
+from crackscout_edge.mapping.links import Pair, TiePoints
 from crackscout_edge.mapping.placement import Placement, centred
 from crackscout_edge.survey.registration import TIES
 from crackscout_edge.survey.scale import focal_px, is_too_slanted, slant_of
@@ -29,7 +29,7 @@ _FRAMES_TO_FIX_A_SLANT = 4
 _FRAMES_BETWEEN_ADJUSTMENTS = 24
 
 
-class Viewpoint(NamedTuple):
+class CameraPrior(NamedTuple):
     """All that the layout needs to know of a frame."""
 
     size: tuple[int, int]
@@ -39,7 +39,7 @@ class Viewpoint(NamedTuple):
     axis: tuple[float, float, float] | None  # east, north and up
 
     @classmethod
-    def of(cls, frame: Frame) -> Viewpoint:
+    def of(cls, frame: Frame) -> CameraPrior:
         size, capture, axis = (frame.stats.width, frame.stats.height), frame.capture, None
         if capture.yaw_deg is not None and capture.pitch_deg is not None:
             yaw, pitch = math.radians(capture.yaw_deg), math.radians(capture.pitch_deg)
@@ -57,7 +57,7 @@ class Layout(NamedTuple):
     pairs: list[Pair]  # the matches that it rests on
 
 
-def lay_out(viewpoints: Mapping[str, Viewpoint], links: Mapping[Pair, Link]) -> Iterator[Layout]:
+def lay_out(viewpoints: Mapping[str, CameraPrior], links: Mapping[Pair, TiePoints]) -> Iterator[Layout]:
     """Yields surfaces until every frame is on one. A frame that joins no other is a surface by itself."""
     ids, pairs = list(viewpoints), sorted(links)
     block = _block_of(viewpoints, {pair: links[pair] for pair in pairs})
@@ -81,7 +81,7 @@ def lay_out(viewpoints: Mapping[str, Viewpoint], links: Mapping[Pair, Link]) -> 
             yield Layout(placements, [pairs[link] for link in used])
 
 
-def _block_of(viewpoints: Mapping[str, Viewpoint], links: Mapping[Pair, Link]) -> Block:
+def _block_of(viewpoints: Mapping[str, CameraPrior], links: Mapping[Pair, TiePoints]) -> Block:
     number, views = {key: place for place, key in enumerate(viewpoints)}, list(viewpoints.values())
     lenses = {key: place for place, key in enumerate(dict.fromkeys(view[:3] for view in views))}
     prior = np.array(

@@ -18,7 +18,7 @@ _NEAREST = 6
 POSITION_ERROR_M = 1.5  # between two fixes of one flight
 
 
-class Link(NamedTuple):
+class TiePoints(NamedTuple):
     ties: Floats  # 2 frames x tie x 2, in shares of each frame
     strength: int  # how many keypoints agree on it
     error: float = 0.002  # of a tie, in half diagonals: a pixel of the copies that keypoints are found in
@@ -35,7 +35,7 @@ def nearby_pairs(captures: Mapping[str, Capture]) -> set[Pair]:
     return {(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]}
 
 
-def within_reach(links: Mapping[Pair, Link], captures: Mapping[str, Capture]) -> dict[Pair, Link]:
+def within_reach(links: Mapping[Pair, TiePoints], captures: Mapping[str, Capture]) -> dict[Pair, TiePoints]:
     """Leaves out matches whose cameras stood too far apart for the shift that they show, as of two like windows."""
     moves, reaches = {}, defaultdict(list)
     for (first, second), link in links.items():

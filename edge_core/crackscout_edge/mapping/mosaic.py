@@ -11,7 +11,7 @@ import numpy as np
 
 from crackscout_edge.geometry.arrays import Box, Floats, Image
 from crackscout_edge.geometry.homography import sampled_at
-from crackscout_edge.mapping.links import Link, Pair, fit_steps
+from crackscout_edge.mapping.links import Pair, TiePoints, fit_steps
 from crackscout_edge.mapping.placement import Placement
 from crackscout_edge.mapping.surface import Surface
 from crackscout_edge.system.parallel import map_in_order
@@ -90,7 +90,7 @@ def _warp(
 
 
 def evenly_exposed(
-    placements: Mapping[str, Placement], links: Mapping[Pair, Link], thumbnails: Iterable[Image]
+    placements: Mapping[str, Placement], links: Mapping[Pair, TiePoints], thumbnails: Iterable[Image]
 ) -> dict[str, Placement]:
     """Gives each frame the gain that makes it as bright as its neighbours at their ties. `thumbnails` are grey."""
     number, small = {key: place for place, key in enumerate(placements)}, dict(zip(placements, thumbnails, strict=True))

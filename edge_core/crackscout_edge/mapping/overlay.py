@@ -93,7 +93,7 @@ def overlays_of(later: Sequence[Surface], earlier: Sequence[Surface], ties: Mapp
     return sorted(overlays, key=lambda overlay: -overlay.ties.shape[1])
 
 
-class Outlined(NamedTuple):
+class MappedOutline(NamedTuple):
     kind: str
     shapes: Mapping[int, shapely.Geometry]  # by surface
     half_width_px: float
@@ -107,7 +107,7 @@ class Counterpart(NamedTuple):
 
 
 def counterparts(
-    later: Mapping[str, Outlined], earlier: Mapping[str, Outlined], overlays: Sequence[Overlay]
+    later: Mapping[str, MappedOutline], earlier: Mapping[str, MappedOutline], overlays: Sequence[Overlay]
 ) -> list[Counterpart]:
     """Returns the pairs of findings, by id, that are the same defect in whole or in part, the closest pair first."""
     shared: defaultdict[Pair, Floats] = defaultdict(lambda: np.zeros(2))
@@ -139,5 +139,5 @@ def _share_near(shape: shapely.Geometry, other: shapely.Geometry, reach: float) 
     return float(near.area / shape.area if shape.area else near.length / shape.length)
 
 
-def _share_on(item: Outlined, surface: Surface) -> float:
+def _share_on(item: MappedOutline, surface: Surface) -> float:
     return float(item.shapes[surface.number].length / sum(shape.length for shape in item.shapes.values()))

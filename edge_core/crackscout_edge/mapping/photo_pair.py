@@ -25,7 +25,7 @@ _ALONG = 5  # stations that are judged together
 _FAINTER, _SURE = 0.45, 4.0  # the share of its contrast under which a crack is gone, and by how many deviations
 
 
-class Stations(NamedTuple):
+class StationEvidence(NamedTuple):
     """What the other photo shows at each station of a crack."""
 
     is_gone: Bools
@@ -102,7 +102,7 @@ class PhotoPair:
         one, other = (each[self._grain if where is None else where] for each in (first, second))
         return float(one @ other / max(np.linalg.norm(one) * np.linalg.norm(other), 1e-9))
 
-    def along(self, line: Floats) -> Stations | None:
+    def along(self, line: Floats) -> StationEvidence | None:
         """Compares the stations between these points of `own`. None if the photos do not show the same surface."""
         points = self._cells(line)
         reach = min(6, len(points) - 1)  # the crack may well run on beyond both ends
@@ -133,7 +133,7 @@ class PhotoPair:
         is_there = is_shown & (found >= _FAINTER * expected) & (found > _SURE * noise / 2)
         shifts = onto_dark_line(_blurred(own + other, 1))  # so that neither photo's line is straightened better
         strips = np.array([strip(each, shifts) for each in (self.own, self.other)])
-        return Stations(is_gone, is_there, is_shown, np.exp(strips - strips.mean(axis=(1, 2), keepdims=True)))
+        return StationEvidence(is_gone, is_there, is_shown, np.exp(strips - strips.mean(axis=(1, 2), keepdims=True)))
 
     def differs_in(self, region: list[Floats], whole: list[Floats]) -> bool | None:
         """Whether these outlines in `own` hold something else in the other photo. None if that cannot be told.

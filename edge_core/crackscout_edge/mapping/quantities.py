@@ -49,16 +49,18 @@ class QuantityRow(TypedDict):
     without_scale: int  # findings that could not be counted
 
 
-class Defect(NamedTuple):
+class DefectType(NamedTuple):
     name: str
     number: int | None
 
 
-def defect_of(finding: Finding, area_tables: Mapping[str, AreaTable]) -> Defect:
+def defect_of(finding: Finding, area_tables: Mapping[str, AreaTable]) -> DefectType:
     if finding.kind == "crack":
-        return Defect("Cracking", _PRESTRESSED_CRACKING if finding.material == "prestressed" else _CRACKING)
+        return DefectType("Cracking", _PRESTRESSED_CRACKING if finding.material == "prestressed" else _CRACKING)
     table = area_tables.get(finding.name.casefold())
-    return Defect((table and table.defect_name) or finding.name.capitalize(), table.defect_number if table else None)
+    return DefectType(
+        (table and table.defect_name) or finding.name.capitalize(), table.defect_number if table else None
+    )
 
 
 def units_along(shapes: Sequence[shapely.Geometry], unit: float) -> int:
@@ -126,13 +128,13 @@ def _rows_of(
     measure, side = UNITS[unit]
     countable = [surface for surface in surfaces if surface.unit == "mm" or measure == "count"]
     left_out = {item for surface in surfaces if surface not in countable for item in crack_map.on(surface)}
-    groups: defaultdict[tuple[str, Defect], list[MappedFinding]] = defaultdict(list)
+    groups: defaultdict[tuple[str, DefectType], list[MappedFinding]] = defaultdict(list)
     for item in dict.fromkeys(item for surface in countable for item in crack_map.on(surface)):
         groups[_WORST_FIRST[item.finding.condition_state], defect_of(item.finding, area_tables)].append(item)
 
     states, counted = list(_WORST_FIRST.values()), 0.0
     shapes: dict[int, list[shapely.Geometry]] = {surface.number: [] for surface in countable}
-    by_defect: defaultdict[Defect, dict[str, float]] = defaultdict(lambda: dict.fromkeys(states, 0))
+    by_defect: defaultdict[DefectType, dict[str, float]] = defaultdict(lambda: dict.fromkeys(states, 0))
     for state, defect in sorted(groups, key=lambda group: (states.index(group[0]), _precedence(group[1]))):
         for item in groups[state, defect]:
             for number in item.shapes.keys() & shapes.keys():
@@ -155,7 +157,7 @@ def _rows_of(
     return rows
 
 
-def _precedence(defect: Defect) -> tuple[int, str]:
+def _precedence(defect: DefectType) -> tuple[int, str]:
     return _PRECEDENCE.index(defect.number) if defect.number in _PRECEDENCE else len(_PRECEDENCE), defect.name
 
 

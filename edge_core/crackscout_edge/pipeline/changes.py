@@ -18,7 +18,7 @@ from crackscout_edge.mapping.changes import Comparison
 from crackscout_edge.mapping.crack_map import shapes_on
 from crackscout_edge.mapping.evidence import Evidence, Examiner
 from crackscout_edge.mapping.links import Pair
-from crackscout_edge.mapping.overlay import Counterpart, Outlined, Overlay, counterparts, overlays_of
+from crackscout_edge.mapping.overlay import Counterpart, MappedOutline, Overlay, counterparts, overlays_of
 from crackscout_edge.pipeline.crack_maps import parts_of_findings
 from crackscout_edge.pipeline.findings import survey_inspection
 from crackscout_edge.pipeline.registrations import give_keypoints, likely_pairs, match_pairs
@@ -63,7 +63,7 @@ class _Visit:
         for key, item in self.findings.items():
             shapes, width = shapes_on(surface_of, self.parts[key]), item.measures.mean_width
             pixel = surface_of[self.parts[key][0].frame_id].pixel if item.measures.unit == "mm" else 1
-            self.outlines[key] = Outlined(item.kind, shapes, ((width and width.best) or 0) / 2 / pixel)
+            self.outlines[key] = MappedOutline(item.kind, shapes, ((width and width.best) or 0) / 2 / pixel)
         photos = [(key, Pixels(workspace, item).may_have_original) for key, item in self.frames.items()]
         self.fingerprint = sha256(repr(photos).encode())
 

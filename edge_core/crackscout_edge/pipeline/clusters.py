@@ -9,7 +9,7 @@ from dataclasses import replace
 from scipy.cluster.hierarchy import DisjointSet
 
 from crackscout_edge.pipeline.road_tracking import ground_measurer
-from crackscout_edge.survey.comparison import Comparison
+from crackscout_edge.survey.comparison import ViewComparison
 from crackscout_edge.survey.description import describe, views_in_order
 from crackscout_edge.survey.grouping import group_sightings
 from crackscout_edge.survey.identity import Issued, identify, new_id
@@ -31,7 +31,7 @@ class _Loose:
     def __init__(self, workspace: Workspace, inspection_id: int) -> None:
         self._workspace = workspace
         self.sightings: dict[int, Sighting] = {}
-        self.comparisons: dict[int, Comparison] = {}
+        self.comparisons: dict[int, ViewComparison] = {}
         self.marks: dict[int, StoredMark] = {}
         self.overlaps: defaultdict[str, list[Overlap]] = defaultdict(list)
         self.clusters: set[int] = set()
@@ -93,7 +93,9 @@ class _Loose:
         return overlaps
 
 
-def overlaps_of(stored: StoredMark, comparisons: Mapping[int, Comparison], nearby: Iterable[Sighting]) -> list[Overlap]:
+def overlaps_of(
+    stored: StoredMark, comparisons: Mapping[int, ViewComparison], nearby: Iterable[Sighting]
+) -> list[Overlap]:
     """Lays a mark on its very sighting, or on those `nearby` if that is gone or a label denies it."""
     mark, key = as_mark(stored), stored.place.key
     exact = [Overlap(mark, key, 1, 1)] if key is not None and key in comparisons else []

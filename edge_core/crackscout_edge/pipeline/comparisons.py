@@ -7,8 +7,8 @@ from crackscout_edge.inference.classes import Classes
 from crackscout_edge.pipeline.road_tracking import ground_comparer, grounds_of
 from crackscout_edge.pipeline.second_look import areas_in
 from crackscout_edge.pipeline.sightings import detections_in
-from crackscout_edge.survey.comparison import Checked, Comparison, FrameSightings, compare_frame
-from crackscout_edge.survey.views import Views
+from crackscout_edge.survey.comparison import Checked, FrameSightings, ViewComparison, compare_frame
+from crackscout_edge.survey.views import OverlapGraph
 from crackscout_edge.system.parallel import map_in_order, usable_cores
 from crackscout_edge.system.progress import Progress
 from crackscout_edge.workspace import surveyed_frames
@@ -24,7 +24,7 @@ _FRAMES_IN_MEMORY = 1000  # several rows of a flight, which are compared in the 
 def compare_changed_frames(
     workspace: Workspace, inspection_id: int, frames: Mapping[str, StoredFrame], classes: Classes, progress: Progress
 ) -> None:
-    views = Views(registered := load_registrations(workspace, inspection_id))
+    views = OverlapGraph(registered := load_registrations(workspace, inspection_id))
     around = views.around(surveyed_frames.needing(workspace, inspection_id, "neighbours"))
     surveyed_frames.set_need(workspace, around, "comparison")
     waiting = frames.keys() & surveyed_frames.needing(workspace, inspection_id, "comparison")
@@ -44,7 +44,7 @@ def compare_changed_frames(
     grounds = grounds_of(frames.values())
     compare_on_ground = ground_comparer(grounds, registered, load)
 
-    def compare(frame_id: str) -> tuple[str, dict[int, Comparison]]:
+    def compare(frame_id: str) -> tuple[str, dict[int, ViewComparison]]:
         if not (own := load(frame_id)).layers:
             return frame_id, {}
         if frame_id in grounds:

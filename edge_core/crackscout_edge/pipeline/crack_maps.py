@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from crackscout_edge.mapping import quantities
-from crackscout_edge.mapping.crack_map import CrackMap, MappedFinding, Part, numbered, parts_of, shapes_on
+from crackscout_edge.mapping.crack_map import CrackMap, FramePart, MappedFinding, numbered, parts_of, shapes_on
 from crackscout_edge.mapping.quantities import QuantityRow
 from crackscout_edge.mapping.surface import Surface
 from crackscout_edge.pipeline.findings import survey_inspection, update_findings
@@ -17,7 +17,9 @@ from crackscout_edge.workspace.findings import findings_lock, shapes_of, views_o
 from crackscout_edge.workspace.workspace import Workspace
 
 
-def parts_of_findings(workspace: Workspace, inspection_id: int, findings: Iterable[Finding]) -> dict[str, list[Part]]:
+def parts_of_findings(
+    workspace: Workspace, inspection_id: int, findings: Iterable[Finding]
+) -> dict[str, list[FramePart]]:
     views = views_of(workspace, inspection_id, [finding.id for finding in findings])
     areas = shapes_of(workspace, [view.key for own in views.values() for view in own if not view.all_stations])
     masks = {key: shape.mask for key, (shape, _) in areas.items() if shape.mask}

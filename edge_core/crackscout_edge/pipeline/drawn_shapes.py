@@ -16,8 +16,8 @@ from crackscout_edge.workspace.bundles import current_heads
 from crackscout_edge.workspace.frames import StoredFrame, read_original
 from crackscout_edge.workspace.workspace import Workspace
 
-Method = Literal["line", "trace", "box", "polygon", "area"]
-_LEAST_POINTS: dict[Method, int] = {"line": 2, "trace": 2, "box": 2, "polygon": 3, "area": 1}
+DrawingMethod = Literal["line", "trace", "box", "polygon", "area"]
+_LEAST_POINTS: dict[DrawingMethod, int] = {"line": 2, "trace": 2, "box": 2, "polygon": 3, "area": 1}
 
 
 def draw_shape(
@@ -25,7 +25,7 @@ def draw_shape(
     stored: StoredFrame,
     name: str,
     points: Sequence[tuple[float, float]],
-    method: Method | None = None,
+    method: DrawingMethod | None = None,
     within: Box | None = None,
 ) -> Annotation:
     """Returns a shape from points: by default a line for a crack, and a box for anything else.

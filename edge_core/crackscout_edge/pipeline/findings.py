@@ -56,7 +56,7 @@ def _update(workspace: Workspace, inspection_id: int, family: str, basis: str, p
     from crackscout_edge.pipeline.comparisons import compare_changed_frames
     from crackscout_edge.pipeline.registrations import register_frames
     from crackscout_edge.pipeline.sightings import measure_stale_frames, score_stale_frames
-    from crackscout_edge.pipeline.surfaces import scale_frames_by_surfaces
+    from crackscout_edge.pipeline.surface_scales import scale_frames_by_surfaces
 
     stale = surveyed_frames.begin_survey(workspace, inspection_id, basis)
     if surveyed_frames.is_surveying(workspace, inspection_id):

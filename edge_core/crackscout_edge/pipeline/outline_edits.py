@@ -16,7 +16,7 @@ from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.packing import STATION, shape_key
 from crackscout_edge.survey.statements import Anchor, FindingValues, Seen, standing
 from crackscout_edge.survey.survey import Survey
-from crackscout_edge.survey.views import Views
+from crackscout_edge.survey.views import OverlapGraph
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace import findings, revisions
 from crackscout_edge.workspace.added_classes import classes_of
@@ -55,7 +55,7 @@ def split_finding(workspace: Workspace, survey: Survey, finding: Finding, xyxy: 
         best_id, anchors = finding.best_view.frame_id, _anchors(workspace, current.seen)
         frames = find_frames(workspace, frame_ids={best_id, *(anchor.frame_id for anchor in anchors)})
         sizes = {item.frame.id: (item.frame.stats.width, item.frame.stats.height) for item in frames}
-        routes = Views(load_registrations(workspace, survey.inspection_id)).towards(best_id)
+        routes = OverlapGraph(load_registrations(workspace, survey.inspection_id)).towards(best_id)
         inside: list[Anchor] = []
         outside: list[Anchor] = []
         for anchor in anchors:

@@ -9,9 +9,8 @@ from pydantic import TypeAdapter
 from crackscout_edge.ingest.frame import PREVIEW_PX
 from crackscout_edge.mapping.links import Pair
 from crackscout_edge.pipeline.road_tracking import between_neighbours, grounds_of, register_drive, road_basis
-from crackscout_edge.pipeline.sightings import store_keypoints
 from crackscout_edge.survey.frame_survey import Match
-from crackscout_edge.survey.neighbours import NEIGHBOURS, WORD, likely_neighbours
+from crackscout_edge.survey.neighbours import NEIGHBOURS, WORD, likely_neighbours, words_of
 from crackscout_edge.survey.registration import WORKING_PX, Features, Join, register
 from crackscout_edge.survey.views import Registration
 from crackscout_edge.system.files import sha256
@@ -129,3 +128,11 @@ def _register(
         for pair in pairs
         if (transform := known[pair]) is not None
     }
+
+
+def store_keypoints(workspace: Workspace, frame_id: str, pixels: Pixels, from_original: bool | None) -> None:
+    """Finds and stores a frame's keypoints, unless the stored ones, if it has any, are as good as can be had."""
+    if from_original is None or (not from_original and pixels.is_original):
+        features = Features.of(pixels.grey)
+        packed = words_of(features.descriptors).tobytes(), features.to_bytes()
+        matches.save_keypoints(workspace, frame_id, pixels.is_original, *packed)

@@ -27,18 +27,18 @@ from crackscout_edge.workspace.changes import observed_as
 from crackscout_edge.workspace.workspace import Workspace
 
 
-class Located(NamedTuple):
+class CurrentFinding(NamedTuple):
     inspection_id: int
     finding: Finding
     seen: tuple[Seen, ...]
 
 
-def locate_finding(workspace: Workspace, finding_id: str) -> Located:
+def locate_finding(workspace: Workspace, finding_id: str) -> CurrentFinding:
     """Returns the finding that has this id now, or has taken it over."""
     return locate_findings(workspace, [finding_id])[0]
 
 
-def locate_findings(workspace: Workspace, finding_ids: Iterable[str]) -> list[Located]:
+def locate_findings(workspace: Workspace, finding_ids: Iterable[str]) -> list[CurrentFinding]:
     """Returns the finding of each id. Each inspection is brought up to date once, however many there are."""
     wanted = [finding_id.strip().lower() for finding_id in finding_ids]
     by_inspection, found = defaultdict(list), defaultdict(list)
@@ -48,7 +48,7 @@ def locate_findings(workspace: Workspace, finding_ids: Iterable[str]) -> list[Lo
     for inspection_id, own in by_inspection.items():
         with current_findings(workspace, inspection_id):
             for finding_id, stored in findings.load_by_ids(workspace, inspection_id, own).items():
-                found[finding_id].append(Located(inspection_id, *stored))
+                found[finding_id].append(CurrentFinding(inspection_id, *stored))
     if unknown := [finding_id for finding_id in wanted if finding_id not in found]:
         raise CrackscoutError(f"no finding has the id {unknown[0]!r}; `crackscout findings` lists them")
     homes = marks.homes_of(workspace, [finding_id for finding_id in wanted if len(found[finding_id]) > 1])
@@ -56,7 +56,7 @@ def locate_findings(workspace: Workspace, finding_ids: Iterable[str]) -> list[Lo
 
 
 @contextmanager
-def editing(workspace: Workspace, *finding_ids: str) -> Iterator[list[Located]]:
+def editing(workspace: Workspace, *finding_ids: str) -> Iterator[list[CurrentFinding]]:
     """Yields the findings as they are now. What the block says is one transaction, and one edit to undo."""
     with findings.findings_lock(workspace) if finding_ids else nullcontext():
         current = locate_findings(workspace, finding_ids)

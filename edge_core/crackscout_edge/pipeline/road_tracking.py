@@ -20,7 +20,7 @@ from crackscout_edge.roads.ground import Ground, ground_of
 from crackscout_edge.roads.measures import on_ground
 from crackscout_edge.roads.odometry import PlanView
 from crackscout_edge.roads.tracking import NO_SHIFT, Footprint, Shift, matching, overlapping
-from crackscout_edge.survey.comparison import JOIN, Comparison, FrameSightings, compare_frame
+from crackscout_edge.survey.comparison import JOIN, FrameSightings, ViewComparison, compare_frame
 from crackscout_edge.survey.description import views_in_order
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.identity import Identified
@@ -133,7 +133,7 @@ def shifts_of(registered: Mapping[Pair, Registration], grounds: Mapping[str, Gro
 
 def ground_comparer(
     grounds: Mapping[str, Ground], registered: Mapping[Pair, Registration], load: Callable[[str], FrameSightings]
-) -> Callable[[str], dict[int, Comparison]]:
+) -> Callable[[str], dict[int, ViewComparison]]:
     """Returns a function that holds a frame against its own label and outlines, and joins it to those it overlaps."""
     shifts = shifts_of(registered, grounds)
 
@@ -142,7 +142,7 @@ def ground_comparer(
         sightings = (item for layer in load(frame_id).layers for item in layer.sightings)
         return [found for item in sightings if (found := Footprint.of(item, grounds[frame_id]))]
 
-    def compare(frame_id: str) -> dict[int, Comparison]:
+    def compare(frame_id: str) -> dict[int, ViewComparison]:
         comparisons, own = compare_frame(load(frame_id), []), footprints(frame_id)
         joined = [(own[first], own[second]) for first, second in overlapping(own)]
         for other_id, shift in shifts.get(frame_id, {}).items():

@@ -13,13 +13,12 @@ from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.inference.second_look.heads import Heads
 from crackscout_edge.ingest.frame import Frame
+from crackscout_edge.pipeline.registrations import store_keypoints
 from crackscout_edge.pipeline.rescore import rescore
 from crackscout_edge.pipeline.second_look import look_at, look_for_areas
 from crackscout_edge.roads.ground import ground_of
 from crackscout_edge.survey.frame_survey import AreaLook, FrameSurvey, StoredTrace
 from crackscout_edge.survey.method import METHOD
-from crackscout_edge.survey.neighbours import words_of
-from crackscout_edge.survey.registration import Features
 from crackscout_edge.survey.sightings import Sighting, list_sightings, pack_trace, unpack_trace
 from crackscout_edge.survey.tracing import Trace, trace_crack
 from crackscout_edge.survey.zones import outside_ignored_zones
@@ -197,11 +196,3 @@ def _trace(
     has_original = pixels.is_original
     trace = trace_crack(shape.mask, pixels.grey if has_original and not frame.stats.quality else None)
     return StoredTrace(stations=pack_trace(trace), branches=trace.branches, method=METHOD, from_original=has_original)
-
-
-def store_keypoints(workspace: Workspace, frame_id: str, pixels: Pixels, from_original: bool | None) -> None:
-    """Finds and stores a frame's keypoints, unless the stored ones, if it has any, are as good as can be had."""
-    if from_original is None or (not from_original and pixels.is_original):
-        features = Features.of(pixels.grey)
-        packed = words_of(features.descriptors).tobytes(), features.to_bytes()
-        matches.save_keypoints(workspace, frame_id, pixels.is_original, *packed)

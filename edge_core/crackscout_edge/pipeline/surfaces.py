@@ -1,22 +1,20 @@
-"""An inspection's surfaces: matching its frames, laying them out, and scaling them."""
+"""An inspection's surfaces: matching its frames, laying them out, and stitching their pictures."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 
 import cv2
-import numpy as np
 
 from crackscout_edge.geometry.arrays import Box, Image
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.frame import PREVIEW_PX, Frame
 from crackscout_edge.ingest.pixels import decode, shrink
 from crackscout_edge.mapping.correlation import correlated_links
-from crackscout_edge.mapping.layout import Viewpoint, lay_out
-from crackscout_edge.mapping.links import Link, Pair, nearby_pairs, unjoined, within_reach
+from crackscout_edge.mapping.layout import CameraPrior, lay_out
+from crackscout_edge.mapping.links import Pair, TiePoints, nearby_pairs, unjoined, within_reach
 from crackscout_edge.mapping.mosaic import evenly_exposed, stitch
-from crackscout_edge.mapping.surface import Surface, as_taken, rectangle_on, square_up
+from crackscout_edge.mapping.surface import Surface, as_taken, square_up
 from crackscout_edge.pipeline.registrations import (
     give_keypoints,
     groups_of,
@@ -28,7 +26,6 @@ from crackscout_edge.survey.elements import element_key
 from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.survey.method import METHOD
 from crackscout_edge.survey.registration import ties_of
-from crackscout_edge.survey.scale import CONTROL_TAG, FROM_CONTROL_POINTS, as_tag, control_points, scale_of
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.files import sha256
 from crackscout_edge.system.progress import Progress, no_progress
@@ -36,7 +33,6 @@ from crackscout_edge.workspace import matches, surfaces, surveyed_frames
 from crackscout_edge.workspace.elements import as_stated
 from crackscout_edge.workspace.frames import StoredFrame, find_frames, preview_of
 from crackscout_edge.workspace.pixels import FramePictures, decoding_threads
-from crackscout_edge.workspace.tags import tag_frames
 from crackscout_edge.workspace.workspace import Workspace
 
 _DEVICE_STRENGTH = 50  # a device sends its matches without their keypoints
@@ -54,7 +50,7 @@ def list_surfaces(workspace: Workspace, inspection_id: int, progress: Progress =
     if stored and not has_surfaces(stored[0].inspection):
         raise CrackscoutError("a road is reported by section, and has no surfaces or elements")
     frames = as_stated(workspace, stored)
-    viewpoints = {key: Viewpoint.of(frame) for key, frame in frames.items()}
+    viewpoints = {key: CameraPrior.of(frame) for key, frame in frames.items()}
     received = surveyed_frames.received_matches(workspace, inspection_id)
     inputs = [(_face_of(item.frame), item.frame.capture, item.storage) for item in stored]
     fingerprint = sha256(repr((METHOD, viewpoints, inputs, sorted(received.items()))).encode())
@@ -94,7 +90,7 @@ def _links(
     stored: Sequence[StoredFrame],
     received: Mapping[str, tuple[int, str]],
     progress: Progress,
-) -> dict[Pair, Link]:
+) -> dict[Pair, TiePoints]:
     """Matches the pairs that positions and keypoints suggest. The findings have tried most of them already."""
     frames, pairs, links = {item.frame.id: item.frame for item in stored}, set[Pair](), {}
     captures = {key: frame.capture for key, frame in frames.items()}
@@ -103,7 +99,7 @@ def _links(
         groups = groups_of(own, {} if is_thermal else received)
         for pair, found in registered_by_devices(groups, received).items():
             if (ties := ties_of(found.transform)) is not None:
-                links[pair] = Link(ties, _DEVICE_STRENGTH)
+                links[pair] = TiePoints(ties, _DEVICE_STRENGTH)
         if len(set(groups.values())) > 1:
             give_keypoints(workspace, inspection_id, own, progress)
             nearby = nearby_pairs({key: captures[key] for key in groups})
@@ -111,14 +107,14 @@ def _links(
     pairs = {pair for pair in pairs if _face_of(frames[pair[0]]) == _face_of(frames[pair[1]])}
     match_pairs(workspace, pairs, matches.load_matches(workspace, inspection_id, "survey"), progress)
     links |= {
-        pair: Link(*found) for pair, found in matches.load_ties(workspace, inspection_id).items() if pair in pairs
+        pair: TiePoints(*found) for pair, found in matches.load_ties(workspace, inspection_id).items() if pair in pairs
     }
     alike = {pair: link for pair, link in links.items() if _face_of(frames[pair[0]]) == _face_of(frames[pair[1]])}
     links, by_lens = within_reach(alike, captures), defaultdict(list)
     for pair in unjoined(
         nearby_pairs(captures | {key: Capture() for key in frames if frames[key].stats.quality}), links
     ):
-        first, second = ((_face_of(frames[end]), *Viewpoint.of(frames[end])[:3]) for end in pair)
+        first, second = ((_face_of(frames[end]), *CameraPrior.of(frames[end])[:3]) for end in pair)
         if first == second:
             by_lens[first].append(pair)
     for (_, size, *_), apart in by_lens.items():
@@ -126,53 +122,6 @@ def _links(
             apart, captures, size, partial(_grey_preview, workspace, longest_side=PREVIEW_PX // 2)
         )
     return links
-
-
-def scale_frames_by_surfaces(
-    workspace: Workspace, inspection_id: int, frames: Mapping[str, StoredFrame], progress: Progress
-) -> None:
-    """Carries what a person has measured to the rest of its surface. A line reaches only frames with no scale."""
-    stated, scales = as_stated(workspace, list(frames.values())), dict[str, str]()
-    is_measured = any("known_line" in frame.tags or control_points(frame.tags) for frame in stated.values())
-    if is_measured and all(has_surfaces(item.inspection) for item in frames.values()):
-        for surface in list_surfaces(workspace, inspection_id, progress):
-            if surface.scale_source == FROM_CONTROL_POINTS:
-                scales |= {key: as_tag(surface.scale_in(key)) for key in surface.placements}
-            elif any("known_line" in stated[key].tags for key in surface.placements):
-                scales |= {
-                    key: as_tag(surface.scale_in(key)) for key in surface.placements if not scale_of(stated[key])
-                }
-    surfaces.save_surface_scales(workspace, frames, scales)
-
-
-def square_surface(
-    workspace: Workspace,
-    surface: Surface,
-    corners: Sequence[tuple[float, float]] | None,
-    width_mm: float = 0,
-    height_mm: float | None = None,
-) -> None:
-    """Squares up and scales a surface, and so its findings, by a true rectangle on it. With None, takes that back.
-
-    The four `corners` are on the surface as it is now, clockwise from the top left. They are kept as frames' tags.
-    """
-    frames, rows = find_frames(workspace, frame_ids=list(surface.placements)), dict[str, list[float]]()
-    if corners is not None:
-        points = np.array(corners, float)
-        sizes = np.array([width_mm, width_mm if height_mm is None else height_mm])
-        if points.shape != (4, 2) or not np.isfinite(points).all() or not ((sizes >= 1) & (sizes <= 1e6)).all():
-            raise CrackscoutError("a rectangle needs four corners, and sides of 1 mm to 1 km")
-        for point, place in zip(points, rectangle_on(surface, points, width_mm, height_mm), strict=True):
-            if not (frame_id := surface.best_frame(point)):
-                raise CrackscoutError(f"no photo shows the corner at {point[0]:.0f},{point[1]:.0f}")
-            rows.setdefault(frame_id, []).extend([*surface.placements[frame_id].to_frame(point[None])[0], *place])
-    name = CONTROL_TAG + secrets.token_hex(2)
-    with workspace.writing():
-        for stored in frames:
-            tags = dict.fromkeys(control_points(stored.frame.tags), "")
-            if numbers := rows.get(stored.frame.id):
-                tags[name] = " ".join(f"{number:.2f}" for number in numbers)
-            tag_frames(workspace, [stored], tags)
 
 
 def draw_surface(workspace: Workspace, surface: Surface, width_px: int, xyxy: Box | None = None) -> Image:

@@ -12,13 +12,16 @@ import PIL.Image
 
 from crackscout_edge.mapping.quantities import QuantityRow
 from crackscout_edge.mapping.surface import Surface
-from crackscout_edge.reports import marks, wording
+from crackscout_edge.reports import drawing, summary
 from crackscout_edge.reports.change_rows import change_words
-from crackscout_edge.reports.chapter import Place
+from crackscout_edge.reports.chapter import Embed
 from crackscout_edge.reports.contents import Report
+from crackscout_edge.reports.finding_text import cells_of, facts_of
 from crackscout_edge.reports.illustrations import Illustrations
+from crackscout_edge.reports.map_sheets import map_caption
 from crackscout_edge.reports.road_words import chainage_words
-from crackscout_edge.reports.rows import file_name, length_words
+from crackscout_edge.reports.rows import file_name
+from crackscout_edge.reports.units import length_words
 from crackscout_edge.survey.elements import element_key
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.scale import NARROWEST_PX, RESOLVED_PX
@@ -40,17 +43,17 @@ def title_of(issue: Issue | None) -> str:
 
 
 def report_blocks(
-    report: Report, pictures: Illustrations, issue: Issue | None, place: Place, *, paper: bool
+    report: Report, pictures: Illustrations, issue: Issue | None, embed: Embed, *, paper: bool
 ) -> tuple[str, list[str]]:
     """Returns the document's head, and its blocks."""
-    writer = _Writer(report, pictures, issue, place, paper)
-    chapter = report.chapter.blocks(place, paper) if report.chapter else []
+    writer = _Writer(report, pictures, issue, embed, paper)
+    chapter = report.chapter.blocks(embed, paper) if report.chapter else []
     return str(writer.parts.head()), list(map(str, [*writer.cover(), *chapter, *writer.elements(), *writer.closing()]))
 
 
 class _Writer:
-    def __init__(self, report: Report, pictures: Illustrations, issue: Issue | None, place: Place, paper: bool) -> None:
-        self._report, self._pictures, self._place, self._paper = report, pictures, place, paper
+    def __init__(self, report: Report, pictures: Illustrations, issue: Issue | None, embed: Embed, paper: bool) -> None:
+        self._report, self._pictures, self._embed, self._paper = report, pictures, embed, paper
         self.parts: Any = _TEMPLATES.get_template("report.html").make_module(
             {
                 "paper": paper,
@@ -62,7 +65,8 @@ class _Writer:
                 "previous": report.comparison and report.comparison.previous,
                 "details": report.details,
                 "key": [
-                    (marks.as_hex(colour), marks.STATE_WORDS[state]) for state, colour in marks.STATE_COLOURS.items()
+                    (drawing.as_hex(colour), drawing.STATE_WORDS[state])
+                    for state, colour in drawing.STATE_COLOURS.items()
                 ],
                 "has_unreviewed": any(item.state == "unreviewed" for item in report.findings),
                 "has_maps": report.crack_map is not None,
@@ -79,7 +83,7 @@ class _Writer:
 
     def _figure(self, kind: str, key: str) -> tuple[str, int, int] | None:
         figure = self._pictures.figures.get((kind, key))
-        return (self._place(figure.jpeg, "jpeg"), *figure.size) if figure else None
+        return (self._embed(figure.jpeg, "jpeg"), *figure.size) if figure else None
 
     def _in_blocks(self, rows: Sequence[Row]) -> list[Sequence[Row]]:
         size = _ROWS_TO_A_BLOCK if self._paper else max(1, len(rows))
@@ -90,22 +94,22 @@ class _Writer:
         if content := report.details.get("logo"):
             width, height = PIL.Image.open(io.BytesIO(content)).size
             shrink = min(_LOGO_POINTS[0] / width, _LOGO_POINTS[1] / height)
-            logo = self._place(content, "png"), width * shrink, height * shrink
+            logo = self._embed(content, "png"), width * shrink, height * shrink
         unreviewed = sum(item.state == "unreviewed" for item in report.findings)
         yield self.parts.cover(logo, unreviewed, len(report.findings))
-        yield self.parts.summary(wording.summary_of(report))
+        yield self.parts.summary(summary.summary_of(report))
         if recommendations := report.details.get("recommendations"):
             yield self.parts.words("Recommendations", recommendations)
         elements = [row for row in report.quantities if not row["defect"]]
         for place, rows in enumerate(self._in_blocks(elements)):
             yield self.parts.condition(rows, "Condition of the elements" * (not place))
         if elements:
-            yield self.parts.remarks(wording.quantity_remarks(elements))
+            yield self.parts.remarks(summary.quantity_remarks(elements))
         questions = [(report.numbers[item.id], item) for item in report.findings if item.question]
         for place, asked in enumerate(self._in_blocks(questions)):
             yield self.parts.questions(asked, not place)
         if self._pictures.site_map and not any(item.chainage for item in report.findings):  # sections have their own
-            yield self.parts.site_map(self._place(self._pictures.site_map, "png"))
+            yield self.parts.site_map(self._embed(self._pictures.site_map, "png"))
 
     def elements(self) -> Iterator[str]:
         report = self._report
@@ -128,7 +132,7 @@ class _Writer:
         assert self._report.crack_map
         units, holes = self._report.crack_map.units[surface.number], self._report.holes.get(surface.number, [])
         for place, sheet in enumerate(self._pictures.sheets[surface.number]):
-            caption = f"Part of map {surface.number}." if place else wording.map_caption(surface, holes, units)
+            caption = f"Part of map {surface.number}." if place else map_caption(surface, holes, units)
             yield self.parts.map(
                 sheet.name, self._figure("sheet", sheet.name), caption, bool(sheet.findings or sheet.parts)
             )
@@ -137,9 +141,9 @@ class _Writer:
         survey, rows = self._report.survey, []
         for item in findings:
             change = self._report.changes.get(item.id)
-            cells = wording.cells_of(item, survey.units_of(item)) | {
+            cells = cells_of(item, survey.units_of(item)) | {
                 "number": self._report.numbers[item.id],
-                "colour": marks.as_hex(marks.STATE_COLOURS[item.condition_state]),
+                "colour": drawing.as_hex(drawing.STATE_COLOURS[item.condition_state]),
                 "where": self._where(item),
                 "change": change.kind if change else "",
             }
@@ -163,9 +167,7 @@ class _Writer:
         yield self.parts.entry(
             report.numbers[finding.id],
             finding,
-            wording.facts_of(
-                finding, units, self._where(finding) if finding.id in self._mapped or finding.chainage else None
-            ),
+            facts_of(finding, units, self._where(finding) if finding.id in self._mapped or finding.chainage else None),
             self._figure("finding", finding.id),
             change and change_words(change, units),
         )
@@ -176,7 +178,7 @@ class _Writer:
         report, survey = self._report, self._report.survey
         for place, change in enumerate(report.unlisted):
             words = change_words(change, survey.units_of(change.finding))
-            before = wording.cells_of(change.earlier[0], survey.units_of(change.finding))
+            before = cells_of(change.earlier[0], survey.units_of(change.finding))
             yield self.parts.unlisted(not place, change, before, words, self._figure("change", change.id))
         by_reason = defaultdict(list)
         for path, reason in survey.not_assessed:
@@ -184,7 +186,7 @@ class _Writer:
         not_assessed = [(", ".join(names), reason) for reason, names in by_reason.items()]
         yield self.parts.gaps(not_assessed, list(map(file_name, survey.not_joined)) if survey.frames > 1 else [])
         narrowest_px = RESOLVED_PX if any(item.pieces for item in report.findings) else NARROWEST_PX
-        yield self.parts.closing(wording.method_of(report), wording.table_words(report), narrowest_px)
+        yield self.parts.closing(summary.method_of(report), summary.table_words(report), narrowest_px)
 
 
 def _kind_of(rows: Sequence[QuantityRow]) -> str:

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from crackscout_edge.mapping.changes import Change, Comparison
 from crackscout_edge.mapping.opening import Interval
-from crackscout_edge.reports.rows import MM_PER_INCH, area_words, length_words, width_unit
+from crackscout_edge.reports.units import MM_PER_INCH, area_words, length_words, width_unit
 from crackscout_edge.survey.finding import ChangeKind
 from crackscout_edge.survey.statements import State
 from crackscout_edge.system.settings import Units

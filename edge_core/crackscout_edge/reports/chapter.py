@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-Place = Callable[[bytes, str], str]  # takes a picture and its kind, "png" or "jpeg", and returns its address
+Embed = Callable[[bytes, str], str]  # takes a picture and its kind, "png" or "jpeg", and returns its address
 
 
 class Chapter(NamedTuple):
-    blocks: Callable[[Place, bool], list[str]]  # HTML, for paper or not; a block is kept on one page if it can be
+    blocks: Callable[[Embed, bool], list[str]]  # HTML, for paper or not; a block is kept on one page if it can be
     data: object  # what it says, for JSON

@@ -15,8 +15,8 @@ from ezdxf.zoom import window
 from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.mapping.crack_map import CrackMap, MappedFinding
 from crackscout_edge.mapping.surface import Surface
-from crackscout_edge.reports import marks
-from crackscout_edge.reports.rows import size_words, width_words
+from crackscout_edge.reports.drawing import STATE_COLOURS, scale_bar
+from crackscout_edge.reports.units import size_words, width_words
 from crackscout_edge.system.settings import Units
 
 _LABELS, _NOTES, _TITLES, _PICTURES = "map labels", "map notes", "map titles", "map pictures"
@@ -40,7 +40,7 @@ def as_dxf(crack_map: CrackMap, underlays: Mapping[int, tuple[str, tuple[int, in
         drawing.layers.add(name)
     left = 0.0
     for surface in surfaces:
-        sheet = _Sheet(drawing, surface, left, crack_map.units[surface.number])
+        sheet = _Elevation(drawing, surface, left, crack_map.units[surface.number])
         sheet.add_underlay(*underlays[surface.number])
         sheet.add_title(f"{crack_map.inspection}. {surface.element or 'Surface'}, map {surface.number}")
         sheet.add_findings(crack_map.on(surface), " (pixels)" * (has_scale and surface.unit == "px"))
@@ -57,7 +57,7 @@ def plain(text: str) -> str:
     return re.sub(r"%(?=[%<])", "%{}", text).replace("^", "^ ")
 
 
-class _Sheet:
+class _Elevation:
     def __init__(self, drawing: Drawing, surface: Surface, left: float, units: Units) -> None:
         self._drawing, self._space, self._surface, self._units = drawing, drawing.modelspace(), surface, units
         self._origin, self._letter = (
@@ -85,7 +85,7 @@ class _Sheet:
     def add_title(self, words: str) -> None:
         surface, letter = self._surface, self._letter
         self._write(words + ". NO SCALE: in pixels" * (surface.unit == "px"), np.array([0, -2 * letter]), _TITLES, 2)
-        length, bar_words = marks.scale_bar(surface.size[0] / 4, surface.unit, self._units)
+        length, bar_words = scale_bar(surface.size[0] / 4, surface.unit, self._units)
         base = surface.size[1] + 3 * letter
         for line in [[0, base], [length, base]], *([[x, base - letter], [x, base]] for x in (0, length)):
             self._line(np.array(line), _TITLES)
@@ -98,7 +98,7 @@ class _Sheet:
             layer = _NO_LAYER_NAME.sub("_", finding.name)[:200] + layer_suffix
             if not self._drawing.layers.has_entry(layer):
                 self._drawing.layers.add(layer)
-            look = {"layer": layer, "true_color": rgb2int(marks.STATE_COLOURS[finding.condition_state])}
+            look = {"layer": layer, "true_color": rgb2int(STATE_COLOURS[finding.condition_state])}
             for path in item.paths_on(number):
                 is_closed = item.shapes[number].area > 0
                 line = self._space.add_lwpolyline(

@@ -9,8 +9,8 @@ from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.ingest.pixels import encode_jpeg
 from crackscout_edge.mapping.crack_map import CrackMap
 from crackscout_edge.mapping.mosaic import Reader
-from crackscout_edge.reports.close_views import draw_before_and_after, draw_finding
 from crackscout_edge.reports.contents import Report
+from crackscout_edge.reports.finding_pictures import draw_before_and_after, draw_finding
 from crackscout_edge.reports.map_sheets import PX_PER_POINT, Sheet, draw_sheet, plan_sheets
 from crackscout_edge.reports.site_map import draw_map
 from crackscout_edge.system.parallel import map_in_order

@@ -11,7 +11,9 @@ from crackscout_edge.mapping.coverage import Hole
 from crackscout_edge.mapping.crack_map import MappedFinding
 from crackscout_edge.mapping.mosaic import Reader, stitch
 from crackscout_edge.mapping.surface import Surface
-from crackscout_edge.reports import marks
+from crackscout_edge.reports import drawing
+from crackscout_edge.reports.rows import file_name
+from crackscout_edge.reports.units import area_words, length_words
 from crackscout_edge.system.settings import Units
 
 PX_PER_POINT, PAGE_POINTS = 2.2, 500
@@ -66,34 +68,45 @@ def draw_sheet(
     points = min(PAGE_POINTS, tallest * width / height, max(_LEAST_POINTS, width / surface.pixel / 1.5))
     zoom = round(points * PX_PER_POINT) / width
     picture = stitch(surface, tuple(corners.ravel().tolist()), round(width * zoom), read).copy()
-    marks.draw_paths(picture, [(hole.outline - corners[0]) * zoom for hole in holes], marks.WHITE, 2)
+    drawing.draw_paths(picture, [(hole.outline - corners[0]) * zoom for hole in holes], drawing.WHITE, 2)
     for middle in ((hole.outline.mean(axis=0) - corners[0]) * zoom for hole in holes):
-        half = marks.plate_size("gap", _PLATE_PX) / 2
-        marks.draw_plate(picture, np.r_[middle - half, middle + half], "gap", marks.WHITE)
+        half = drawing.plate_size("gap", _PLATE_PX) / 2
+        drawing.draw_plate(picture, np.r_[middle - half, middle + half], "gap", drawing.WHITE)
     for item in reversed(findings):  # the worst on top
         if boxes.intersection(np.add(item.shapes[surface.number].bounds, [0, 0, 1e-6, 1e-6]), corners.ravel()) > 0:
             paths = [(path - corners[0]) * zoom for path in item.paths_on(surface.number)]
-            marks.draw_paths(picture, paths, marks.STATE_COLOURS[item.finding.condition_state], 2)
+            drawing.draw_paths(picture, paths, drawing.STATE_COLOURS[item.finding.condition_state], 2)
     for part in sheet.parts:
         outline = (boxes.outline(np.array(part.xyxy)) - corners[0]) * zoom
-        marks.draw_paths(picture, [outline], marks.WHITE, 1)
-        marks.draw_plate(
-            picture, np.r_[outline[0], outline[0] + marks.plate_size(part.name, _PLATE_PX)], part.name, marks.WHITE
+        drawing.draw_paths(picture, [outline], drawing.WHITE, 1)
+        drawing.draw_plate(
+            picture, np.r_[outline[0], outline[0] + drawing.plate_size(part.name, _PLATE_PX)], part.name, drawing.WHITE
         )
     anchors = [(item.anchor_on(surface.number) - corners[0]) * zoom for item in sheet.findings]
-    sizes = [marks.plate_size(str(item.number), _PLATE_PX) for item in sheet.findings]
-    plates = marks.spread_out(anchors, sizes, np.array(picture.shape[1::-1]))
-    marks.draw_paths(
+    sizes = [drawing.plate_size(str(item.number), _PLATE_PX) for item in sheet.findings]
+    plates = drawing.spread_out(anchors, sizes, np.array(picture.shape[1::-1]))
+    drawing.draw_paths(
         picture,
         [np.array([at, (box[:2] + box[2:]) / 2]) for at, box in zip(anchors, plates, strict=True)],
-        marks.INK,
+        drawing.INK,
         1,
         cased=False,
     )
     for item, box in zip(sheet.findings, plates, strict=True):
-        colour = marks.STATE_COLOURS[item.finding.condition_state]
-        look = (colour, marks.INK) if item.finding.state == "confirmed" else (marks.WHITE, colour)
-        marks.draw_plate(picture, box, str(item.number), *look)
+        colour = drawing.STATE_COLOURS[item.finding.condition_state]
+        look = (colour, drawing.INK) if item.finding.state == "confirmed" else (drawing.WHITE, colour)
+        drawing.draw_plate(picture, box, str(item.number), *look)
     picture = np.pad(picture, ((0, _PLATE_PX + 6), (0, 0), (0, 0)), constant_values=255)
-    marks.draw_scale_bar(picture, 1 / zoom, surface.unit, units, _PLATE_PX)
+    drawing.draw_scale_bar(picture, 1 / zoom, surface.unit, units, _PLATE_PX)
     return picture
+
+
+def map_caption(surface: Surface, holes: Sequence[Hole], units: Units) -> str:
+    paths = [file_name(path) for path in surface.paths.values()]
+    photos = (
+        f"{len(paths):,} {'thermal ' * surface.is_thermal}photos, {paths[0]} to {paths[-1]}" if paths[1:] else paths[0]
+    )
+    size = " by ".join(length_words(side, surface.unit, units) for side in surface.size)
+    scale = f"Scale: {surface.scale_source}." if surface.scale_source else "No scale is known."
+    missed = area_words(sum(hole.area for hole in holes), surface.unit, units)
+    return f"From {photos}; {size}. {scale}" + f" No sound photo shows the gaps, of {missed} in all." * bool(holes)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats
-from crackscout_edge.reports.marks import scale_bar
+from crackscout_edge.reports.drawing import scale_bar
 from crackscout_edge.reports.road_words import amount_words, chainage_words, unit_of
 from crackscout_edge.roads.alignment import unit
 from crackscout_edge.roads.distresses import Quantity
@@ -34,7 +34,7 @@ _LABELS_PX, _AXIS_PX, _MARGIN_PX, _LETTER_PX = 122, 22, 26, 7
 _NAMES_PX = 72  # beside the map's line, for its chainages
 
 
-class Shape(NamedTuple):
+class ChartShape(NamedTuple):
     """In pixels, for letters about 13 high."""
 
     kind: Literal["line", "box", "text", "centred text"]
@@ -45,17 +45,19 @@ class Shape(NamedTuple):
     section: Section | None = None  # the one that it stands for
 
 
-def _text(x: float, y: float, words: str, colour: str = INK, *, centred: bool = False) -> Shape:
-    return Shape("centred text" if centred else "text", np.array([[x, y]]), colour, words=words)
+def _text(x: float, y: float, words: str, colour: str = INK, *, centred: bool = False) -> ChartShape:
+    return ChartShape("centred text" if centred else "text", np.array([[x, y]]), colour, words=words)
 
 
-def _box(left: float, top: float, right: float, bottom: float, colour: str, section: Section | None = None) -> Shape:
-    return Shape(
+def _box(
+    left: float, top: float, right: float, bottom: float, colour: str, section: Section | None = None
+) -> ChartShape:
+    return ChartShape(
         "box", np.array([[left, top], [max(right, left + 1.5), max(bottom, top + 1.5)]]), colour, section=section
     )
 
 
-def road_map(road: RoadSurvey, width: float, height: float) -> list[Shape]:
+def road_map(road: RoadSurvey, width: float, height: float) -> list[ChartShape]:
     """Returns the sections from above with north up, each lane to its own right of the alignment."""
     if not (road.sections and (line := road.alignment)):
         return []
@@ -75,7 +77,7 @@ def road_map(road: RoadSurvey, width: float, height: float) -> list[Shape]:
         place = [lane for lane in lanes if lane.sign == section.lane.sign].index(section.lane)
         along = np.linspace(section.from_m, section.to_m, 2 + int((section.to_m - section.from_m) * zoom / 3))
         points = at(along, section.lane.sign * (9 * place + 5) * (len(lanes) > 1))
-        shapes.append(Shape("line", points, RATING_COLOURS[section.rating], 8, section=section))
+        shapes.append(ChartShape("line", points, RATING_COLOURS[section.rating], 8, section=section))
     named: list[Floats] = []
     for chainage_m in [line.start_m, line.end_m, *(section.to_m for section in road.sections)]:
         middle, end = (at(np.array([chainage_m]), aside_px)[0] for aside_px in (0, -16))
@@ -83,16 +85,16 @@ def road_map(road: RoadSurvey, width: float, height: float) -> list[Shape]:
         if all(math.dist(label, other) > 64 for other in named):
             named.append(label)
             shapes += [
-                Shape("line", np.array([middle, end]), INK),
+                ChartShape("line", np.array([middle, end]), INK),
                 _text(label[0], label[1], chainage_words(chainage_m, road.units), centred=True),
             ]
     return shapes + _key(road, zoom, width, height)
 
 
-def _key(road: RoadSurvey, zoom: float, width: float, height: float) -> list[Shape]:
+def _key(road: RoadSurvey, zoom: float, width: float, height: float) -> list[ChartShape]:
     length_mm, words = scale_bar(1000 * width / 4 / zoom, "mm", road.units)
     end, y = 10 + length_mm / 1000 * zoom, height - 1.5 * _AXIS_PX
-    shapes = [Shape("line", np.array([[10, y], [end, y]]), INK, 2), _text(end + 6, y, f"{words}; north is up")]
+    shapes = [ChartShape("line", np.array([[10, y], [end, y]]), INK, 2), _text(end + 6, y, f"{words}; north is up")]
     x, y, used = 10.0, y + _AXIS_PX, {section.rating for section in road.sections}
     for rating, colour in RATING_COLOURS.items():
         if rating in used:
@@ -101,7 +103,7 @@ def _key(road: RoadSurvey, zoom: float, width: float, height: float) -> list[Sha
     return shapes
 
 
-def strip_chart(road: RoadSurvey, sections: Sequence[Section], width: float, height: float) -> list[Shape]:
+def strip_chart(road: RoadSurvey, sections: Sequence[Section], width: float, height: float) -> list[ChartShape]:
     """Returns one lane's consecutive sections along their chainage: ratings, a plan of the lane, and quantities."""
     if not sections:
         return []
@@ -137,7 +139,7 @@ def strip_chart(road: RoadSurvey, sections: Sequence[Section], width: float, hei
         most = max(sum(map(section.total, quantities)) for section in road.sections)  # so that all strips compare
         shapes += [
             _text(4, base - row_px / 2, f"{title} {unit_of(quantities[0], road.units)[0]}"),
-            Shape("line", np.array([[x(start_m), base], [x(end_m), base]]), MUTED),
+            ChartShape("line", np.array([[x(start_m), base], [x(end_m), base]]), MUTED),
         ]
         for section, total in zip(sections, totals, strict=True):
             left, right, words = (
@@ -155,7 +157,7 @@ def strip_chart(road: RoadSurvey, sections: Sequence[Section], width: float, hei
         if x(chainage_m) - last_px > 64:
             last_px, y = x(chainage_m), height - _AXIS_PX
             shapes += [
-                Shape("line", np.array([[last_px, y - 2], [last_px, y + 3]]), INK),
+                ChartShape("line", np.array([[last_px, y - 2], [last_px, y + 3]]), INK),
                 _text(last_px, y + 12, chainage_words(chainage_m, road.units), centred=True),
             ]
     return shapes

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from PIL.ImageColor import getrgb
 
-from crackscout_edge.reports.chapter import Chapter, Place
-from crackscout_edge.reports.road_charts import INK, MUTED, PAPER, RATING_COLOURS, Shape, road_map, strip_chart
+from crackscout_edge.reports.chapter import Chapter, Embed
+from crackscout_edge.reports.road_charts import INK, MUTED, PAPER, RATING_COLOURS, ChartShape, road_map, strip_chart
 from crackscout_edge.reports.road_listings import (
     Listing,
     change_listing,
@@ -36,12 +36,12 @@ _GROUND = 243, 244, 246
 
 def road_pages(road: RoadSurvey, changes: Sequence[SectionChange]) -> Chapter:
     data = {"sections": [section_row(road, item) for item in road.sections], "changes": list(changes)}
-    return Chapter(lambda place, paper: list(_blocks(road, changes, place, paper)), data)
+    return Chapter(lambda embed, paper: list(_blocks(road, changes, embed, paper)), data)
 
 
-def _blocks(road: RoadSurvey, changes: Sequence[SectionChange], place: Place, paper: bool) -> Iterator[str]:
-    def figure(shapes: list[Shape], height_px: int, words: str) -> str:
-        width, source = _PAPER_POINTS if paper else _SCREEN_PX, place(painted(shapes, height_px), "png")
+def _blocks(road: RoadSurvey, changes: Sequence[SectionChange], embed: Embed, paper: bool) -> Iterator[str]:
+    def figure(shapes: list[ChartShape], height_px: int, words: str) -> str:
+        width, source = _PAPER_POINTS if paper else _SCREEN_PX, embed(painted(shapes, height_px), "png")
         return f'<p><img src="{source}" alt="{words}" width="{width}" height="{width * height_px // _WIDTH_PX}"></p>'
 
     table = partial(_table, rows_to_a_block=_ROWS_TO_A_BLOCK if paper else len(road.sections) + len(LEVELS) + 1)
@@ -113,7 +113,7 @@ def _method(road: RoadSurvey) -> str:
     )
 
 
-def painted(shapes: Sequence[Shape], height_px: int) -> bytes:
+def painted(shapes: Sequence[ChartShape], height_px: int) -> bytes:
     """Returns the shapes as a PNG."""
     sheet = np.full((_SHARPNESS * height_px, _SHARPNESS * _WIDTH_PX, 3), _GROUND, np.uint8)
     for shape in shapes:

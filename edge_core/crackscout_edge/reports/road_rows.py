@@ -11,7 +11,7 @@ from crackscout_edge.roads.distresses import LEVELS, QUANTITIES, Distress, Level
 from crackscout_edge.roads.sections import Rating, RoadSurvey, Section
 from crackscout_edge.survey.statements import State
 
-Change = Literal["worse", "better", "no change", "not compared"]
+Trend = Literal["worse", "better", "no change", "not compared"]
 _NOTICEABLE_PERCENT = 2.0  # of cracking; two surveys of one day differ by less
 
 
@@ -71,7 +71,7 @@ class SectionChange(TypedDict):
     lane: str
     from_m: float
     to_m: float
-    change: Change
+    change: Trend
     before: SectionRow
     after: SectionRow
 
@@ -170,7 +170,7 @@ def section_changes(before: RoadSurvey, after: RoadSurvey) -> list[SectionChange
     ]
 
 
-def _change(before: Section, after: Section) -> Change:
+def _change(before: Section, after: Section) -> Trend:
     if before.cracking_percent is None or after.cracking_percent is None:
         return "not compared"
     cracking, potholes = (

@@ -1,19 +1,16 @@
-"""A finding as a flat record for programs, and its measures as words for people."""
+"""A finding as a flat record, for programs and spreadsheets."""
 
-import math
-from collections import Counter
-from collections.abc import Callable
 from pathlib import PureWindowsPath
 from typing import Literal, cast
 
 from typing_extensions import TypedDict
 
-from crackscout_edge.survey.finding import Chainage, ChangeKind, Finding, Width
+from crackscout_edge.reports.units import (
+    MM_PER_INCH,
+)
+from crackscout_edge.survey.finding import Chainage, ChangeKind, Finding
 from crackscout_edge.survey.statements import State
 from crackscout_edge.survey.survey import Survey
-from crackscout_edge.system.settings import Units
-
-MM_PER_INCH = 25.4
 
 Format = Literal["csv", "geojson", "kml", "html", "pdf", "dxf", "quantities"]
 
@@ -127,77 +124,3 @@ def as_row(survey: Survey, finding: Finding) -> FindingRow:
         **(finding.chainage._asdict() if finding.chainage else dict.fromkeys(Chainage._fields)),
     }
     return cast(FindingRow, {name: row[name] for name in FIELDS})
-
-
-def why_in_pixels(survey: Survey) -> str | None:
-    """Returns why the first finding without a scale has none."""
-    return next(filter(None, (finding.why_in_pixels for finding in survey.findings)), None)
-
-
-def caveats(survey: Survey) -> list[str]:
-    """Returns, in words, each reason why these findings may not be all that the frames show."""
-    words = []
-    if reasons := Counter(reason for _, reason in survey.not_assessed):
-        counts = "; ".join(f"{number:,} {reason}" for reason, number in reasons.most_common(4))
-        words.append(f"Not every frame could be assessed: {counts}.")
-    if survey.by_other_model:
-        words.append(
-            f"Another model than the current one speaks for {survey.by_other_model:,} of the {survey.frames:,} "
-            "frames, as their originals are not here."
-        )
-    return words
-
-
-def probability_words(finding: Finding) -> str:
-    """Returns a percentage, rounded down so that no doubtful finding reads as 50%."""
-    return "-" if finding.probability is None else f"{min(99, int(100 * finding.probability + 1e-6))}%"
-
-
-def length_words(length: float, unit: str, units: Units) -> str:
-    if unit == "px":
-        return f"{length:,.0f} px"
-    if units == "us":
-        inches = length / MM_PER_INCH
-        return f"{inches:.1f} in" if inches < 36 else f"{inches / 12:,.1f} ft"
-    return f"{length:.0f} mm" if length < 1000 else f"{length / 1000:,.2f} m"
-
-
-def area_words(area: float, unit: str, units: Units) -> str:
-    if unit == "px":
-        return f"{area:,.0f} px²"
-    if units == "us":
-        square_inches = area / MM_PER_INCH**2
-        return f"{square_inches:.1f} in²" if square_inches < 144 else f"{square_inches / 144:,.1f} ft²"
-    return f"{area / 100:,.1f} cm²" if area < 1e5 else f"{area / 1e6:,.2f} m²"
-
-
-def size_words(finding: Finding, units: Units) -> str:
-    measures = finding.measures
-    if measures.length is not None:
-        return length_words(measures.length, measures.unit, units)
-    if measures.area is not None:
-        return area_words(measures.area, measures.unit, units)
-    return "within " + " by ".join(length_words(side, measures.unit, units) for side in measures.box)
-
-
-def width_unit(unit: str, units: Units) -> tuple[str, float, int]:
-    """Returns the name and size of the unit that a width is given in, and its decimals."""
-    return ("px", 1, 1) if unit == "px" else ("in", MM_PER_INCH, 3) if units == "us" else ("mm", 1, 2)
-
-
-def width_words(width: Width | None, unit: str, units: Units) -> str:
-    """The interval is rounded outwards."""
-    if width is None:
-        return "not measured"
-    name, divisor, digits = width_unit(unit, units)
-
-    def show(value: float, rounding: Callable[[float], int]) -> str:
-        return f"{rounding(round(value / divisor * 10**digits, 6)) / 10**digits:.{digits}f}"
-
-    if width.best is None:
-        return f"narrower than {show(width.high, math.ceil)} {name}"
-    return f"{show(width.best, round)} {name} ({show(width.low, math.floor)} to {show(width.high, math.ceil)})"
-
-
-def exact_width_words(width_mm: float, units: Units) -> str:
-    return f"{round(width_mm / MM_PER_INCH, 4):g} in" if units == "us" else f"{round(width_mm, 4):g} mm"

@@ -9,7 +9,7 @@ import numpy as np
 from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.geometry.geodesy import east_north_m
 from crackscout_edge.ingest.capture import Capture
-from crackscout_edge.reports import marks
+from crackscout_edge.reports import drawing
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.system.settings import Units
 
@@ -47,14 +47,14 @@ def draw_map(findings: Sequence[Finding], captures: Iterable[Capture], units: Un
     for point in on_sheet(cameras):
         cv2.circle(sheet, point, 4, _TRACK, -1, cv2.LINE_AA)
     for (_, finding, _), (x, y) in reversed(list(zip(placed, on_sheet(spots), strict=True))):
-        cv2.circle(sheet, (x, y), 8, marks.STATE_COLOURS[finding.condition_state], -1, cv2.LINE_AA)
+        cv2.circle(sheet, (x, y), 8, drawing.STATE_COLOURS[finding.condition_state], -1, cv2.LINE_AA)
     numbered: list[tuple[int, int]] = []
     for (number, *_), (x, y) in zip(placed[:_NUMBERED_UP_TO], on_sheet(spots), strict=False):
         if all(abs(x - left) > 34 or abs(y - top) > 20 for left, top in numbered):  # in a crowd, the first is named
             numbered.append((x, y))
             _write(sheet, str(number), x + 11, y - 6)
     _write(sheet, f"{title}. Grey dots are the camera.", 20, 34)
-    marks.draw_scale_bar(sheet, 1000 / zoom, "mm", units, 30)
+    drawing.draw_scale_bar(sheet, 1000 / zoom, "mm", units, 30)
     return cv2.imencode(".png", sheet[..., ::-1])[1].tobytes()
 
 
@@ -71,4 +71,4 @@ def _choose_view(cameras: Floats, spots: Floats) -> tuple[Floats, str]:
 
 
 def _write(sheet: Image, text: str, x: int, y: int) -> None:
-    cv2.putText(sheet, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.7, marks.INK, 1, cv2.LINE_AA)
+    cv2.putText(sheet, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.7, drawing.INK, 1, cv2.LINE_AA)

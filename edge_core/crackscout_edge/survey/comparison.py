@@ -34,7 +34,7 @@ _OUTWARDS = np.array([-1, -1, 1, 1])
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ViewComparison:
     """What the other views say of one sighting."""
 
     counted: Bools  # the stations that no better view also shows
@@ -106,9 +106,11 @@ class _Layer:
         return np.bincount(self.member[stations], minlength=len(self.sightings))
 
 
-def compare_frame(own: FrameSightings, views: Sequence[tuple[FrameSightings, Registration]]) -> dict[int, Comparison]:
+def compare_frame(
+    own: FrameSightings, views: Sequence[tuple[FrameSightings, Registration]]
+) -> dict[int, ViewComparison]:
     """Returns each sighting's comparison, by key. It depends on nothing but the frame and its `views`."""
-    comparisons: dict[int, Comparison] = {}
+    comparisons: dict[int, ViewComparison] = {}
     for layer in own.layers:
         tally = _Tally(layer)
         tally.relate_fragments()
@@ -211,13 +213,13 @@ class _Tally:
         boxed = np.array([item.boxed for item in layer.sightings])
         self._denied_boxes |= corners.reshape(-1, 2).all(axis=1) & covered & ~boxed
 
-    def comparisons(self) -> dict[int, Comparison]:
+    def comparisons(self) -> dict[int, ViewComparison]:
         layer, ends = self._layer, np.cumsum(self._layer.sizes)[:-1]
         upheld = (2 * self._votes >= self._views) | (self._views < _QUORUM)
         denied = np.where(layer.sizes, layer.count(self._denied_stations) / layer.sizes.clip(1), self._denied_boxes)
         parts = np.split(self._counted & ~self._denied_stations, ends), np.split(upheld, ends), denied.tolist()
         return {
-            sighting.key: Comparison(counted, upheld, share, np.array(sorted(joins), JOIN))
+            sighting.key: ViewComparison(counted, upheld, share, np.array(sorted(joins), JOIN))
             for sighting, joins, counted, upheld, share in zip(layer.sightings, self._joins, *parts, strict=True)
         }
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from crackscout_edge.geometry.arrays import Bools
-from crackscout_edge.survey.comparison import ACROSS_A_GAP, MOSTLY, SIDE_BY_SIDE, Comparison
+from crackscout_edge.survey.comparison import ACROSS_A_GAP, MOSTLY, SIDE_BY_SIDE, ViewComparison
 from crackscout_edge.survey.sightings import Sighting
 
 
@@ -21,7 +21,7 @@ class Defect:
     outvoted: bool  # most of the equally good views of this place show nothing
 
     @classmethod
-    def of(cls, sightings: Iterable[Sighting], comparisons: Mapping[int, Comparison]) -> Defect:
+    def of(cls, sightings: Iterable[Sighting], comparisons: Mapping[int, ViewComparison]) -> Defect:
         members = sorted(sightings, key=lambda item: item.key)
         compared = [comparisons[item.key] for item in members]
         outvoted = all(
@@ -47,7 +47,7 @@ class _Group:
     beside: list[int]
 
 
-def group_sightings(sightings: Sequence[Sighting], comparisons: Mapping[int, Comparison]) -> list[Defect]:
+def group_sightings(sightings: Sequence[Sighting], comparisons: Mapping[int, ViewComparison]) -> list[Defect]:
     """Strongest joins first. What people joined starts out as one, and what they keep apart is never joined."""
     alive = {item.key: item for item in sightings if comparisons[item.key].denied < 1}
     sets = DisjointSet(sorted(alive))

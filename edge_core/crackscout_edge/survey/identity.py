@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from crackscout_edge.survey.comparison import Comparison
+from crackscout_edge.survey.comparison import ViewComparison
 from crackscout_edge.survey.grouping import Defect
 from crackscout_edge.survey.marks import Mark, Overlap
 from crackscout_edge.survey.sightings import Sighting
@@ -63,7 +63,7 @@ def new_id(origin: object) -> str:
 
 
 def identify(
-    defects: Sequence[Defect], issued: Sequence[Issued], comparisons: Mapping[int, Comparison]
+    defects: Sequence[Defect], issued: Sequence[Issued], comparisons: Mapping[int, ViewComparison]
 ) -> list[Identified]:
     """Gives each id to the defect on its marks. One that people spoke of stays a finding with no defect left."""
     numbers = {item.key: number for number, defect in enumerate(defects) for item in defect.sightings}
@@ -128,7 +128,10 @@ def _share_of_marks(overlaps: Sequence[Overlap]) -> float:
 
 
 def _share_on_marks(
-    defect: Defect, overlaps: Iterable[Overlap], marked_frames: Collection[str], comparisons: Mapping[int, Comparison]
+    defect: Defect,
+    overlaps: Iterable[Overlap],
+    marked_frames: Collection[str],
+    comparisons: Mapping[int, ViewComparison],
 ) -> float:
     """Returns how much of a defect's length lies on some marks. A frame without marks goes by the views that have."""
     direct: Counter[int] = Counter()

@@ -20,7 +20,7 @@ class Registration(NamedTuple):
     working_px: int  # the size of the copies that were registered, which sets its error
 
 
-class Views:
+class OverlapGraph:
     """Registered pairs, and those one step further, since most overlapping frames were never tried as a pair."""
 
     def __init__(self, registered: Mapping[tuple[str, str], Registration]) -> None:

@@ -28,7 +28,7 @@ _NINE_IN_TEN = 1.645
 _FAINTEST = 0.02
 
 
-class Appearance(NamedTuple):
+class CrackPrior(NamedTuple):
     """A prior: normal in the depth, and log-normal in the blur of lens, pixel and resampling together."""
 
     depth: float
@@ -37,7 +37,7 @@ class Appearance(NamedTuple):
     blur_spread: float
 
 
-_FILLED = Appearance(0.75, 0.1, 0.8, 0.15)
+_FILLED = CrackPrior(0.75, 0.1, 0.8, 0.15)
 
 
 class BarFits(NamedTuple):
@@ -51,7 +51,7 @@ class BarFits(NamedTuple):
 class WidthModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    open_crack: Appearance
+    open_crack: CrackPrior
     scatter: float  # the interval's margin at a width of one pixel, for all that a blurred bar does not explain
 
     def estimate(self, darkness: Floats) -> Floats:
@@ -103,7 +103,7 @@ def _bars() -> tuple[Floats, Floats, Floats]:
     return whitening, bars.reshape(-1, len(OFFSETS)).T, (bars**2).sum(axis=2)
 
 
-def _log_evidence(fits: BarFits, prior: Appearance) -> Floats:
+def _log_evidence(fits: BarFits, prior: CrackPrior) -> Floats:
     """Returns the log probability of each profile and blur given the width, with the depth integrated out."""
     variance = fits.depth_variance + prior.depth_spread**2
     depth = np.log(fits.depth_variance / variance) - (fits.depth - prior.depth) ** 2 / variance

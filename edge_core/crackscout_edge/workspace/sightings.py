@@ -11,7 +11,7 @@ import numpy as np
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.inference.second_look.appearance import Impression
-from crackscout_edge.survey.comparison import JOIN, Comparison
+from crackscout_edge.survey.comparison import JOIN, ViewComparison
 from crackscout_edge.survey.frame_survey import StoredTrace
 from crackscout_edge.survey.sightings import Sighting, unpack_trace
 from crackscout_edge.workspace.findings import dissolve_frame
@@ -29,12 +29,12 @@ class StoredSighting(NamedTuple):
     packed_comparison: bytes | None
 
     @property
-    def comparison(self) -> Comparison:
+    def comparison(self) -> ViewComparison:
         content, stations = self.packed_comparison or b"", self.sighting.stations
         denied, count = _HEADER.unpack_from(content)
         joins = np.frombuffer(content, JOIN, count, _HEADER.size)
         flags = np.unpackbits(np.frombuffer(content, np.uint8, offset=_HEADER.size + joins.nbytes)).view(bool)
-        return Comparison(flags[:stations], flags[stations : 2 * stations], denied, joins)
+        return ViewComparison(flags[:stations], flags[stations : 2 * stations], denied, joins)
 
 
 def _select(workspace: Workspace, condition: str, *parameters: object) -> list[StoredSighting]:
@@ -89,7 +89,7 @@ def save_sightings(
             )
 
 
-def save_comparisons(workspace: Workspace, frame_id: str, comparisons: Mapping[int, Comparison]) -> None:
+def save_comparisons(workspace: Workspace, frame_id: str, comparisons: Mapping[int, ViewComparison]) -> None:
     """Stores a frame's comparisons, and dissolves the clusters of just those that have changed."""
     with workspace.writing():
         for key, item in comparisons.items():

@@ -9,7 +9,7 @@ from crackscout import Review
 from crackscout.gui.state.finding_list import FindingList
 from crackscout.gui.widgets import choice, column, message, offer, row, say
 from crackscout.phrases import count, parse_positive
-from crackscout_edge.reports.rows import MM_PER_INCH
+from crackscout_edge.reports.units import MM_PER_INCH
 
 
 class FindingDetails(QWidget):

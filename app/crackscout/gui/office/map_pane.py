@@ -26,8 +26,8 @@ from crackscout.gui.widgets import (
     text,
 )
 from crackscout.phrases import count, parse_positive
-from crackscout_edge.reports import marks
-from crackscout_edge.reports.rows import MM_PER_INCH, length_words
+from crackscout_edge.reports import drawing
+from crackscout_edge.reports.units import MM_PER_INCH, length_words
 
 _CORNERS = "top left", "top right", "bottom right", "bottom left"
 
@@ -53,8 +53,8 @@ class MapPane(QWidget):
         top = row(self.surfaces, self.remarks, self.hide_button, menu_button("Square up", squaring), grow=self.remarks)
         key = [
             part
-            for state in marks.STATE_COLOURS
-            for part in (_swatch(state), text(marks.STATE_WORDS[state], wrap=False))
+            for state in drawing.STATE_COLOURS
+            for part in (_swatch(state), text(drawing.STATE_WORDS[state], wrap=False))
         ]
         hint = text("A number on white is not reviewed. Click a finding to open it.", "muted", wrap=False)
         self.setLayout(column(top, self.canvas, row(*key, STRETCH, hint), grow=self.canvas))
@@ -159,6 +159,6 @@ def _name_of(surface: Surface, crack_map: CrackMap) -> str:
 
 def _swatch(state: int | None) -> QLabel:
     patch, label = QPixmap(16, 16), QLabel()
-    patch.fill(QColor(*marks.STATE_COLOURS[state]))
+    patch.fill(QColor(*drawing.STATE_COLOURS[state]))
     label.setPixmap(patch)
     return label

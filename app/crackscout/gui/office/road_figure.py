@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QRes
 from PySide6.QtWidgets import QWidget
 
 from crackscout.gui import theme
-from crackscout_edge.reports.road_charts import INK, MUTED, PAPER, Shape
+from crackscout_edge.reports.road_charts import INK, MUTED, PAPER, ChartShape
 from crackscout_edge.roads.sections import Section
 
 _REACH_PX = 16
@@ -19,13 +19,13 @@ class RoadFigure(QWidget):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.shapes: list[Shape] = []
-        self._draw: Callable[[int, int], list[Shape]] = lambda width, height: []
+        self.shapes: list[ChartShape] = []
+        self._draw: Callable[[int, int], list[ChartShape]] = lambda width, height: []
         self._chosen: Section | None = None
         self.setAccessibleName(name)
         self.setMinimumSize(300, 250)
 
-    def show_figure(self, draw: Callable[[int, int], list[Shape]]) -> None:
+    def show_figure(self, draw: Callable[[int, int], list[ChartShape]]) -> None:
         """`draw` gives the shapes for a width and a height."""
         self._draw, self.shapes = draw, draw(self.width(), self.height())
         self.update()
@@ -62,7 +62,7 @@ class RoadFigure(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         at = np.array([event.position().x(), event.position().y()])
 
-        def distance(shape: Shape) -> float:
+        def distance(shape: ChartShape) -> float:
             if shape.kind == "box":  # anywhere in its column
                 return float(max(shape.points[0, 0] - at[0], at[0] - shape.points[1, 0], 0))
             return float(np.hypot(*(shape.points - at).T).min())
@@ -72,7 +72,7 @@ class RoadFigure(QWidget):
             self.picked.emit(nearest.section)
 
 
-def _paint(painter: QPainter, shape: Shape, colour: str) -> None:
+def _paint(painter: QPainter, shape: ChartShape, colour: str) -> None:
     points = [QPointF(*point) for point in shape.points.tolist()]
     painter.setPen(QPen(QColor(colour), shape.width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.RoundJoin))
     if shape.kind == "line":

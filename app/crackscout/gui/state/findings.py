@@ -7,15 +7,9 @@ from typing import NamedTuple, TypeAlias
 import crackscout
 from crackscout import Annotation, Box, CrackscoutError, Finding, Review, Spot, Survey, View, Workspace, get_finding
 from crackscout.gui.child import Context
-from crackscout_edge.reports.rows import (
-    caveats,
-    exact_width_words,
-    file_name,
-    probability_words,
-    size_words,
-    why_in_pixels,
-    width_words,
-)
+from crackscout_edge.reports.caveats import caveats, why_in_pixels
+from crackscout_edge.reports.rows import file_name
+from crackscout_edge.reports.units import exact_width_words, probability_words, size_words, width_words
 from crackscout_edge.system.settings import Settings, Units
 
 Edit: TypeAlias = Callable[[Workspace, int], object]  # with the inspection on show

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import crackscout
 from crackscout import Annotation, FrameDetails, FrameFinding
 from crackscout.gui.child import Context
-from crackscout_edge.reports.rows import exact_width_words, size_words, width_words
+from crackscout_edge.reports.units import exact_width_words, size_words, width_words
 
 
 class Found(NamedTuple):

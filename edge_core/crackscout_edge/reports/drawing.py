@@ -8,7 +8,7 @@ import numpy as np
 
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Floats, Image
-from crackscout_edge.reports.rows import MM_PER_INCH
+from crackscout_edge.reports.units import MM_PER_INCH
 from crackscout_edge.system.settings import Units
 
 Colour = tuple[int, int, int]

@@ -1,23 +1,14 @@
-"""A report's sentences and cells."""
+"""What a report says of the inspection as a whole: its summary, its remarks on quantities, and its method."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
 from crackscout_edge.mapping.changes import ORDER
-from crackscout_edge.mapping.coverage import Hole
 from crackscout_edge.mapping.quantities import QuantityRow
-from crackscout_edge.mapping.surface import Surface
 from crackscout_edge.reports.contents import Report
-from crackscout_edge.reports.rows import (
-    area_words,
-    exact_width_words,
-    file_name,
-    length_words,
-    size_words,
-    width_words,
-)
-from crackscout_edge.survey.finding import Finding
+from crackscout_edge.reports.finding_text import width_cell
+from crackscout_edge.reports.units import exact_width_words, length_words, size_words
 from crackscout_edge.system.settings import Units
 from crackscout_edge.system.severity import AreaTable, SeverityTable
 
@@ -39,7 +30,7 @@ def summary_of(report: Report) -> list[tuple[str, str]]:
     worst = [
         f"{report.numbers[item.id]}: {item.name}{f' in {item.element}' * bool(item.element)}, {item.counted_severity}, "
         + (
-            _width_of(item, survey.units_of(item)).partition(" (")[0] + " wide"
+            width_cell(item, survey.units_of(item)).partition(" (")[0] + " wide"
             if item.measures.max_width
             else size_words(item, survey.units_of(item))
         )
@@ -79,62 +70,6 @@ def quantity_remarks(elements: Sequence[QuantityRow]) -> list[str]:
     if lacking := sum(row["without_scale"] for row in elements):
         remarks.append(f"Findings whose photos have no scale are not counted: {lacking:,}.")
     return remarks
-
-
-def map_caption(surface: Surface, holes: Sequence[Hole], units: Units) -> str:
-    paths = [file_name(path) for path in surface.paths.values()]
-    photos = (
-        f"{len(paths):,} {'thermal ' * surface.is_thermal}photos, {paths[0]} to {paths[-1]}" if paths[1:] else paths[0]
-    )
-    size = " by ".join(length_words(side, surface.unit, units) for side in surface.size)
-    scale = f"Scale: {surface.scale_source}." if surface.scale_source else "No scale is known."
-    missed = area_words(sum(hole.area for hole in holes), surface.unit, units)
-    return f"From {photos}; {size}. {scale}" + f" No sound photo shows the gaps, of {missed} in all." * bool(holes)
-
-
-def _width_of(finding: Finding, units: Units) -> str:
-    if gauged := finding.gauged_width_mm:
-        return exact_width_words(gauged, units) + " (gauged)"
-    return width_words(finding.measures.max_width, finding.measures.unit, units) if finding.measures.length else ""
-
-
-def cells_of(finding: Finding, units: Units) -> dict[str, object]:
-    """Returns a finding as a row of its element's table."""
-    spans = finding.severity != finding.counted_severity and finding.counted_severity
-    return {
-        "id": finding.site_id,
-        "name": finding.name,
-        "state": (finding.counted_severity or finding.severity or "-") + "*" * bool(spans),
-        "width": _width_of(finding, units),
-        "size": size_words(finding, units),
-        "is_reviewed": finding.state == "confirmed",
-    }
-
-
-def facts_of(finding: Finding, units: Units, where: str | None) -> list[tuple[str, str]]:
-    measures, position, gauged, views = finding.measures, finding.position, finding.gauged_width_mm, finding.views
-    severity = f"{finding.suggested_severity} (suggested)" if finding.suggested_severity else "not rated"
-    if finding.stated_severity:
-        severity = f"{finding.stated_severity} (set by the reviewer)"
-    shape = [finding.orientation and f"{finding.orientation} in the photo", "branched" if finding.branches else None]
-    is_line = measures.length is not None
-    facts = {
-        "Severity": severity,
-        "To settle": finding.question,
-        "Gauged width": exact_width_words(gauged, units) if gauged else None,
-        "Width at the chosen place" if measures.width_was_moved else "Greatest width": (
-            width_words(measures.max_width, measures.unit, units) if is_line else None
-        ),
-        "Mean width": width_words(measures.mean_width, measures.unit, units) if measures.mean_width else None,
-        "Length" if is_line else "Area" if measures.area else "Size": ", ".join(
-            filter(None, [size_words(finding, units), *shape])
-        ),
-        "Chainage" if finding.chainage else "Map": where,
-        "Scale": measures.scale_source or "none known",
-        f"Position of the {position.of if position else ''}": position and f"{position.lat:.6f}, {position.lon:.6f}",
-        "Photo": file_name(finding.best_view.path) + (f", best of {views} views" if views > 1 else ""),
-    }
-    return [(heading, value) for heading, value in facts.items() if value]
 
 
 def method_of(report: Report) -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from crackscout_edge.mapping.changes import Change
 from crackscout_edge.mapping.crack_map import MappedFinding
 from crackscout_edge.mapping.mosaic import Reader, stitch
 from crackscout_edge.mapping.surface import Surface
-from crackscout_edge.reports import marks
+from crackscout_edge.reports import drawing
 from crackscout_edge.system.settings import Units
 
 _HEIGHT_PX, _WIDTH_PX, _GAP_PX = 340, 1100, 10
@@ -45,15 +45,15 @@ def draw_finding(surface: Surface, item: MappedFinding, units: Units, read: Read
     whole = _window(surface, box, size, read)
     outline = shape.simplify(step).buffer((_CLEARANCE_PX * step + width / 2) * (not shape.area), 3).boundary
     paths = [(np.array(ring.coords) - box[0]) / step for ring in shapely.get_parts(outline)]
-    marks.draw_paths(whole, paths, marks.STATE_COLOURS[item.finding.condition_state], 2, cased=False)
+    drawing.draw_paths(whole, paths, drawing.STATE_COLOURS[item.finding.condition_state], 2, cased=False)
     frame = (boxes.outline(detail_box.ravel()) - box[0]) / step
-    marks.draw_paths(whole, [frame], marks.WHITE, 1, cased=False)
+    drawing.draw_paths(whole, [frame], drawing.WHITE, 1, cased=False)
     detail_step = float(np.ptp(detail_box[:, 0]) / _DETAIL_WIDTH_PX)
     if measures.widest_at:
         middle = (spot - detail_box[0]) / detail_step
-        cv2.circle(detail, middle.astype(int).tolist(), round(26 + width / detail_step), marks.WHITE, 1, cv2.LINE_AA)
+        cv2.circle(detail, middle.astype(int).tolist(), round(26 + width / detail_step), drawing.WHITE, 1, cv2.LINE_AA)
     for picture, per_px in (whole, step), (detail, detail_step):
-        marks.draw_scale_bar(picture, per_px, surface.unit, units, _BAR_PX)
+        drawing.draw_scale_bar(picture, per_px, surface.unit, units, _BAR_PX)
     return _side_by_side(whole, detail)
 
 
@@ -92,14 +92,14 @@ def draw_before_and_after(change: Change, units: Units, read: Reader) -> Image |
         np.uint8
     )
     for picture in pictures:
-        marks.draw_scale_bar(picture, step * views.pixel, change.unit, units, _BAR_PX)
+        drawing.draw_scale_bar(picture, step * views.pixel, change.unit, units, _BAR_PX)
     return _side_by_side(*pictures[:: 1 if change.later else -1])
 
 
 def _warped(image: Image, to_image: Floats, size: Floats) -> Image:
     samples = max(1, round(float(np.sqrt(area_ratio(size[None] / 2, to_image)[0]))))  # to a pixel, along each side
     flags, finer = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, to_image @ np.diag([1 / samples, 1 / samples, 1])
-    warped = cv2.warpPerspective(image, finer, (size * samples).tolist(), flags=flags, borderValue=marks.WHITE)
+    warped = cv2.warpPerspective(image, finer, (size * samples).tolist(), flags=flags, borderValue=drawing.WHITE)
     return cv2.resize(warped, size.tolist(), interpolation=cv2.INTER_AREA)
 
 
