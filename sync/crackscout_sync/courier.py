@@ -15,7 +15,7 @@ from crackscout_edge.system.files import sha256, write_atomically
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.assignments import Assignment
-from crackscout_sync.device import heed, hello
+from crackscout_sync.device import apply_welcome, hello
 from crackscout_sync.enrolment import Enrolment
 from crackscout_sync.installer import Installer
 from crackscout_sync.limits import MAX_CHUNK_BYTES, MAX_MESSAGE_BYTES
@@ -35,7 +35,7 @@ def collect_answers(folder: Path, outbox: Outbox, enrolment: Enrolment) -> tuple
     for letter in sorted((_pouch(folder) / enrolment.device / "down").glob("*.letter")):
         for message, data in _read(letter, enrolment.message_key, DOWN + enrolment.device):
             if isinstance(message, Welcome):
-                heed(message, outbox, installer)
+                apply_welcome(message, outbox, installer)
             elif isinstance(message, Piece):
                 installer.take(message, data)
             elif isinstance(message, Ack) and record_answer(outbox, message):
@@ -47,7 +47,8 @@ def collect_answers(folder: Path, outbox: Outbox, enrolment: Enrolment) -> tuple
 def leave_letters(folder: Path, outbox: Outbox, enrolment: Enrolment, progress: Progress = no_progress) -> int:
     """On the device: everything owed goes onto the drive. None of it counts as delivered until an answer comes."""
     up, topic, session = _pouch(folder) / enrolment.device / "up", UP + enrolment.device, secrets.token_hex(8)
-    _write(up / _HELLO, enrolment.message_key, topic, [(hello(outbox, session, with_receipts=True), b"")])
+    greeting = hello(outbox.workspace, outbox.backlog(), session, with_receipts=True)
+    _write(up / _HELLO, enrolment.message_key, topic, [(greeting, b"")])
     owed = outbox.owed()
     for done, item in enumerate(owed, 1):
         letter = up / f"{_ORDER[item.kind]}-{item.id}.letter"

@@ -2,12 +2,14 @@
 
 import secrets
 import shutil
+import time
 from collections import Counter
 from collections.abc import Iterator
 
 from crackscout_edge.system.errors import LinkError
 from crackscout_edge.workspace import deliveries
 from crackscout_edge.workspace.bundles import current_bundle_ids
+from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync import store
 from crackscout_sync.enrolment import Enrolment
 from crackscout_sync.installer import Installer
@@ -19,10 +21,11 @@ from crackscout_sync.uploader import Uploader
 
 _HELLO_EVERY_S, _FIRST_HELLO_EVERY_S = 5.0, 1.5
 _SILENCE_S = 15.0
+_COUNTING_SHARE = 0.02  # of the time during a transfer, which matters only in a huge workspace
 
 
-def hello(outbox: Outbox, session: str, *, with_receipts: bool) -> Hello:
-    workspace, backlog = outbox.workspace, outbox.backlog()
+def hello(workspace: Workspace, backlog: store.Backlog, session: str, *, with_receipts: bool) -> Hello:
+    """Returns the message that opens a session, and that then tells the station how this device is doing."""
     report = DeviceReport(
         models=current_bundle_ids(workspace),
         assigned=store.obeyed_assignments(workspace),
@@ -35,7 +38,8 @@ def hello(outbox: Outbox, session: str, *, with_receipts: bool) -> Hello:
     return Hello(session=session, report=report, receipts=dict(receipts[: 4 * MAX_LIST_LENGTH]))
 
 
-def heed(welcome: Welcome, outbox: Outbox, installer: Installer) -> None:
+def apply_welcome(welcome: Welcome, outbox: Outbox, installer: Installer) -> None:
+    """Takes up what the station has lost, what it asks for, and the bundles that it assigns."""
     if welcome.lost:
         deliveries.mark_lost(outbox.workspace, welcome.lost)
     if welcome.wanted:
@@ -58,6 +62,8 @@ class DeviceSession:
         self._fetching: str | None = None
         self._fetch_offset = 0
         self._fetch_size: int | None = None
+        self._backlog, self._count_due = store.Backlog({}, 0), now
+        self._counted_version: object = None
         self.delivered: Counter[str] = Counter()
         self.acknowledged_bytes = self.fetched_bytes = self.expected_items = 0
 
@@ -84,9 +90,8 @@ class DeviceSession:
         if now >= self._hello_due:
             self._hello_due = now + (_HELLO_EVERY_S if self.is_welcome else _FIRST_HELLO_EVERY_S)
             self._unanswered_hellos = self._unanswered_hellos + 1 if self.is_welcome else 1
-            greeting = hello(self._outbox, self._id, with_receipts=not self.is_welcome)
-            self.expected_items = self.delivered.total() + greeting.report.waiting_items
-            yield greeting, b""
+            self._count_backlog(now)
+            yield hello(self._outbox.workspace, self._backlog, self._id, with_receipts=not self.is_welcome), b""
         if self._uploader:
             yield from self._fetches(now)
             while chunk := self._uploader.next_chunk(now):
@@ -118,13 +123,20 @@ class DeviceSession:
         if self._uploader:
             self._uploader.save_count()
 
+    def _count_backlog(self, now: float) -> None:
+        version, started = self._outbox.version(), time.thread_time()
+        if version != self._counted_version and (now >= self._count_due or self.is_idle):
+            self._backlog, self._counted_version = self._outbox.backlog(), version
+            self._count_due = now + (time.thread_time() - started) / _COUNTING_SHARE
+            self.expected_items = self.delivered.total() + sum(self._backlog.items.values())
+
     def _welcome(self, welcome: Welcome, now: float) -> None:
         self._unanswered_hellos = max(0, self._unanswered_hellos - 1)
-        heed(welcome, self._outbox, self.installer)
+        apply_welcome(welcome, self._outbox, self.installer)
         if self._uploader is None:
             self._epoch, self._hello_due = welcome.epoch, now + _HELLO_EVERY_S
             self._uploader = Uploader(self._outbox, self._id, dict(welcome.partial), self._up)
-        self._uploader.reconsider()  # also lets a new day's budget take effect
+        self._uploader.reconsider()
 
     def _fetches(self, now: float) -> Iterator[Envelope]:
         wanted = self.installer.wanted

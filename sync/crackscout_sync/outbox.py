@@ -1,6 +1,7 @@
 """What a workspace owes its station, most important first."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace import deliveries
@@ -25,6 +26,10 @@ class Outbox:
     def backlog(self) -> store.Backlog:
         """What will go sooner or later, also if today's budget is spent."""
         return store.backlog(self.workspace, everything=self.everything)
+
+    def version(self) -> object:
+        """Returns a value that differs whenever what is owed may. Compare it within one thread."""
+        return self.workspace.change_count(), self.workspace.settings.sync, date.today()  # each day has its budget
 
     def content_of(self, item: Item) -> bytes:
         stored = find_frame(self.workspace, item.frame_id)

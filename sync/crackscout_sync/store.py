@@ -1,18 +1,31 @@
 """All that sync reads from and writes to a workspace's database, apart from frames, revisions and deliveries."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timezone
+from datetime import date
+from typing import get_args
 
 from pydantic import TypeAdapter
 
-from crackscout_edge.workspace.deliveries import ABOUT_PIXELS_SQL, set_station, state_sql, station_of
+from crackscout_edge.system.dates import timestamp_now
+from crackscout_edge.workspace.deliveries import (
+    ABOUT_PIXELS_SQL,
+    Kind,
+    ids_sql,
+    set_station,
+    state_sql,
+    station_of,
+    unsettled_sql,
+)
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync.messages import Assigned, DeviceReport, Health, Item
 
 _TYPICAL_CARD_BYTES, _TYPICAL_SURVEY_BYTES = 30_000, 40_000
+_MINUTE = len("2026-06-30T12:00")  # the part of a timestamp that names its minute
 _OBEYED = TypeAdapter(dict[str, Assigned])
 
-# SQLite works a subquery out only when a row reaches it, so what has been delivered costs one look-up and no more.
+_URGENT = """select id from frames indexed by urgent_frames where instr(record, '"urgent":')"""
+
+# It reads indexes, and of a delivered item nothing more. SQLite works a subquery out only when a row reaches it.
 # Places in an inspection's top N count what has been delivered too, so the budget is not refilled as frames leave.
 # With no top N every keeper goes, and it shows what its duplicates do, so it may stand in for a best view.
 # What a restored station has lost goes again, whatever made it go the first time.
@@ -21,42 +34,42 @@ with pool as not materialized (
     select frames.id, storage, size_bytes, score, status, inspection_id, rankings.bundle_id,
         rankings.bundle_id in (select bundle_id from families) as fresh,
         frames.id in (select frame_id from revisions where {ABOUT_PIXELS_SQL}) as has_revision,
-        frames.id in requests or instr(record, '"urgent":') as requested,
+        frames.id in (select frame_id from requests union all {_URGENT}) as requested,
         frames.id in (select frame_id from evidence where iif(:top is null, is_best_kept, is_best)) as is_evidence,
-        {state_sql("original", "frames.id")} as original,
-        {state_sql("card", "frames.id")} as card
-    from frames left join rankings on rankings.frame_id = frames.id
+        frames.id in ({ids_sql("original", "lost")}) as is_lost
+    from frames indexed by frame_files left join rankings indexed by frame_scores on rankings.frame_id = frames.id
+    where frames.id not in ({ids_sql("card", "refused")})
 ), ready as not materialized (
     select * from pool where :everything or status is not null or has_revision or id in (select frame_id from claims)
-        or 'lost' in (card, original)
+        or is_lost or id in ({ids_sql("card", "lost")})
 ), best as (
     select id from (
         select id, row_number() over (
-            partition by inspection_id order by original = 'unsent', fresh desc, score desc, id
+            partition by inspection_id
+            order by {state_sql("original", "pool.id")} = 'unsent', fresh desc, score desc, id
         ) as place
-        from pool where status = 'candidate' and card != 'refused'
+        from pool where status = 'candidate'
     ) where place <= :top
 )
 select 0 as tier, 'card' as kind, id, id as frame_id, 0 as hops, {_TYPICAL_CARD_BYTES} as size,
     iif(requested, -1, status is not 'candidate') as rank, fresh, score
-from ready where card in ('unsent', 'lost')
+from ({unsettled_sql("card", "select id from frames")}) cross join ready using (id)
 union all
 select 1, 'revision', revisions.id, frame_id, hops, length(content), revisions.rowid, 0, 0
-from revisions cross join ready on ready.id = frame_id
-where {state_sql("revision", "revisions.id")} in ('unsent', 'lost') and card != 'refused'
+from ({unsettled_sql("revision", "select id from revisions")})
+cross join revisions using (id) cross join ready on ready.id = frame_id
 union all
 select 2, 'survey', id, id, 0, {_TYPICAL_SURVEY_BYTES}, 0, fresh, score
-from surveyed_frames cross join ready on id = frame_id
-where {state_sql("survey", "ready.id")} in ('unsent', 'lost') and card != 'refused'
-    and inspection_id in (select id from inspections where not is_surveying)
+from ({unsettled_sql("survey", "select frame_id as id from surveyed_frames")}) cross join ready using (id)
+where inspection_id in (select id from inspections where not is_surveying)
 union all
 select 3, 'original', id, id, 0, size_bytes,
     case when requested then 0 when has_revision then 1 when is_evidence then 2
         when status = 'candidate' then 3 else 4 end,
     fresh, score
-from ready
-where storage != 'none' and original in ('unsent', 'lost') and card != 'refused' and (
-    :everything or requested or not :spent and (original = 'lost' or :top is not 0 and (
+from ({unsettled_sql("original", "select id from frames")}) cross join ready using (id)
+where storage != 'none' and (
+    :everything or requested or not :spent and (is_lost or :top is not 0 and (
         (status = 'candidate' and (:top is null or id in best)) or has_revision or is_evidence
         or (:top is null and status = 'manual' and (
             select detection_count from predictions where (frame_id, bundle_id) = (ready.id, ready.bundle_id)
@@ -90,9 +103,10 @@ def owed_items(workspace: Workspace, *, everything: bool, budget_spent: bool, li
 
 
 def backlog(workspace: Workspace, *, everything: bool) -> Backlog:
-    query = f"select kind, count(*), sum(size) from ({_OWED}) group by kind"
-    rows = workspace.db.conn.execute(query, _choice(workspace, everything, False)).fetchall()
-    return Backlog({kind: count for kind, count, _ in rows}, sum(size for *_, size in rows))
+    counts = ", ".join(f"count(*) filter (where kind = '{kind}')" for kind in get_args(Kind))  # grouping would sort
+    query = f"select total(size), {counts} from ({_OWED})"
+    size, *numbers = workspace.db.conn.execute(query, _choice(workspace, everything, False)).fetchone()
+    return Backlog({kind: number for kind, number in zip(get_args(Kind), numbers, strict=True) if number}, int(size))
 
 
 def _choice(workspace: Workspace, everything: bool, budget_spent: bool) -> dict[str, object]:
@@ -101,11 +115,6 @@ def _choice(workspace: Workspace, everything: bool, budget_spent: bool) -> dict[
 
 def revision_text(workspace: Workspace, revision_id: str) -> str:
     return workspace.value("select content from revisions where id = ?", revision_id)
-
-
-def data_version(workspace: Workspace) -> int:
-    """Returns a number that changes whenever another connection commits, as a scan does."""
-    return workspace.value("pragma data_version")
 
 
 def enrolment_text(workspace: Workspace) -> str | None:
@@ -149,11 +158,16 @@ def bytes_per_second(workspace: Workspace) -> float:
 
 
 def save_station_contact(workspace: Workspace, measured_bytes_per_second: float) -> None:
-    """A speed of 0 leaves the last one standing."""
-    with workspace.writing():
-        workspace.set_fact("last contact", _now())
-        if measured_bytes_per_second:
-            workspace.set_fact("bytes per second", round(measured_bytes_per_second))
+    """Records that the station answers, and how fast. With a speed of 0 it writes at most once a minute.
+
+    Every commit has the scorer and each open window look at the whole workspace again.
+    """
+    now = timestamp_now()
+    if measured_bytes_per_second or (last_contact(workspace) or "")[:_MINUTE] != now[:_MINUTE]:
+        with workspace.writing():
+            workspace.set_fact("last contact", now)
+            if measured_bytes_per_second:
+                workspace.set_fact("bytes per second", round(measured_bytes_per_second))
 
 
 def health(workspace: Workspace) -> Health | None:
@@ -209,8 +223,11 @@ def revoke_device(workspace: Workspace, device: str) -> None:
 
 
 def save_device_contact(workspace: Workspace, device: str, report: DeviceReport) -> None:
-    update = "update devices set last_contact = ?, report = ? where name = ?"
-    workspace.sql(update, _now(), report.model_dump_json(), device)
+    """Records a device's report. While only its free space drifts, this writes once a minute, as on the device."""
+    update = f"""update devices set last_contact = ?1, report = ?2 where name = ?3 and (
+        substr(last_contact, 1, {_MINUTE}) is not substr(?1, 1, {_MINUTE})
+        or json_remove(report, '$.free_bytes') is not json_remove(?2, '$.free_bytes'))"""
+    workspace.sql(update, timestamp_now(), report.model_dump_json(), device)
 
 
 def pins(workspace: Workspace, device: str) -> dict[str, str]:
@@ -255,7 +272,3 @@ def issue_receipt(workspace: Workspace, epoch: str) -> int:
 def last_receipts(workspace: Workspace) -> dict[str, int]:
     """Returns the last receipt that this station remembers of each epoch."""
     return dict(workspace.sql("select id, last_receipt from epochs"))
-
-
-def _now() -> str:
-    return datetime.now(timezone.utc).isoformat(timespec="seconds")

@@ -12,7 +12,7 @@ from crackscout_sync.messages import Ack, Chunk, Envelope, Item
 from crackscout_sync.outbox import Outbox
 from crackscout_sync.pacing import SendWindow
 
-_QUEUE_LENGTH = 1000
+_QUEUE_LENGTH = 2000
 _REREAD_AFTER_S = 0.3
 _HEADER_BYTES = 450  # counted, or a run of tiny items would flood a slow link
 _COUNT_EVERY_BYTES = 256 << 10
@@ -54,7 +54,8 @@ class Uploader:
         self._awaited: set[Item] = set()  # wholly sent, not yet settled
         self._open: _Open | None = None
         self._read_at, self._stale = 0.0, True
-        self._read_version: object = None
+        self._read_version: object = None  # the database's, which only others' writes change
+        self._outbox_version: object = None
         self._reread_after_s = _REREAD_AFTER_S
         self._allowance, self._uncounted = 0.0, 0
 
@@ -63,7 +64,8 @@ class Uploader:
         return self._window.is_empty and not self._queue and not self._stale and self._read_version == self._version()
 
     def reconsider(self) -> None:
-        self._stale = True
+        """Has the order read again, unless nothing has changed since it last was."""
+        self._stale = self._stale or self._outbox_version != self._outbox.version()
 
     def next_chunk(self, now: float) -> Envelope | None:
         if not self._window.has_room(now) or not (current := self._most_important(now)):
@@ -122,7 +124,7 @@ class Uploader:
     def _reread(self, now: float) -> None:
         self.save_count()
         self._read_at, self._read_version, self._stale = now, self._version(), False
-        self._allowance = self._outbox.allowance()
+        self._outbox_version, self._allowance = self._outbox.version(), self._outbox.allowance()
         started = time.thread_time()
         owed = self._outbox.owed(_QUEUE_LENGTH + len(self._awaited))
         self._reread_after_s = max(_REREAD_AFTER_S, 10 * (time.thread_time() - started))  # for a huge workspace
@@ -137,4 +139,4 @@ class Uploader:
         self._allowance -= size
 
     def _version(self) -> object:
-        return store.data_version(self._outbox.workspace)
+        return self._outbox.workspace.data_version()

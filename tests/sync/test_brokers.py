@@ -35,7 +35,11 @@ def connect(rig, enrolment, **changes):
 def greet(link, device, name):
     link.send(
         UP + name,
-        seal(enrolment_of(device).message_key, UP + name, (hello(Outbox(device), "0" * 16, with_receipts=False), b"")),
+        seal(
+            enrolment_of(device).message_key,
+            UP + name,
+            (hello(device, Outbox(device).backlog(), "0" * 16, with_receipts=False), b""),
+        ),
     )
 
 

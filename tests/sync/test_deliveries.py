@@ -1,12 +1,16 @@
 """What counts as delivered, and to whom."""
 
+import re
+
 import numpy as np
 
 import crackscout
 from crackscout_edge.pipeline.memory_card import check_card
 from crackscout_edge.workspace import quota
 from crackscout_edge.workspace.removal import what_would_go
+from crackscout_sync import store
 from crackscout_sync.outbox import Outbox
+from tests.counting import statements_of
 from tests.sync.conversation import Conversation, joined
 from tests.sync.rig import add_photos, assert_same_content, holdings, label_one
 
@@ -60,3 +64,37 @@ def test_an_original_that_both_sides_have_lost_is_reported(workspace, tmp_path):
     quota.make_room(device, 1, 0)
     Conversation(device, restored).finish()
     assert [("restored" in reason, count) for reason, count in Outbox(device).refusals().items()] == [(True, 2)]
+
+
+def test_an_idle_session_neither_counts_its_outbox_nor_writes(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "timestamp_now", lambda: "2026-06-30T12:00:00+00:00")
+    device = joined(workspace, tmp_path / "device")
+    add_photos(device, 2, 1000, np.random.default_rng(0))
+    talk = Conversation(device, workspace).finish()
+
+    def wait(hellos):
+        for _ in range(10 * hellos):
+            talk.step()
+            store.save_station_contact(device, 0)
+
+    wait(2)
+    changes = device.change_count(), workspace.change_count()
+    with statements_of(device) as statements:
+        wait(4)
+    assert not [text for text in statements if "from frames" in text]
+    assert (device.change_count(), workspace.change_count()) == changes
+
+    label_one(device, np.random.default_rng(0))
+    wait(2)
+    assert workspace.value("select count(*) from revisions") == 1
+    assert store.devices(workspace)[0].report.waiting_items == 0
+
+
+def test_the_outbox_is_counted_without_reading_the_whole_of_a_table(workspace, scanned):
+    device = joined(workspace, scanned.root)
+    with statements_of(device) as statements:
+        assert Outbox(device).backlog().items["card"] == 14
+    plan = [step for *_, step in device.sql(f"explain query plan {statements[-1]}")]
+    steps = [step for step in plan if re.match(r"(SCAN|SEARCH) (frames|deliveries)\b", step)]
+    assert steps
+    assert not [step for step in steps if "INDEX" not in step and "PRIMARY KEY" not in step]

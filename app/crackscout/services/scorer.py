@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import logging
-import threading
 import time
 
 from crackscout_edge.inference.model import Model
 from crackscout_edge.pipeline.findings import update_findings
 from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.pipeline.rescore import rescore
+from crackscout_edge.system.parallel import BackgroundService
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.deliveries import station_of
 from crackscout_edge.workspace.frame_list import families_in_use, last_arrival
@@ -30,23 +30,14 @@ class _GivingWay(BaseException):
     """Breaks off a survey, which resumes where it was, so that new frames are scored."""
 
 
-class Scorer:
+class Scorer(BackgroundService):
     def __init__(self, workspace: Workspace) -> None:
+        super().__init__("scorer", join_within_s=5)
         self._workspace = workspace
         self._models: dict[str, Model] = {}
         self._surveyed_arrival, self._next_survey_at = 0, 0.0
         self._unreadable: set[str] = set()
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="scorer", daemon=True)
         self._finished_round_from = self._paused_until = 0.0
-
-    def __enter__(self) -> Scorer:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        self._thread.join(5)
 
     def has_caught_up_with(self, moment: float) -> bool:
         """Whether all that was stored before `moment`, on the monotonic clock, has been scored and ranked."""

@@ -74,7 +74,8 @@ def greet_station(workspace: Workspace, enrolment: Enrolment) -> Address:
     """Returns the address where the station itself answers, not only its broker. Nothing is delivered."""
     key, up, down = enrolment.message_key, UP + enrolment.device, DOWN + enrolment.device
     with closing(Link.to_first([Address.parse(text) for text in enrolment.addresses], _login(enrolment))) as link:
-        link.send(up, seal(key, up, (hello(Outbox(workspace), secrets.token_hex(8), with_receipts=False), b"")))
+        greeting = hello(workspace, Outbox(workspace).backlog(), secrets.token_hex(8), with_receipts=False)
+        link.send(up, seal(key, up, (greeting, b"")))
         deadline = time.monotonic() + _ANSWER_WITHIN_S
         while time.monotonic() < deadline:
             for _, sealed in link.receive(0.1):
@@ -98,13 +99,8 @@ class _Service:
     def __init__(
         self, outbox: Outbox, enrolment: Enrolment, scorer: Scorer, stop: threading.Event, progress: Progress
     ) -> None:
-        self._outbox, self._enrolment, self._scorer, self._stop, self._progress = (
-            outbox,
-            enrolment,
-            scorer,
-            stop,
-            progress,
-        )
+        self._outbox, self._enrolment, self._scorer = outbox, enrolment, scorer
+        self._stop, self._progress = stop, progress
         self._addresses = [Address.parse(text) for text in enrolment.addresses]
         self._changed_at = time.monotonic()  # when the scorer last got new work from this side
         self.report, self.has_been_welcome = SyncReport(), False

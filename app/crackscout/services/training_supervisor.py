@@ -6,11 +6,10 @@ import importlib.util
 import logging
 import subprocess
 import sys
-import threading
 from dataclasses import dataclass
 
 from crackscout_edge.pipeline.rounds import is_ready_to_train
-from crackscout_edge.system.parallel import lower_priority
+from crackscout_edge.system.parallel import BackgroundService, lower_priority
 from crackscout_edge.workspace import bundles, queue
 from crackscout_edge.workspace.training_lock import is_training
 from crackscout_edge.workspace.workspace import Workspace
@@ -30,22 +29,16 @@ class _Training:
     round_id: int
 
 
-class TrainingSupervisor:
+class TrainingSupervisor(BackgroundService):
     """Trains each batch once it is labelled, and resumes an interrupted training, inside its `with` block."""
 
     def __init__(self, workspace: Workspace) -> None:
+        super().__init__("trainer")
         self._workspace = workspace
         self._running: dict[str, _Training] = {}
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="trainer", daemon=True)
-
-    def __enter__(self) -> TrainingSupervisor:
-        self._thread.start()
-        return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        self._thread.join()
+        super().__exit__()
         for training in self._running.values():  # its round stays in training, and so resumes at the next start
             training.process.terminate()
             training.process.wait()

@@ -1,7 +1,8 @@
-"""Working through a long list on several threads, in bounded memory."""
+"""Threads: working through a long list in bounded memory, and services in the background."""
 
 import os
 import threading
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import psutil
+from typing_extensions import Self
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -56,3 +58,22 @@ class Budget:
             with self._changed:
                 self._taken -= amount
                 self._changed.notify_all()
+
+
+class BackgroundService(ABC):
+    """Runs `_run` on a thread of its own inside a `with` block, at whose end `_stop` is set."""
+
+    def __init__(self, name: str, join_within_s: float | None = None) -> None:
+        self._stop, self._join_within_s = threading.Event(), join_within_s
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join(self._join_within_s)
+
+    @abstractmethod
+    def _run(self) -> None: ...

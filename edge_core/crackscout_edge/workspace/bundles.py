@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crackscout_edge.inference.manifest import Manifest
+from crackscout_edge.system.dates import timestamp_now
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import sha256, write_atomically
 from crackscout_edge.workspace.workspace import Workspace
@@ -32,9 +32,8 @@ def add_bundle(workspace: Workspace, bundle: Bundle, checkpoint: bytes | None = 
     write_atomically(bundle_path(workspace, bundle.id), bundle.content)
     if checkpoint:
         write_atomically(checkpoint_path(workspace, bundle.id), checkpoint)
-    added_at = datetime.now(timezone.utc).isoformat(timespec="seconds")
-    manifest = bundle.manifest.model_dump_json()
-    workspace.sql("insert or ignore into bundles values (?, ?, ?, ?)", bundle.id, bundle.family, manifest, added_at)
+    row = bundle.id, bundle.family, bundle.manifest.model_dump_json(), timestamp_now()
+    workspace.sql("insert or ignore into bundles values (?, ?, ?, ?)", *row)
 
 
 def activate(workspace: Workspace, bundle_id: str) -> None:

@@ -15,6 +15,7 @@ Delivery = Literal["none", "card", "original"]  # the most of a frame that the o
 ABOUT_PIXELS_SQL = "kind not in ('frame', 'element')"
 _STATION = "(select value from facts where name = 'station')"
 _STATE = "case when refusal is not null then 'refused' when receipt is null then 'lost' else 'delivered' end"
+_UNDELIVERED = f"deliveries indexed by undelivered where (receipt is null or refusal is not null) and peer = {_STATION}"
 _LOST_FOR_GOOD = "the station was restored without it, and the quota has freed it here"
 
 
@@ -22,6 +23,18 @@ def state_sql(kind: Kind, item_id: str) -> str:
     """Returns SQL for the state of the item whose id is the column `item_id`: delivered, refused, lost or unsent."""
     row = f"(peer, kind, item_id) = ({_STATION}, '{kind}', {item_id})"
     return f"coalesce((select {_STATE} from deliveries where {row}), 'unsent')"
+
+
+def unsettled_sql(kind: Kind, item_ids: str) -> str:
+    """Returns a query for those ids that are unsent or lost, of the ones that the query `item_ids` selects."""
+    # In order, SQLite walks two indexes side by side, which is four times quicker than a look-up for each id.
+    return f"""{item_ids} except select item_id from deliveries
+        where (peer, kind) = ({_STATION}, '{kind}') and coalesce(receipt, refusal) is not null order by 1 limit -1"""
+
+
+def ids_sql(kind: Kind, state: Literal["refused", "lost"]) -> str:
+    """Returns a query for the ids of the few items that are in this state."""
+    return f"select item_id from {_UNDELIVERED} and kind = '{kind}' and {_STATE} = '{state}'"
 
 
 def is_delivered_sql(kind: Kind, item_id: str) -> str:
@@ -56,7 +69,7 @@ def count_deliveries(workspace: Workspace) -> dict[Delivery, int]:
             f"select item_id from deliveries where (peer, kind) = ({_STATION}, '{kind}') and {_STATE} = 'delivered'"
             for kind in ("card", "original")
         )
-        counts["card"] = workspace.value(f"select count(*) from ({cards} except {originals})")
+        counts["card"] = workspace.value(f"select count(*) from ({cards} except {originals} order by 1 limit -1)")
         counts["original"] = workspace.value(f"select count(*) from ({originals})")
     else:
         counts |= dict(workspace.sql(f"select {DELIVERY_SQL}, count(*) from frames where origin != '' group by 1"))
@@ -104,5 +117,5 @@ def retry_unreadable(workspace: Workspace, frame_id: str) -> None:
 
 def count_refusals(workspace: Workspace) -> dict[str, int]:
     """Counts the items that cannot go, by reason."""
-    query = f"select refusal, count(*) from deliveries where peer = {_STATION} and refusal is not null group by 1"
+    query = f"select refusal, count(*) from {_UNDELIVERED} and refusal is not null group by 1"
     return dict(workspace.sql(query))

@@ -75,8 +75,9 @@ def unscored_frames(workspace: Workspace, family: str, bundle_id: str) -> list[S
     """
     return _select(
         workspace,
-        f"""family = ? and storage != 'none'
-        and not exists (select 1 from predictions where frame_id = frames.id and bundle_id = ?)
+        f"""+family = ? and frames.id in (
+            select id from frames indexed by frame_files where storage != 'none'
+            except select frame_id from predictions where bundle_id = ? order by 1 limit -1)
         order by {is_delivered_sql("original", "frames.id")},
             (select score from rankings where frame_id = frames.id) desc""",
         *(family, bundle_id),

@@ -23,10 +23,15 @@ _SLACK = 0.02  # of the quota, freed beyond the need so that the next frame does
 
 
 def bytes_over(workspace: Workspace, quota_bytes: float | None, least_free_bytes: float) -> float:
-    used = workspace.value("select total(size_bytes) from frames where storage = 'copy'")
+    """Returns how many bytes must go to keep within the quota and leave enough of the disk free."""
+    over_quota = _bytes_used(workspace) - quota_bytes if quota_bytes else 0
+    return max(over_quota, least_free_bytes - shutil.disk_usage(workspace.root).free)
+
+
+def _bytes_used(workspace: Workspace) -> float:
+    originals = workspace.value("select total(size_bytes) from frames where storage = 'copy'")
     pages = workspace.value("pragma page_count") - workspace.value("pragma freelist_count")
-    used += pages * workspace.value("pragma page_size")
-    return max(used - quota_bytes if quota_bytes else 0, least_free_bytes - shutil.disk_usage(workspace.root).free)
+    return originals + pages * workspace.value("pragma page_size")
 
 
 def make_room(workspace: Workspace, quota_bytes: float | None, least_free_bytes: float) -> bool:

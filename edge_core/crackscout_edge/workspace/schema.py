@@ -394,6 +394,15 @@ when old.inspection_id != new.inspection_id
 """
 
 
+# What is owed to the station is worked out from indexes alone, which are a tenth of the size of the rows.
+_OUTBOX_INDEXES = """
+create index frame_files on frames (id, storage, size_bytes, inspection_id);
+create index urgent_frames on frames (id) where instr(record, '"urgent":');
+create index frame_scores on rankings (frame_id, status, score, bundle_id);
+create index undelivered on deliveries (peer, kind, refusal, receipt) where receipt is null or refusal is not null;
+"""
+
+
 def _run(db: Database, script: str) -> None:
     statement = ""
     for line in script.splitlines(keepends=True):  # `executescript` would commit the migration's transaction
@@ -487,3 +496,8 @@ def m015_roads(db: Database) -> None:
 @migrations()
 def m016_surfaces(db: Database) -> None:
     _run(db, _SURFACES)
+
+
+@migrations()
+def m017_outbox_indexes(db: Database) -> None:
+    _run(db, _OUTBOX_INDEXES)

@@ -105,6 +105,10 @@ class Workspace:
         """Returns a number that changes whenever another thread or process commits. Compare it within one thread."""
         return int(self.value("pragma data_version"))
 
+    def change_count(self) -> tuple[int, int]:
+        """Returns a value like `data_version`, which also changes when this thread writes."""
+        return self.data_version(), self.db.conn.total_changes
+
     def checkpoint(self) -> None:
         """Moves the write-ahead log into the database's own file, so that the folder can be copied."""
         self.sql("pragma wal_checkpoint(truncate)")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import math
 import os
-import threading
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from crackscout_edge.ingest.capture import is_position
 from crackscout_edge.ingest.tracks.nmea import fixes_of
 from crackscout_edge.ingest.tracks.track import Values
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.parallel import BackgroundService
 
 _STALE_S, _SILENCE_S = 2.0, 5.0
 _KEPT_READINGS = 4000  # a minute or more
@@ -28,10 +28,11 @@ _AUTOPILOT, _REQUEST_MESSAGE, _GLOBAL_POSITION_INT, _GIMBAL_DEVICE_ATTITUDE_STAT
 _log = logging.getLogger(__name__)
 
 
-class PositionFeed:
+class PositionFeed(BackgroundService):
     """Listens inside its `with` block. `source` is mavlink:ADDRESS or nmea:ADDRESS, with ,BAUD if it is serial."""
 
     def __init__(self, source: str) -> None:
+        super().__init__("position", join_within_s=2)
         kind, _, rest = source.partition(":")
         self._address, _, baud = rest.partition(",")
         if kind.lower() not in ("mavlink", "nmea") or not self._address or not (baud or "0").isdigit():
@@ -42,19 +43,7 @@ class PositionFeed:
             (self._mavlink, int(baud or 57600)) if kind.lower() == "mavlink" else (self._nmea, int(baud or 9600))
         )
         self._readings: deque[tuple[float, Values]] = deque(maxlen=_KEPT_READINGS)
-        self._stop, self._thread = (
-            threading.Event(),
-            threading.Thread(target=self._listen, name="position", daemon=True),
-        )
         self.problem: str | None = None
-
-    def __enter__(self) -> PositionFeed:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        self._thread.join(2)
 
     def at(self, second: float) -> Values:
         """The latest of each value at that second of the monotonic clock. An old one is worse than none."""
@@ -65,7 +54,7 @@ class PositionFeed:
             found = values | found if heard_at <= second else found
         return found
 
-    def _listen(self) -> None:
+    def _run(self) -> None:
         while not self._stop.is_set():
             try:
                 for values in self._read():
