@@ -29,15 +29,6 @@ def film(path, wall, lefts, *, blurred=(), created=None, bonnet=False, rotation=
     return path
 
 
-def gpx(path, *points):
-    """From (ISO time, lat, lon)."""
-    body = "".join(
-        f'<trkpt lat="{lat}" lon="{lon}"><ele>400</ele><time>{time}</time></trkpt>' for time, lat, lon in points
-    )
-    path.write_text(f'<gpx xmlns="http://www.topografix.com/GPX/1/1"><trk><trkseg>{body}</trkseg></trk></gpx>')
-    return path
-
-
 def clip(path, seconds=2, tags=None, *, size=(64, 48), rate=2, aspect=None):
     """A tiny video with these tags, for tests that need no picture."""
     path.parent.mkdir(parents=True, exist_ok=True)

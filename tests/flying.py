@@ -9,6 +9,8 @@ import numpy as np
 from crackscout_edge.geometry.homography import move
 from crackscout_edge.ingest.pixels import encode_jpeg
 from crackscout_edge.system.files import sha256
+from crackscout_models.synthetic import pinhole
+from crackscout_models.synthetic.pinhole import view_of
 
 FOCAL = 0.8  # of the diagonal
 
@@ -24,18 +26,7 @@ class Shot(NamedTuple):
 
 def aim(size, target, distance=1.0, yaw=0.0, pitch=0.0, roll=0.0):
     """From a photo's pixels to the wall's. At a distance of 1 and no angle, they are the same size."""
-    focal = FOCAL * math.hypot(*size)
-    turn = cv2.Rodrigues(np.radians([pitch, yaw, 0.0]))[0] @ cv2.Rodrigues(np.radians([0.0, 0.0, roll]))[0]
-    x, y, z = np.array([*target, 0]) - turn[:, 2] * distance * focal
-    rays = turn @ np.array([[1, 0, -size[0] / 2], [0, 1, -size[1] / 2], [0, 0, focal]])
-    return np.array([[-z, 0, x], [0, -z, y], [0, 0, 1]]) @ rays
-
-
-def view_of(wall, size, to_wall):
-    centres = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    warp = np.linalg.inv(centres) @ to_wall @ centres
-    return cv2.warpPerspective(wall, warp, size, flags=flags, borderValue=wall[::16, ::16].mean(axis=(0, 1)))
+    return pinhole.aim(size, FOCAL * math.hypot(*size), target, distance, (yaw, pitch, roll))
 
 
 def photograph(wall, path, size, to_wall, develop=lambda view: view):

@@ -11,6 +11,7 @@ from .api.changes import list_changes as list_changes
 from .api.demo import DemoResult as DemoResult
 from .api.demo import run_demo as run_demo
 from .api.demo import scan_simulated_flight as scan_simulated_flight
+from .api.demo import write_practice_cards as write_practice_cards
 from .api.disputes import Answer as Answer
 from .api.disputes import Dispute as Dispute
 from .api.disputes import dispute_picture as dispute_picture

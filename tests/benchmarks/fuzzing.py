@@ -24,10 +24,10 @@ with atheris.instrument_imports(include=["crackscout_edge"]):
     from crackscout_edge.labels.datasets import read_dataset
     from crackscout_edge.system.errors import BadContentError
 
+from crackscout_models.synthetic.drive import write_gpx
 from tests.edge_core.test_embedded_tracks import device, gps5, gps9
 from tests.edge_core.test_flight_logs import LOGS
 from tests.edge_core.test_tool_layouts import LAYOUTS
-from tests.filming import gpx
 from tests.labelling import HEIGHT, WIDTH, classes_of
 
 WORDS = [
@@ -67,7 +67,7 @@ def read_any_labels(folder):
 def main(kind, seconds):
     scratch = Path(tempfile.mkdtemp())
     if kind == "tracks":
-        points = gpx(scratch / "a.gpx", ("2026-05-12T08:00:00Z", 47, 8), ("2026-05-12T10:00:09+02:00", 47, 9))
+        points = write_gpx(scratch / "a.gpx", ("2026-05-12T08:00:00Z", 47, 8), ("2026-05-12T10:00:09+02:00", 47, 9))
         texts = {tool: text for tool, (text, *_) in LOGS.items()} | {"GPX": points.read_text()}
         sets, read = {tool: {"log.txt": text} for tool, text in texts.items()}, read_any_track
         sets["GoPro"] = {"gpmf": device(gps5([47, 48]), gps9([(47, 3)]))}

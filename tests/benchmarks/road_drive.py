@@ -11,7 +11,8 @@ import numpy as np
 
 import crackscout
 from crackscout_edge.roads.distresses import QUANTITIES
-from tests.roadway import Drive, scan_with_oracle, write_alignment
+from crackscout_models.synthetic.roadway import write_alignment
+from tests.roadway import Drive, scan_with_oracle
 
 DRIVES = {
     "50 km/h with a stop": Drive(length_m=400),

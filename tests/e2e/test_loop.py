@@ -4,7 +4,8 @@ import shutil
 from pathlib import Path
 
 import crackscout
-from crackscout_models.synthetic.flight import fly, write_dataset
+from crackscout_models.synthetic.drone_photo import write_dataset
+from crackscout_models.synthetic.flight import fly
 from crackscout_sync.store import listening_address
 from tests.commands import free_port, run, run_json, running, wait_until
 

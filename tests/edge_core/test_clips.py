@@ -11,8 +11,9 @@ from crackscout_edge.ingest.sources import find_media
 from crackscout_edge.ingest.tracks.formats import read_track
 from crackscout_edge.ingest.video import Clip
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_models.synthetic.drive import write_gpx
 from tests.commands import invoke
-from tests.filming import clip, gpx
+from tests.filming import clip
 
 ANDROID = {"com.android.version": "14"}
 
@@ -25,7 +26,9 @@ def drive(folder, start="07:59:00", seconds=200):
     """Its latitude, in ten-thousandths north of 47.5, is the seconds since 08:00 UTC."""
     first, eight = datetime.fromisoformat(f"2026-05-12T{start}"), datetime(2026, 5, 12, 8)
     moments = [first + timedelta(seconds=second) for second in range(0, seconds + 1, 10)]
-    return gpx(folder / "drive.gpx", *((f"{at}Z", 47.5 + (at - eight).total_seconds() / 1e4, 9.25) for at in moments))
+    return write_gpx(
+        folder / "drive.gpx", *((f"{at}Z", 47.5 + (at - eight).total_seconds() / 1e4, 9.25) for at in moments)
+    )
 
 
 def local_log(folder):

@@ -14,7 +14,8 @@ from crackscout_edge.labels.datasets import read_dataset
 from crackscout_edge.labels.yolo import read_yolo
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace.revisions import current_labels
-from crackscout_models.synthetic.flight import HEIGHT, WIDTH, write_dataset
+from crackscout_models.synthetic.drone_photo import write_dataset
+from crackscout_models.synthetic.flight import HEIGHT, WIDTH
 from tests.labelling import classes_of
 
 

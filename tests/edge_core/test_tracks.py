@@ -14,7 +14,7 @@ from crackscout_edge.ingest.tracks.nmea import read_nmea
 from crackscout_edge.ingest.tracks.srt import read_srt
 from crackscout_edge.ingest.tracks.track import Track, moment_of
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
-from tests.filming import gpx
+from crackscout_models.synthetic.drive import write_gpx
 
 REAL = {
     "dji_air2s.srt": (
@@ -145,10 +145,10 @@ def test_a_track_geotags_photos_and_a_corrected_offset_moves_them(workspace, fli
     exif = PIL.Image.Exif()
     exif.get_ifd(0x8769)[0x9003] = "2026:06:01 12:00:10"
     PIL.Image.open(flight[1].path).save(tmp_path / "phone.jpg", exif=exif)
-    track = gpx(tmp_path / "walk.gpx", ("2026-06-01T10:00:00Z", 50, 7), ("2026-06-01T10:00:20Z", 50.002, 7))
+    track = write_gpx(tmp_path / "walk.gpx", ("2026-06-01T10:00:00Z", 50, 7), ("2026-06-01T10:00:20Z", 50.002, 7))
     for offset, lat in (None, 50.001), (parse_offset("+02:00:05"), 50.0005):
         assert crackscout.scan(workspace, [tmp_path, flight[1].path], track=track, clock_offset_s=offset).geotagged == 1
         assert sorted(row["lat"] for row in crackscout.list_frames(workspace)) == pytest.approx([47, lat], abs=1e-7)
-    all_day = gpx(tmp_path / "day.gpx", ("2026-06-01T06:00:00Z", 50, 7), ("2026-06-01T16:00:00Z", 51, 7))
+    all_day = write_gpx(tmp_path / "day.gpx", ("2026-06-01T06:00:00Z", 50, 7), ("2026-06-01T16:00:00Z", 51, 7))
     with pytest.raises(CrackscoutError, match="no time zone"):
         crackscout.scan(workspace, tmp_path, track=all_day)

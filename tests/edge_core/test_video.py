@@ -8,8 +8,9 @@ import crackscout
 from crackscout_edge.ingest.recordings import recording_order
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.frames import copy_path
+from crackscout_models.synthetic.drive import write_gpx
 from tests.commands import run
-from tests.filming import RATE, WIDTH, film, gpx, wall_of
+from tests.filming import RATE, WIDTH, film, wall_of
 from tests.labelled_wall import configured
 
 
@@ -64,7 +65,7 @@ def test_clips_of_one_recording_follow_one_track_by_distance(workspace, wall, tm
         film(tmp_path / name, wall, lefts, created="2026-06-01T12:00:01Z")  # by the camera's clock, at UTC+2
     north = [(f"2026-06-01T10:00:{second:02}Z", 47 + second * 10 / 111_195, 8) for second in range(7)]
     workspace = configured(workspace, "[video]\nevery_m = 10")
-    crackscout.scan(workspace, tmp_path, track=gpx(tmp_path / "drive.gpx", *north))
+    crackscout.scan(workspace, tmp_path, track=write_gpx(tmp_path / "drive.gpx", *north))
     numbers, rows = numbers_taken(workspace)
     seconds = [1 + number / RATE + 2 * ("GX02" in row["path"]) for number, row in zip(numbers, rows, strict=True)]
     assert [(row["lat"] - 47) * 111_195 for row in rows] == pytest.approx([10 * second for second in seconds], abs=0.01)
@@ -72,7 +73,7 @@ def test_clips_of_one_recording_follow_one_track_by_distance(workspace, wall, tm
     assert {row["pass"] for row in rows} == {1}
     ids = {row["id"] for row in rows}
     with pytest.raises(CrackscoutError, match="--clock-offset"):
-        crackscout.scan(workspace, tmp_path, track=gpx(tmp_path / "other.gpx", ("2026-07-01T10:00:00Z", 47, 8)))
+        crackscout.scan(workspace, tmp_path, track=write_gpx(tmp_path / "other.gpx", ("2026-07-01T10:00:00Z", 47, 8)))
     assert {row["id"] for row in crackscout.list_frames(workspace)} == ids
 
 

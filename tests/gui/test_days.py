@@ -11,7 +11,7 @@ from skimage.graph import route_through_array
 import crackscout
 from crackscout_edge.geometry.annotation import split_instances
 from crackscout_edge.workspace.revisions import current_labels
-from crackscout_models.synthetic.flight import write_dataset
+from crackscout_models.synthetic.drone_photo import write_dataset
 from tests.commands import free_port
 from tests.driving import LEFT
 from tests.labelled_wall import configured
@@ -172,7 +172,7 @@ def test_the_simulated_flight_stays_out_of_the_users_workspace(drive, workspace)
     crew.click("Try the simulated flight")
     crew.settle()
     assert "simulated" in crew.window.windowTitle()
-    assert len(crew.window.frames.grid.ids) >= 40
+    assert len(crew.window.frames.grid.ids) == 21  # of 22, since a repeat is stacked
     crew.click("Leave")
     crew.settle()
     assert crew.window.frames.empty.isVisible()

@@ -13,7 +13,8 @@ from safetensors.torch import load
 import crackscout
 from crackscout_edge.workspace import trials
 from crackscout_models import seeds
-from crackscout_models.synthetic.flight import fly, write_dataset
+from crackscout_models.synthetic.drone_photo import write_dataset
+from crackscout_models.synthetic.flight import fly
 from tests.commands import PATIENCE_S, free_port, run
 from tests.labelled_wall import configured, label_batch
 

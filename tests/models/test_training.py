@@ -12,7 +12,7 @@ from crackscout_models import seeds
 from crackscout_models.checkpoint import load_checkpoint
 from crackscout_models.network import Network, RegionOutput, with_classes
 from crackscout_models.recipes.bridge import CLASSES
-from crackscout_models.synthetic.flight import write_dataset
+from crackscout_models.synthetic.drone_photo import write_dataset
 from crackscout_models.training.consistency import consistency, disagreement
 from crackscout_models.training.drawn import drawn_cracks
 from crackscout_models.training.loop import Schedule, fit

@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 import crackscout
-from tests.roadway import SHORT_DRIVE, scan_with_oracle, write_alignment
+from crackscout_models.synthetic.roadway import write_alignment
+from tests.roadway import SHORT_DRIVE, scan_with_oracle
 
 
 @pytest.fixture(scope="session")

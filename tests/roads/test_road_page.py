@@ -5,9 +5,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import crackscout
+from crackscout_models.synthetic.roadway import LANE_M
 from tests.driving import LEFT
 from tests.gui.conftest import drive as drive
-from tests.roadway import LANE_M, SHORT_DRIVE
+from tests.roadway import SHORT_DRIVE
 
 
 def test_a_lane_is_marked_and_its_sections_are_browsed_and_exported(drive, driven, tmp_path):

@@ -16,9 +16,11 @@ from crackscout_edge.roads.lanes import Lane
 from crackscout_edge.roads.sections import Section
 from crackscout_edge.survey.finding import Width
 from crackscout_edge.workspace.frame_edits import edit_frames
+from crackscout_models.synthetic.drive import START
+from crackscout_models.synthetic.roadway import LANE_M, ORIGIN, write_alignment
 from tests.benchmarks.road_drive import errors
 from tests.commands import invoke, invoke_json
-from tests.roadway import LANE_M, ORIGIN, SHORT_DRIVE, START, scan_with_oracle, write_alignment
+from tests.roadway import SHORT_DRIVE, scan_with_oracle
 
 NO_MOUNT = dict.fromkeys(SHORT_DRIVE.tags, "")
 

@@ -1,4 +1,4 @@
-"""The whole loop on a simulated flight, with the field and the office in one process and a real broker between."""
+"""Trying crackscout on drawn data: practice cards, a simulated flight, and the whole loop with a real broker."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,12 +13,17 @@ from crackscout.phrases import count, describe_items
 from crackscout.services.station import Station
 from crackscout.services.sync import sync
 from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.files import PathLike
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.frame_list import count_frames, list_frames
 from crackscout_edge.workspace.workspace import Workspace
-from crackscout_models.synthetic.flight import SimulatedFrame, fly, write_dataset
+from crackscout_models.synthetic.drive import PRACTICE_DRIVE
+from crackscout_models.synthetic.drone_photo import SimulatedFrame, write_dataset
+from crackscout_models.synthetic.pier_flight import fly_pier
+from crackscout_models.synthetic.roadway import write_alignment
 
 _LABELS, _STEPS = 12, 100
+_SITE, _TAGS = "Simulated bridge", {"element": "pier 2"}
 
 
 @dataclass(frozen=True)
@@ -31,20 +36,19 @@ class DemoResult:
 def run_demo(folder: Path, say: Callable[[str], None], progress: Progress = no_progress) -> DemoResult:
     """Scans, syncs, labels and retrains in a new folder, and tells each step to `say`."""
     require_trainer()
-    if folder.exists() and any(folder.iterdir()):
-        raise CrackscoutError(f"{folder} is not empty, and the demo must not mix with real data")
-    say("This flight is simulated: the wall, its cracks and the labels are all drawn. Everything else is real.")
-    flight = fly(folder / "memory-card", seed=1)
+    _require_empty(folder)
+    say("This flight is simulated: the pier, its cracks and the labels are all drawn. Everything else is real.")
+    flight = fly_pier(folder / "memory-card")
     validation, held_out = (
-        write_dataset(folder / name, fly(folder / name / "images", seed, rows=2, columns=6, mishaps=False))
+        write_dataset(folder / name, _with_cracks(fly_pier(folder / f"{name}-card", seed, mishaps=False)))
         for name, seed in (("val", 2), ("test", 3))
     )
     field, office = Workspace(folder / "field"), Workspace(folder / "office")
 
-    scans.scan(field, folder / "memory-card", site="Simulated wall", tags={"element": "south face"}, progress=progress)
-    statuses, passes = count_frames(field)["status"], len({row["pass"] for row in list_frames(field)})
+    scans.scan(field, folder / "memory-card", site=_SITE, tags=_TAGS, progress=progress)
+    statuses = count_frames(field)["status"]
     say(
-        f"1. Field: scanned {len(flight)} frames in {passes} passes: {count(statuses['candidate'], 'candidate')}, "
+        f"1. Field: scanned {len(flight)} frames: {count(statuses['candidate'], 'candidate')}, "
         f"{count(statuses['duplicate'], 'duplicate')} and {statuses['manual']} to retake."
     )
     before = evaluate(field, held_out)
@@ -65,11 +69,34 @@ def run_demo(folder: Path, say: Callable[[str], None], progress: Progress = no_p
 
 
 def scan_simulated_flight(workspace: Workspace, card: Path, progress: Progress = no_progress) -> scans.ScanReport:
-    """Draws the photos of a flight along a cracked wall into the folder `card`, and scans them."""
+    """Draws the photos of a flight over a cracked pier into the folder `card`, and scans them."""
     progress("Simulating a flight", 0, 1)
-    fly(card, seed=1, rows=4, columns=10)
-    tags = {"element": "south face", "surface": "cast concrete"}
-    return scans.scan(workspace, card, site="Simulated wall", tags=tags, progress=progress)
+    fly_pier(card)
+    return scans.scan(workspace, card, site=_SITE, tags=_TAGS, progress=progress)
+
+
+def write_practice_cards(folder: PathLike, progress: Progress = no_progress) -> list[Path]:
+    """Draws the manual's three memory cards into a new folder: two visits to a pier, and a drive along a road."""
+    _require_empty(folder := Path(folder))
+    first, second, road = cards = [folder / name for name in ("first-visit", "second-visit", "road")]
+    progress("Drawing the cards", 0, 3)
+    fly_pier(first)
+    progress("Drawing the cards", 1, 3)
+    fly_pier(second, is_second_visit=True, mishaps=False)
+    progress("Drawing the cards", 2, 3)
+    PRACTICE_DRIVE.film(road)
+    write_alignment(folder / "centre-line.geojson", PRACTICE_DRIVE.length_m)
+    return cards
+
+
+def _require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise CrackscoutError(f"{folder} is not an empty folder, and simulated data must not mix with real data")
+
+
+def _with_cracks(flight: list[SimulatedFrame]) -> list[SimulatedFrame]:
+    """Returns every other frame that shows a crack, since neighbours show much the same."""
+    return [frame for frame in flight if frame.mask.any()][::2]
 
 
 def _label_best(office: Workspace, station: Station, flight: list[SimulatedFrame], folder: Path) -> None:

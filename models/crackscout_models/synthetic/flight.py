@@ -1,18 +1,15 @@
-"""A simulated drone flight along a concrete wall: real JPEG files with EXIF, and the exact truth for each."""
+"""A simulated flight of any size along a plain wall, in small frames, for checks that must be quick."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import cv2
 import numpy as np
-import pyexiv2
 from numpy.random import Generator
 
 from crackscout_edge.geometry.arrays import Floats, Image
-from crackscout_edge.ingest.pixels import encode_jpeg
-from crackscout_edge.labels.mask_png import write_mask_png
 from crackscout_models.synthetic.cracks import draw_crack
+from crackscout_models.synthetic.drone_photo import SimulatedFrame, encode_photo
 from crackscout_models.synthetic.lookalikes import formwork
 from crackscout_models.synthetic.noise import field
 from crackscout_models.synthetic.surfaces import concrete
@@ -20,20 +17,8 @@ from crackscout_models.synthetic.surfaces import concrete
 WIDTH, HEIGHT = 640, 480
 METRES_PER_PIXEL = 0.002
 _STEP_PX, _MARGIN_PX = 480, 40
-_RANGE_M, _FOCAL_35MM = 3.0, 81  # a 1.28 m wide view
+_RANGE_M = 3.0  # a 1.28 m wide view
 _START = datetime(2026, 6, 1, 10, 0)
-_LAT, _LON, _ALT_M = 47.0, 8.0, 412.0
-
-pyexiv2.registerNs("http://www.dji.com/drone-dji/1.0/", "drone-dji")
-
-
-@dataclass(frozen=True)
-class SimulatedFrame:
-    path: Path
-    mask: Image
-    row: int
-    repeats: Path | None  # the frame that it repeats, in a hover
-    blurred: bool
 
 
 def draw_wall(rng: Generator, width: int, height: int) -> tuple[Floats, Image]:
@@ -64,20 +49,10 @@ def fly(folder: Path, seed: int, rows: int = 3, columns: int = 8, mishaps: bool 
                 image, mask = _shoot(rng, wall, truth, corner, blurred)
                 path = folder / f"SIM_{seed}_{len(frames):04d}.JPG"
                 moment = _START + timedelta(seconds=2 * len(frames))
-                path.write_bytes(_with_metadata(encode_jpeg(image, 92), moment, corner * METRES_PER_PIXEL))
+                path.write_bytes(encode_photo(image, moment, corner * METRES_PER_PIXEL, _RANGE_M))
                 frames.append(SimulatedFrame(path, mask, row, first, blurred))
                 first = first or path
     return frames
-
-
-def write_dataset(folder: Path, frames: list[SimulatedFrame]) -> Path:
-    """The frames with their truth, as images/ and masks/."""
-    for part in ("images", "masks"):
-        (folder / part).mkdir(parents=True, exist_ok=True)
-    for frame in frames:
-        (folder / "images" / frame.path.name).write_bytes(frame.path.read_bytes())
-        write_mask_png(folder / "masks" / f"{frame.path.stem}.png", frame.mask)
-    return folder
 
 
 def _shoot(rng: Generator, wall: Floats, truth: Image, corner: Floats, blurred: bool) -> tuple[Image, Image]:
@@ -87,30 +62,3 @@ def _shoot(rng: Generator, wall: Floats, truth: Image, corner: Floats, blurred: 
     view = cv2.GaussianBlur(view, (0, 0), 4) if blurred else view
     image = np.clip(view + rng.normal(0, 0.8, (HEIGHT, WIDTH, 1)), 0, 255).astype(np.uint8)
     return image, cv2.warpAffine(truth, warp, (WIDTH, HEIGHT), flags=cv2.INTER_NEAREST)
-
-
-def _with_metadata(jpeg: bytes, moment: datetime, offset_m: Floats) -> bytes:
-    lon = _LON + offset_m[0] / (111_195 * np.cos(np.radians(_LAT)))
-    with pyexiv2.ImageData(jpeg) as image:
-        image.modify_exif(
-            {
-                "Exif.Image.Make": "crackscout",
-                "Exif.Image.Model": "simulator",
-                "Exif.Photo.DateTimeOriginal": f"{moment:%Y:%m:%d %H:%M:%S}",
-                "Exif.Photo.FocalLengthIn35mmFilm": str(_FOCAL_35MM),
-                "Exif.GPSInfo.GPSLatitude": f"{round(_LAT * 1e7)}/10000000 0/1 0/1",
-                "Exif.GPSInfo.GPSLatitudeRef": "N",
-                "Exif.GPSInfo.GPSLongitude": f"{round(lon * 1e7)}/10000000 0/1 0/1",
-                "Exif.GPSInfo.GPSLongitudeRef": "E",
-                "Exif.GPSInfo.GPSAltitude": f"{round(100 * (_ALT_M - offset_m[1]))}/100",
-            }
-        )
-        image.modify_xmp(
-            {
-                "Xmp.drone-dji.RelativeAltitude": f"{12 - offset_m[1]:+.2f}",
-                "Xmp.drone-dji.GimbalYawDegree": "+0.0",
-                "Xmp.drone-dji.GimbalPitchDegree": "+0.0",
-                "Xmp.drone-dji.LRFTargetDistance": str(_RANGE_M),
-            }
-        )
-        return bytes(image.get_bytes())
