@@ -21,6 +21,7 @@ from crackscout_edge.labels.round_trip import restore
 from crackscout_edge.labels.sidecar import SIDECAR_NAME
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace.revisions import Labelling, current_labels, save_label
+from tests.counting import frames_read
 from tests.labelling import HEIGHT, WIDTH, Office, block, box, classes_of, write_photo
 
 FORMATS = ["coco", "yolo", "voc", "labelme", "masks"]
@@ -196,3 +197,46 @@ def test_detections_return_as_what_the_labeller_saw_and_displace_no_label(scanne
     annotations = [item for labelling in current_labels(scanned).values() for item in labelling.label.annotations]
     assert annotations
     assert not any(item.mask for item in annotations)
+
+
+def test_an_import_reads_only_the_frames_that_it_labels_and_none_of_their_files(tmp_path):
+    office = Office(tmp_path, dict.fromkeys(f"pier ({number}).jpg" for number in range(30)))
+    shutil.rmtree(office.workspace.root / "frames")  # as when they were scanned in place, on a drive that is away
+    (labels := tmp_path / "set" / "labels").mkdir(parents=True)
+    (labels / "classes.txt").write_text("pothole\n")
+    for name in "pier (1)", "0badcafe-pier_2", f"pier (3)_{office.ids()['pier (3).jpg'][:12]}":
+        (labels / f"{name}.txt").write_text("0 0.5 0.5 0.2 0.2\n")
+    with frames_read() as parsed:
+        assert office.take(labels.parent).labels == {"train": 3}
+    assert parsed.call_count == 2 * 3
+    assert [number for number in range(30) if office[f"pier ({number}).jpg"]] == [1, 2, 3]
+
+
+def yolo_set(root, lines_by_image):
+    for name, line in lines_by_image.items():
+        write_photo(root / "images" / name, seed="one picture")
+        (label := (root / "labels" / name).with_suffix(".txt")).parent.mkdir(parents=True, exist_ok=True)
+        label.write_text(line)
+    (root / "classes.txt").write_text("pothole\n")
+    return root
+
+
+def test_a_refused_dataset_leaves_no_file_behind(tmp_path):
+    office = Office(tmp_path, {})
+    with pytest.raises(BadContentError, match="class 7 has no name"):
+        office.take(yolo_set(tmp_path / "set", {"a.jpg": "0 .5 .5 .2 .2", "b.png": "7 .5 .5 .2 .2"}))
+    assert not list(office.workspace.root.glob("frames/*/*"))
+
+
+def test_one_picture_in_two_new_files_does_not_both_train_and_validate(tmp_path):
+    root = yolo_set(tmp_path / "set", dict.fromkeys(["train/a.jpg", "val/b.jpg"], "0 .5 .5 .2 .2"))
+    with (root / "images/val/b.jpg").open("ab") as file:
+        file.write(b"other metadata")
+    assert Office(tmp_path, {}).take(root).labels == {"val": 1}
+
+
+def test_a_lone_coco_file_is_written_over_only_when_asked(office, tmp_path):
+    (out := tmp_path / "corrected.json").write_text("a week of work")
+    with pytest.raises(CrackscoutError, match="--replace"):
+        office.export("coco", out)
+    assert out.read_text() == "a week of work"

@@ -12,6 +12,7 @@ import pytest
 import crackscout
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.ingest.pixels import encode_jpeg
+from crackscout_edge.ingest.sources import find_images
 from crackscout_edge.labels.label import Label
 from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.selection.duplicates import Content, find_keepers
@@ -171,3 +172,15 @@ def test_ranking_only_what_changed_equals_ranking_everything(scanned, flight, se
     rank(scanned, seed)
     assert list(crackscout.list_frames(scanned)) == stepwise
     assert crackscout.status(scanned)["status"] == Counter(row["status"] for row in stepwise)
+
+
+def test_labelled_frames_are_not_checked_for_repeats_of_each_other(workspace, card, tmp_path):
+    shutil.copytree(card, tmp_path / "set", ignore=shutil.ignore_patterns("masks"))
+    (tmp_path / "set/classes.txt").write_text("crack\n")
+    for photo in find_images([tmp_path / "set"]):
+        photo.with_suffix(".txt").write_text("0 0.5 0.5 0.2 0.2\n")
+    assert crackscout.import_labels(workspace, tmp_path / "set").new_frames == 14
+    assert (workspace.value("select count(*) from rankings"), workspace.value("select count(*) from matches")) == (
+        14,
+        0,
+    )

@@ -19,9 +19,17 @@ from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.ingest.sources import find_images
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files, exported_classes
-from crackscout_edge.labels.folders import IMAGE_FOLDERS, image_beside, look_up, photo_named, split_named, subfolder
+from crackscout_edge.labels.folders import (
+    IMAGE_FOLDERS,
+    Photos,
+    image_beside,
+    look_up,
+    photo_named,
+    split_named,
+    subfolder,
+)
 from crackscout_edge.labels.label import Label
-from crackscout_edge.labels.sidecar import Sent, index_by_stem, photos_as_sent
+from crackscout_edge.labels.sidecar import PhotosAsExported, Sent, index_by_stem
 from crackscout_edge.labels.turned_boxes import is_upright_box, turned
 from crackscout_edge.labels.void import IGNORE
 from crackscout_edge.system.errors import BadContentError
@@ -87,7 +95,7 @@ def is_coco(path: Path) -> bool:
     return bool(re.search(r'"(images|annotations)"\s*:\s*\[', read_text(path)))
 
 
-def read_coco(path: Path, photos: Mapping[str, Path]) -> list[DatasetFile]:
+def read_coco(path: Path, photos: Photos) -> list[DatasetFile]:
     """An image is looked for beside the file, and then by its id or stem among `photos`."""
     try:
         document = _Document.model_validate_json(read_text(path))
@@ -116,7 +124,7 @@ def read_coco(path: Path, photos: Mapping[str, Path]) -> list[DatasetFile]:
     elsewhere = cache(partial(_images_near, path))
     part = path.stem.rpartition("_")[2]  # instances_val.json describes the folder val
     records = index_by_stem(document.crackscout)
-    photos = photos_as_sent(photos, records)
+    photos = PhotosAsExported(photos, records)
     files = []
     for image in document.images:
         stem = PureWindowsPath(image.file_name).stem.casefold()

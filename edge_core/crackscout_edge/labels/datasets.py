@@ -12,11 +12,18 @@ from crackscout_edge.ingest.sources import IMAGE_SUFFIXES, walk_files
 from crackscout_edge.labels.class_lists import is_class_list
 from crackscout_edge.labels.coco import is_coco, read_coco
 from crackscout_edge.labels.dataset_file import DatasetFile
-from crackscout_edge.labels.folders import IMAGE_FOLDERS, images_by_stem, look_up, split_named, subfolder
+from crackscout_edge.labels.folders import (
+    IMAGE_FOLDERS,
+    Photos,
+    look_up,
+    own_photos_or,
+    split_named,
+    subfolder,
+)
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.labels.labelme import is_labelme, read_labelme
 from crackscout_edge.labels.mask_png import image_stem_of, read_mask_pngs
-from crackscout_edge.labels.sidecar import SIDECAR_NAME, Sent, photos_as_sent, read_sidecar
+from crackscout_edge.labels.sidecar import SIDECAR_NAME, PhotosAsExported, Sent, read_sidecar
 from crackscout_edge.labels.voc import listed_splits, read_voc
 from crackscout_edge.labels.yolo import is_yolo, read_yolo
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
@@ -39,7 +46,7 @@ _SAMPLED_FILES = 100
 _DEEPEST = 3  # folders below the one given, as a zip often wraps its content in one or two
 
 
-def read_dataset(path: Path, classes: Classes, known_photos: Mapping[str, Path] | None = None) -> Dataset:
+def read_dataset(path: Path, classes: Classes, known_photos: Photos | None = None) -> Dataset:
     """`known_photos`, by lower-case stem, id or pixel hash, stand in for images that the dataset does not include."""
     if not path.exists():
         raise CrackscoutError(f"{path} does not exist")
@@ -47,7 +54,7 @@ def read_dataset(path: Path, classes: Classes, known_photos: Mapping[str, Path] 
     root = path.parent if path.is_file() else path
     if path.suffix.lower() == ".json":
         records = read_sidecar(root)
-        known = photos_as_sent(known, records)
+        known = PhotosAsExported(known, records)
         files = _with_records(read_labelme([path], known) if is_labelme(path) else read_coco(path, known), records, {})
     else:
         if not (files := _read_tree(root, classes, known)) and root.name.casefold() in IMAGE_FOLDERS:
@@ -61,7 +68,7 @@ def read_dataset(path: Path, classes: Classes, known_photos: Mapping[str, Path] 
     return dataset
 
 
-def _read_tree(root: Path, classes: Classes, known: Mapping[str, Path]) -> list[DatasetFile]:
+def _read_tree(root: Path, classes: Classes, known: Photos) -> list[DatasetFile]:
     """Reads the folders of the highest level that holds labels, and below that only those named for a split."""
     level = [root]
     for _ in range(_DEEPEST + 1):
@@ -110,17 +117,16 @@ def _split_by_folders(file: DatasetFile, root: Path) -> Split | None:
     return next(filter(None, map(split_named, reversed((*own_name, *folders)))), None)
 
 
-def _read_folder(folder: Path, classes: Classes, known: Mapping[str, Path]) -> list[DatasetFile]:
+def _read_folder(folder: Path, classes: Classes, known: Photos) -> list[DatasetFile]:
     images, labels, top = subfolder(folder, *IMAGE_FOLDERS), subfolder(folder, *_LABEL_FOLDERS), folder
     if folder.parent.name.casefold() in IMAGE_FOLDERS and (above := subfolder(folder.parents[1], *_LABEL_FOLDERS)):
         # One split of images/val and labels/val.
         images, labels, top = folder, subfolder(above, folder.name.casefold()), above.parent
     records = read_sidecar(top)
-    known = photos_as_sent(known, records)
+    known = PhotosAsExported(known, records)
     files = _read_layout(folder, images, labels, classes, known)
     if coloured := subfolder(folder, "segmentationclasspng", "segmentationclass"):
-        photos = (images_by_stem(images) if images else {}) or known
-        files = _join_boxes_and_masks(files, read_mask_pngs(photos, coloured, classes.segments))
+        files = _join_boxes_and_masks(files, read_mask_pngs(own_photos_or(images, known), coloured, classes.segments))
     return _with_records(files, records, listed_splits(top))
 
 
@@ -134,7 +140,7 @@ def _with_records(
 
 
 def _read_layout(
-    folder: Path, images: Path | None, labels: Path | None, classes: Classes, known: Mapping[str, Path]
+    folder: Path, images: Path | None, labels: Path | None, classes: Classes, known: Photos
 ) -> list[DatasetFile]:
     defects = [kind.name for kind in classes.defects]
     if darknet := sorted(folder.glob("obj_*_data")):
@@ -150,7 +156,7 @@ def _read_layout(
     if labels and kind == ".txt":
         return read_yolo(images, labels, known, defects)
     if labels and kind == ".png":
-        return read_mask_pngs((images_by_stem(images) if images else {}) or known, labels, classes.segments)
+        return read_mask_pngs(own_photos_or(images, known), labels, classes.segments)
     places = {place for place in (folder, labels, images) if place}
     documents = sorted(document for place in places for document in place.glob("[!.]*.[jJ][sS][oO][nN]"))
     return _read_documents(documents, known)
@@ -195,7 +201,7 @@ def _flat_layout(folder: Path) -> tuple[Path | None, Path] | None:
     )
 
 
-def _read_documents(documents: list[Path], known: Mapping[str, Path]) -> list[DatasetFile]:
+def _read_documents(documents: list[Path], known: Photos) -> list[DatasetFile]:
     kinds = {document: is_labelme(document) for document in documents}
     files = read_labelme([document for document in documents if kinds[document]], known)
     return files + [

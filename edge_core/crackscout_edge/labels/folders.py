@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 from urllib.parse import unquote
 
 from crackscout_edge.ingest.sources import find_images, walk_files
@@ -13,10 +13,19 @@ from crackscout_edge.labels.label import Split
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import read_text
 
-Found = TypeVar("Found")
+Found = TypeVar("Found", covariant=True)
 _SPLITS: dict[Split, str] = {"train": "train(ing)?", "val": "val(id|idation)?", "test": "test(ing)?"}
 IMAGE_FOLDERS = ("images", "jpegimages", "img", "image", "imgs", "img_dir", "photos")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
+
+
+class Lookup(Protocol[Found]):
+    """A dictionary, or anything else that finds by name without having to list every name."""
+
+    def get(self, name: str, /) -> Found | None: ...
+
+
+Photos = Lookup[Path]  # by lower-case stem; a workspace's also by frame id and pixel hash
 
 
 def split_named(name: str) -> Split | None:
@@ -57,14 +66,14 @@ def files_by_stem(folder: Path, suffix: str) -> dict[str, Path]:
     return by_stem((path for path in walk_files(folder) if path.suffix.lower() == suffix), folder)
 
 
-def look_up(stem: str, table: Mapping[str, Found]) -> Found | None:
+def look_up(stem: str, table: Lookup[Found]) -> Found | None:
     """By a lower-case stem that a tool may have put in a folder, quoted, given a prefix or left its suffix."""
     name = re.sub(r"\.(jpe?g|png|tiff?)$", "", unquote(stem.rpartition("/")[2]).casefold())
     spellings = (stem, stem.rpartition("/")[2], name, _UPLOAD_PREFIX.sub("", name))
-    return next((table[spelling] for spelling in spellings if spelling in table), None)
+    return next(filter(None, map(table.get, spellings)), None)
 
 
-def photo_named(stem: str, photos: Mapping[str, Path], source: Path) -> Path:
+def photo_named(stem: str, photos: Photos, source: Path) -> Path:
     if found := look_up(stem, photos):
         return found
     raise BadContentError(f"{source} labels {stem!r}, which is neither in the dataset nor one frame of the workspace")
@@ -74,6 +83,11 @@ def with_bare_names(photos: Mapping[str, Path]) -> dict[str, Path]:
     """Returns photos by stem, and also by their name without its folders, where only one has that."""
     uses = Counter(stem.rpartition("/")[2] for stem in photos)
     return {name: photo for stem, photo in photos.items() if uses[name := stem.rpartition("/")[2]] == 1} | dict(photos)
+
+
+def own_photos_or(images: Path | None, known: Photos) -> Photos:
+    """Returns the dataset's own images or, if it came without any, the workspace's frames."""
+    return with_bare_names(images_by_stem(images) if images else {}) or known
 
 
 def as_uploaded(stem: str) -> str:
@@ -92,9 +106,7 @@ class Pairs(NamedTuple):
         return (f"images without a label file were skipped ({bare:,})",) if bare else ()
 
 
-def pair(
-    labels: Mapping[str, Path], images: Path | None, known: Mapping[str, Path], is_label: Callable[[Path], bool]
-) -> Pairs:
+def pair(labels: Mapping[str, Path], images: Path | None, known: Photos, is_label: Callable[[Path], bool]) -> Pairs:
     """Pairs label files with the dataset's own images or, if it came without any, with the workspace's frames.
 
     A few label files may have lost their images, but if half have, the names are wrong.

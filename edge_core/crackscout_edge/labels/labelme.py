@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
@@ -22,7 +22,7 @@ from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.class_lists import listed_classes
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files, exported_classes
-from crackscout_edge.labels.folders import image_beside, look_up, photo_named
+from crackscout_edge.labels.folders import Photos, image_beside, look_up, photo_named
 from crackscout_edge.labels.label import Label
 from crackscout_edge.labels.mask_png import encode_png
 from crackscout_edge.system.errors import BadContentError
@@ -56,7 +56,7 @@ def is_labelme(path: Path) -> bool:
     return bool(re.search(r'"imagePath"|"shapes"\s*:', read_text(path)))
 
 
-def read_labelme(paths: Sequence[Path], photos: Mapping[str, Path]) -> list[DatasetFile]:
+def read_labelme(paths: Sequence[Path], photos: Photos) -> list[DatasetFile]:
     """Their classes are those of a list such as labels.txt, or else all that they use."""
     documents = {}
     for path in paths:  # only whether it has an image inside is kept, as all of them would not fit in memory
@@ -67,9 +67,7 @@ def read_labelme(paths: Sequence[Path], photos: Mapping[str, Path]) -> list[Data
     return [_read_file(path, document, classes, photos) for path, document in documents.items()]
 
 
-def _read_file(
-    path: Path, document: _Document, classes: tuple[str, ...] | None, photos: Mapping[str, Path]
-) -> DatasetFile:
+def _read_file(path: Path, document: _Document, classes: tuple[str, ...] | None, photos: Photos) -> DatasetFile:
     """The copy of the image inside the file comes last, because labelme compresses it anew."""
     stem = PureWindowsPath(document.image_path).stem.casefold()
     renamed = path.stem + PureWindowsPath(document.image_path).suffix  # with its image, after it was labelled

@@ -20,7 +20,7 @@ from crackscout_edge.ingest.pixels import MAX_PIXELS
 from crackscout_edge.labels.class_lists import ClassList, Colours, find_class_list
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files
-from crackscout_edge.labels.folders import images_by_stem, look_up, nearby_folders, photo_named, with_bare_names
+from crackscout_edge.labels.folders import Photos, images_by_stem, look_up, nearby_folders, photo_named
 from crackscout_edge.labels.label import Label
 from crackscout_edge.labels.void import IGNORE, is_background, is_ignored
 from crackscout_edge.system.errors import BadContentError
@@ -50,7 +50,7 @@ class _Legend:
 
 
 def read_mask_pngs(
-    photos: Mapping[str, Path], masks: Path, default_names: tuple[str, ...], files: Mapping[str, Path] | None = None
+    photos: Photos, masks: Path, default_names: tuple[str, ...], files: Mapping[str, Path] | None = None
 ) -> list[DatasetFile]:
     """Value 1 is the first listed class after the background, else the first of `default_names`.
 
@@ -66,7 +66,7 @@ def read_mask_pngs(
     is_clear = len(names) == 1 or (listed and listed.file.parent in nearby_folders(masks)[:2])
     source = listed.file if listed else "the model's order, as no list names them"
     notes = () if is_clear else (f"the masks' values were taken as {order}, from {source}",)
-    photos, found = with_bare_names(photos), []
+    found = []
     for stem, mask in files.items():
         stem = stem if look_up(stem, photos) else image_stem_of(stem)
         read_label = partial(_read_label, mask, legend, classes)

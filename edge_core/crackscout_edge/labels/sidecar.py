@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, model_validator
 
 from crackscout_edge.labels.exported import Exported
+from crackscout_edge.labels.folders import Photos
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import read_text
@@ -61,7 +63,14 @@ def encode_sidecar(records: Iterable[Sent]) -> bytes:
     return "".join(f"{record.model_dump_json()}\n" for record in records).encode()
 
 
-def photos_as_sent(known: Mapping[str, Path], records: Mapping[str, Sent]) -> dict[str, Path]:
-    """A name that was exported means the frame that went out under it, and never a namesake."""
-    found = {stem: known.get(record.frame_id) or known.get(record.pixel_hash) for stem, record in records.items()}
-    return {name: path for name, path in {**known, **found}.items() if path}
+@dataclass(frozen=True)
+class PhotosAsExported:
+    """Known photos, among which an exported name means the frame that went out under it, and never a namesake."""
+
+    known: Photos
+    records: Mapping[str, Sent]
+
+    def get(self, name: str, /) -> Path | None:
+        if record := self.records.get(name):
+            return self.known.get(record.frame_id) or self.known.get(record.pixel_hash)
+        return self.known.get(name)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,7 +16,7 @@ from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.class_lists import listed_classes
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files, exported_classes
-from crackscout_edge.labels.folders import files_by_stem, pair, read_lines, split_named, subfolder
+from crackscout_edge.labels.folders import Photos, files_by_stem, pair, read_lines, split_named, subfolder
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.labels.turned_boxes import is_upright_box, turned
 from crackscout_edge.system.errors import BadContentError
@@ -25,7 +25,7 @@ from crackscout_edge.system.files import read_text
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 
 
-def read_voc(images: Path | None, annotations: Path, known: Mapping[str, Path] | None = None) -> list[DatasetFile]:
+def read_voc(images: Path | None, annotations: Path, known: Photos | None = None) -> list[DatasetFile]:
     """An image without an XML file has not been labelled."""
     pairs = pair(files_by_stem(annotations, ".xml"), images, known or {}, lambda _: True)
     classes = listed_classes(annotations) or _classes_used(pairs.labels.values())

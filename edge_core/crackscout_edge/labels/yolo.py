@@ -1,7 +1,7 @@
 """YOLO: one text file per image, with a box or a polygon on each line."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.class_lists import find_class_list, is_class_list
 from crackscout_edge.labels.dataset_file import DatasetFile
 from crackscout_edge.labels.exported import Exported, Files, exported_classes
-from crackscout_edge.labels.folders import files_by_stem, pair
+from crackscout_edge.labels.folders import Photos, files_by_stem, pair
 from crackscout_edge.labels.label import Label, Route
 from crackscout_edge.labels.turned_boxes import box_round, is_parallelogram, is_upright_box
 from crackscout_edge.system.errors import BadContentError
@@ -37,7 +37,7 @@ class _Dialect(NamedTuple):
 
 
 def read_yolo(
-    images: Path | None, labels: Path, known: Mapping[str, Path] | None = None, default_names: Sequence[str] = ()
+    images: Path | None, labels: Path, known: Photos | None = None, default_names: Sequence[str] = ()
 ) -> list[DatasetFile]:
     """An image without a text file shows nothing, as YOLO's own tools read it, unless a text file has no image."""
     texts = {stem: text for stem, text in files_by_stem(labels, ".txt").items() if not is_class_list(text)}

@@ -25,14 +25,15 @@ def geotag(
         raise CrackscoutError("the track counts seconds from its start, and photos need one with dates and times")
     offset = find_clock_offset(track, [moment for _, moment in wanting]) if clock_offset_s is None else clock_offset_s
     notes = [f"for the photos, {describe_offset(offset)}"] if offset and clock_offset_s is None else []
-    with workspace.writing():
-        count = sum(place(workspace, stored, track.at(second_on(track, moment) - offset)) for stored, moment in wanting)
+    fixes = [(stored, track.at(second_on(track, moment) - offset)) for stored, moment in wanting]
+    count = place(workspace, fixes)
     if count < len(wanting):
         notes.append(f"the track has no position at the time of {len(wanting) - count:,} of the photos")
     return count, notes
 
 
-def place(workspace: Workspace, stored: StoredFrame, values: Values) -> bool:
-    if (capture := placed(stored.frame.capture, values)) != stored.frame.capture:
-        edit_frames(workspace, {stored.frame.id: {"capture": capture}})
-    return capture.from_track
+def place(workspace: Workspace, fixes: Iterable[tuple[StoredFrame, Values]]) -> int:
+    """Gives each frame its values from a track, and returns how many now have a position from one."""
+    captures = [(stored.frame, placed(stored.frame.capture, values)) for stored, values in fixes]
+    edit_frames(workspace, {frame.id: {"capture": new} for frame, new in captures if new != frame.capture})
+    return sum(new.from_track for _, new in captures)

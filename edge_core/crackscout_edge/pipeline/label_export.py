@@ -1,6 +1,6 @@
 """Writing frames out for other tools, each with its label or, where it has none, its detections."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -34,8 +34,8 @@ _WRITERS: dict[Format, Callable[[Sequence[Exported], Classes], Files]] = {
 
 
 def detections_as_label(workspace: Workspace, frame_id: str) -> Label | None:
-    word = current_detections(workspace, frame_id)
-    return Label(route="dual", annotations=word.detections) if word else None
+    current = current_detections(workspace, frame_id)
+    return Label(route="dual", annotations=current.detections) if current else None
 
 
 def gather(
@@ -47,8 +47,8 @@ def gather(
     """
     chosen = find_frames(workspace, frame_ids=frame_ids)
     everything = {stored.frame.id: stored for stored in chosen}
-    stems = export_stems([stored.frame for stored in chosen], frame_paths(workspace))
-    labels, gathered = current_labels(workspace), []
+    stems = export_stems([stored.frame for stored in chosen], frame_paths(workspace).values())
+    labels, gathered = current_labels(workspace, frame_ids=frame_ids), []
     for frame_id in frame_ids:
         stored, labelling = everything[frame_id], labels.get(frame_id)
         if label := labelling.label if labelling else detections_as_label(workspace, frame_id):
@@ -67,6 +67,7 @@ def export(items: Sequence[Exported], format: Format, classes: Classes, out: Pat
     if format not in _WRITERS:
         raise CrackscoutError(f"frames are exported as {', '.join(_WRITERS)}, not {format}")
     if format == "coco" and out.suffix.lower() == ".json":
+        _refuse_taken([] if replace else [out])
         write_atomically(out, encode_coco(items, classes), private=False)
         return len(items)
     items = [item for item in items if item.read_original or format == "masks"]
@@ -77,9 +78,7 @@ def export(items: Sequence[Exported], format: Format, classes: Classes, out: Pat
             _refuse_moved_frames(out, earlier, records)
         # An earlier export's files may stay in the folder, so they keep their records.
         files = {SIDECAR_NAME: encode_sidecar((earlier | records).values()), **files}
-    # A file of the same name may be someone's corrected label, or a photo.
-    if not replace and (taken := next((name for name in files if (out / name).exists()), None)):
-        raise CrackscoutError(f"{out / taken} already exists; choose another folder, or pass --replace")
+    _refuse_taken([] if replace else (out / name for name in files))
 
     def write(name: str) -> None:
         try:
@@ -89,6 +88,12 @@ def export(items: Sequence[Exported], format: Format, classes: Classes, out: Pat
 
     list(map_in_order(write, files, usable_cores()))
     return len(items)
+
+
+def _refuse_taken(paths: Iterable[Path]) -> None:
+    """Refuses to write over a file, which may be someone's corrected label, or a photo."""
+    if taken := next((path for path in paths if path.exists()), None):
+        raise CrackscoutError(f"{taken} already exists; choose another name, or pass --replace")
 
 
 def _refuse_moved_frames(out: Path, earlier: Mapping[str, Sent], records: Mapping[str, Sent]) -> None:

@@ -81,7 +81,7 @@ class Capturer:
             with workspace.writing():
                 stored = find_frame(workspace, frame_id_at(workspace, path) or "")
                 if stored and stored.frame.capture.lat is None:
-                    self._scanner.report.geotagged += place(workspace, stored, position.at(second))
+                    self._scanner.report.geotagged += place(workspace, [(stored, position.at(second))])
 
     def record(self, source: str) -> None:
         scanner, thinner = self._scanner, Thinner()

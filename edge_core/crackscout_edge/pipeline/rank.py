@@ -71,7 +71,7 @@ def _rank_inspection(
     indices = {member.frame_id: index for index, member in enumerate(pool)}
     flown = split_into_passes(stored.shot for stored in everything)
     passes = [[indices[shot.frame_id] for shot in run if shot.frame_id in indices] for run in flown]
-    matches = find_repeats(workspace, scored, passes, embeddings, progress)
+    matches = find_repeats(workspace, scored, passes, embeddings, labels, progress)
     ranked = rank_pool(pool, embeddings, matches, labelled, bundle, workspace.settings)
     rankings.save_rankings(workspace, bundle.id, (((pool[index], ranked[index]) for index in run) for run in passes))
 

@@ -1,6 +1,6 @@
 """Which stored frames show the same piece of surface. Each pair is checked once, and each pass looked through once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -35,21 +35,27 @@ def find_repeats(
     frames: Sequence[StoredFrame],
     passes: Sequence[Sequence[int]],
     embeddings: Floats,
+    labelled: Container[str],
     progress: Progress,
 ) -> dict[Pair, Floats]:
-    """Finds one inspection's repeats. `passes` holds places in `frames`; transforms go from lower to higher."""
+    """Finds one inspection's repeats. `passes` holds places in `frames`; transforms go from lower to higher.
+
+    Two `labelled` frames are not compared, since both stay. A label is never taken away, so what is stored holds.
+    """
     if workspace.settings.duplicates.rule == "off":
         return {}
     groups, number = list(_groups(frames, passes, embeddings, workspace.settings.duplicates)), frames[0].inspection_id
     found = load_repeats(workspace, number)
     if changed := [group for group in groups if group.fingerprint not in found]:
-        found |= _look_through(workspace, frames, changed, progress)
+        found |= _look_through(workspace, frames, changed, labelled, progress)
         save_repeats(workspace, number, {group.fingerprint: found[group.fingerprint] for group in groups})
+    is_labelled = [stored.frame.id in labelled for stored in frames]
     return {
         (group.members[first], group.members[second]): transform
         for group in groups
         for repeats in [found[group.fingerprint]]
         for (first, second), transform in zip(repeats["pair"].tolist(), repeats["transform"], strict=True)
+        if not (is_labelled[group.members[first]] and is_labelled[group.members[second]])
     }
 
 
@@ -75,13 +81,19 @@ def _groups(
 
 
 def _look_through(
-    workspace: Workspace, frames: Sequence[StoredFrame], groups: Sequence[_Group], progress: Progress
+    workspace: Workspace,
+    frames: Sequence[StoredFrame],
+    groups: Sequence[_Group],
+    labelled: Container[str],
+    progress: Progress,
 ) -> dict[str, Floats]:
     nominated: dict[str, dict[Pair, tuple[str, str]]] = {group.fingerprint: {} for group in groups}
     for group in groups:
         for pair in sorted(group.nominate()):
             first, second = sorted(pair, key=group.members.__getitem__)
             one, other = frames[group.members[first]].frame, frames[group.members[second]].frame
+            if one.id in labelled and other.id in labelled:
+                continue
             if one.capture.thermal == other.capture.thermal and positions_allow_repeat(one.capture, other.capture):
                 nominated[group.fingerprint][first, second] = one.id, other.id
     pairs = [names for within in nominated.values() for names in within.values()]

@@ -1,6 +1,7 @@
 """Scoring the stored frames that a family's current bundle has not seen."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
@@ -16,7 +17,9 @@ from crackscout_edge.workspace.workspace import Workspace
 
 # From frames, or why each could not be read, to the results in the same order.
 Analyser: TypeAlias = Callable[[Iterable[FrameInput | BadContentError]], Iterator[Analysis | BadContentError]]
+_Result = tuple[StoredFrame, Analysis | BadContentError]
 
+_BURST_S = 0.2
 _log = logging.getLogger(__name__)
 
 
@@ -43,15 +46,30 @@ def rescore(
         results = analyser(map(read, waiting))
     else:
         results = map_in_order(lambda stored: analyse_or_refuse(model, read(stored)), waiting, model.threads)
-    for stored, analysis in zip(waiting, results, strict=True):
-        if isinstance(analysis, BadContentError):
-            _log.warning("Cannot score %r: %s.", stored.frame.path, analysis)
-            yield stored, False
-            continue
+    for burst in _in_bursts(zip(waiting, results, strict=True)):
         with workspace.writing():
-            if analysis.scored and (now := frames.find_frame(workspace, stored.frame.id)):
-                # Statistics that came on a card were only the sender's word.
-                frame = now.frame.model_copy(update={"stats": analysis.stats})
-                frames.save_frame(workspace, frame, now.inspection, now.storage, now.origin, analysis.preview)
-                save_prediction(workspace, frame.id, model.bundle.id, *analysis.scored)
-        yield stored, True
+            outcomes = [(stored, _save(workspace, model, stored, analysis)) for stored, analysis in burst]
+        yield from outcomes
+
+
+def _in_bursts(results: Iterable[_Result]) -> Iterator[list[_Result]]:
+    """Yields what came within a moment together, since a commit takes as long as scoring a small frame."""
+    burst, due = [], time.monotonic()
+    for result in results:
+        burst.append(result)
+        if time.monotonic() >= due:
+            yield burst
+            burst, due = [], time.monotonic() + _BURST_S
+    if burst:
+        yield burst
+
+
+def _save(workspace: Workspace, model: Model, stored: StoredFrame, analysis: Analysis | BadContentError) -> bool:
+    if isinstance(analysis, BadContentError):
+        _log.warning("Cannot score %r: %s.", stored.frame.path, analysis)
+        return False
+    if analysis.scored and (now := frames.find_frame(workspace, stored.frame.id)):
+        frame = now.frame.model_copy(update={"stats": analysis.stats})  # those on a card were only the sender's
+        frames.save_frame(workspace, frame, now.inspection, now.storage, now.origin, analysis.preview)
+        save_prediction(workspace, frame.id, model.bundle.id, *analysis.scored)
+    return True

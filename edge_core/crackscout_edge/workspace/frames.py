@@ -100,8 +100,9 @@ def unlabelled_sample(workspace: Workspace, family: str, count: int, *, with_det
     )
 
 
-def frame_paths(workspace: Workspace) -> list[str]:
-    return workspace.column("select path from frames")
+def frame_paths(workspace: Workspace) -> dict[str, str]:
+    """Returns the path that every frame is shown under, by its id."""
+    return dict(workspace.sql("select id, path from frames"))
 
 
 def owe_card_again(workspace: Workspace, frame_id: str) -> None:

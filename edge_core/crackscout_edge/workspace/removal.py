@@ -30,11 +30,12 @@ def forget(workspace: Workspace, inspection_id: int) -> None:
         workspace.sql("delete from inspections where id = ?", inspection_id)
         workspace.sql("delete from sites where name not in (select site from inspections)")
     with workspace.writing():  # every forgotten frame, so that an interrupted run is finished by the next
-        for frame_id in workspace.column("select frame_id from forgotten"):
+        forgotten = set(workspace.column("select frame_id from forgotten"))
+        for frame_id in forgotten:
             copy_path(workspace, frame_id).unlink(missing_ok=True)
-            for partial in workspace.root.glob(f"incoming/*/{frame_id}"):
-                partial.unlink()
-    workspace.sql("pragma wal_checkpoint(truncate)")
+        for partial in (path for path in workspace.root.glob("incoming/*/*") if path.name in forgotten):
+            partial.unlink()
+    workspace.checkpoint()
 
 
 def _spare_other_inspections(workspace: Workspace, inspection_id: int) -> None:
