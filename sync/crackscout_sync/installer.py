@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
@@ -44,8 +45,8 @@ class Installer:
                 continue
             if assignment.family not in obeyed or assignment.sequence > obeyed[assignment.family].sequence:
                 self._pending[assignment.family] = assignment
-                if bundles.has_bundle(self._workspace, assignment.bundle_id):
-                    self._switch(assignment, bundles.bundle_path(self._workspace, assignment.bundle_id).read_bytes())
+                with suppress(BadContentError):  # one that is not here, or is damaged, is fetched
+                    self._switch(assignment, bundles.load_bundle(self._workspace, assignment.bundle_id).content)
 
     def take(self, piece: Piece, data: bytes) -> bool:
         """False if the piece left a gap or completed a file with the wrong hash."""

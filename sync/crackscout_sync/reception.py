@@ -91,7 +91,7 @@ class Reception:
             if receipt is not None:
                 self._partials(device).drop(chunk.digest)
         except (CrackscoutError, OSError, sqlite3.OperationalError) as error:
-            problem = error.strerror or str(error) if isinstance(error, OSError) else str(error)
+            problem = (isinstance(error, OSError) and error.strerror) or str(error)
             _log.warning("Cannot store what %s sends: %s.", device, problem)
         answered = chunk.model_dump(include={"session", "item", "digest", "offset"})
         return Ack(**answered, have=have, epoch=self.epoch, receipt=receipt, problem=problem and problem[:500])

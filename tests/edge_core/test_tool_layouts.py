@@ -344,3 +344,14 @@ def test_white_on_black_among_several_classes_is_the_one_that_its_folder_names(f
     else:
         with pytest.raises(BadContentError, match="name the one class in a classes"):
             office.take(masks.parent)
+
+
+def test_an_ignored_colour_is_not_taken_for_sound_where_the_list_names_no_background(tmp_path):
+    write_photo(tmp_path / "set/images/a.jpg")
+    (tmp_path / "set/masks").mkdir()
+    (tmp_path / "set/labelmap.txt").write_text("pothole:255,0,0::\n__ignore__:9,9,9::\n")
+    colours = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+    colours[: HEIGHT // 2] = 9
+    PIL.Image.fromarray(colours).save(tmp_path / "set/masks/a.png")
+    (office := Office(tmp_path, {})).take(tmp_path / "set")
+    assert office["a.jpg"].label.checked == ((0, HEIGHT / 2, WIDTH, HEIGHT),)

@@ -123,3 +123,13 @@ def test_a_bundle_travels_by_usb_drive(workspace, device, publish, tmp_path):
     crackscout.sync_through_folder(device, tmp_path)
     receive_through_folder(workspace, tmp_path)
     assert crackscout.sync_through_folder(device, tmp_path).installed == [release]
+
+
+def test_a_bundle_that_is_damaged_on_the_device_is_fetched_again(workspace, device, publish):
+    first = publish(1)
+    model_after_sync(device, workspace)
+    publish(2)
+    model_after_sync(device, workspace)
+    bundles.bundle_path(device, first).write_bytes(b"worn out")
+    crackscout.roll_back(workspace, "bridge")
+    assert model_after_sync(device, workspace) == bundles.load_bundle(device, first).id

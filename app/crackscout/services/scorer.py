@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Iterator
+from functools import partial
 
+from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.inference.model import Model
 from crackscout_edge.pipeline.findings import update_findings
 from crackscout_edge.pipeline.rank import rank
@@ -13,7 +16,7 @@ from crackscout_edge.system.parallel import BackgroundService
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.deliveries import station_of
 from crackscout_edge.workspace.frame_list import families_in_use, last_arrival
-from crackscout_edge.workspace.frames import unscored_frames
+from crackscout_edge.workspace.frames import StoredFrame, unscored_frames
 from crackscout_edge.workspace.inspections import list_inspections
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.cluster import analyser_for
@@ -80,23 +83,28 @@ class Scorer(BackgroundService):
         workspace, finished = self._workspace, True
         if (bundle_id := current_bundle_id(workspace, family)) is None:
             return True
-        if family not in self._models or self._models[family].bundle.id != bundle_id:
-            self._models[family] = Model(bundles.load_bundle(workspace, bundle_id), workspace.settings.inference)
-        model, deadline = self._models[family], time.monotonic() + _RANK_EVERY_S
+        bundle = workspace.remembered(("bundle", family), bundle_id, partial(bundles.load_bundle, workspace, bundle_id))
         waiting = [
             item for item in unscored_frames(workspace, family, bundle_id) if item.frame.id not in self._unreadable
         ]
-        for stored, scored in rescore(workspace, model, waiting, analyser_for(model)):
+        deadline = time.monotonic() + _RANK_EVERY_S
+        for stored, scored in self._score(bundle, waiting) if waiting else ():
             if not scored:
                 self._unreadable.add(stored.frame.id)
             if self._stop.is_set() or time.monotonic() > deadline or current_bundle_id(workspace, family) != bundle_id:
                 finished = False
                 break
         if not self._stop.is_set():
-            rank(workspace, model.bundle)
+            rank(workspace, bundle)
             if finished and station_of(workspace):
                 finished = self._survey(family)
         return finished
+
+    def _score(self, bundle: Bundle, waiting: list[StoredFrame]) -> Iterator[tuple[StoredFrame, bool]]:
+        """Scores the frames. The model is loaded only now, since most syncs have nothing to score."""
+        if (model := self._models.get(bundle.family)) is None or model.bundle.id != bundle.id:
+            model = self._models[bundle.family] = Model(bundle, self._workspace.settings.inference)
+        return rescore(self._workspace, model, waiting, analyser_for(model))
 
     def _survey(self, family: str) -> bool:
         """Works out the findings, which the station needs to agree with this side. False if it must go on later."""

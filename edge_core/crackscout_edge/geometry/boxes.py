@@ -41,6 +41,12 @@ def outline(xyxy: Floats) -> Floats:
     return corners(xyxy)[..., [0, 1, 2, 3, 0], :]
 
 
+def window(xyxy: Box) -> tuple[slice, slice]:
+    """Returns the rows and columns of the pixels in one box, to index an image with."""
+    left, top, right, bottom = np.rint(xyxy).astype(int).clip(0).tolist()
+    return np.s_[top:bottom, left:right]
+
+
 def clip(xyxy: Floats, width: float, height: float) -> Floats:
     return np.clip(xyxy, 0, np.array([width, height, width, height], np.float32))
 

@@ -119,10 +119,8 @@ class Mask(BaseModel):
         shifts = 5 * (np.arange(len(codes)) - np.repeat(starts, ends + 1 - starts))
         codes[ends] -= 32 * (codes[ends] >= 16)  # the last character carries the sign
         runs: Ints = np.add.reduceat(np.where(codes < 0, codes, codes & 31) << shifts, starts)
-        runs[1::2], runs[2::2] = (
-            np.cumsum(runs[1::2]),
-            np.cumsum(runs[2::2]),
-        )  # from the fourth on, they are differences
+        # From the fourth on, they are differences.
+        runs[1::2], runs[2::2] = np.cumsum(runs[1::2]), np.cumsum(runs[2::2])
         return runs
 
     def paint(self, canvas: Image, value: int = 1) -> None:

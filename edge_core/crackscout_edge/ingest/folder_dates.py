@@ -35,5 +35,4 @@ def _date_of(path: Path) -> date | None:
 
 @lru_cache(maxsize=1000)
 def _date_in_file(path: Path, changed_ns: int) -> date | None:
-    taken = read_capture(read_photo(path)).captured_at
-    return taken.date() if taken else None
+    return read_capture(read_photo(path)).day

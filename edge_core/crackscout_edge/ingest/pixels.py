@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import sys
 from typing import Any, NamedTuple
 
 import cv2
@@ -35,7 +36,7 @@ def _open(content: bytes) -> PIL.Image.Image:
     if content[4:8] != b"ftyp" or content[8:12] not in _HEIF_BRANDS:
         return PIL.Image.open(io.BytesIO(content), formats=_FORMATS)
     if not importlib.util.find_spec("pillow_heif"):
-        raise BadContentError('HEIC needs the heic extra: pip install "crackscout[heic]"')
+        raise BadContentError(f'HEIC needs a library: "{sys.executable}" -m pip install pillow-heif')
     from pillow_heif import HeifImageFile
 
     return HeifImageFile(io.BytesIO(content))

@@ -56,16 +56,10 @@ class _Motion:
         self._grey, (height, width) = grey, grey.shape
         corners = cv2.cornerMinEigenVal(grey, 7) * ~_grown(zone_mask(self._zones, width, height))
         rows, columns = height // _GRID, width // _GRID
-        cells = (
-            corners[: rows * _GRID, : columns * _GRID]
-            .reshape(_GRID, rows, _GRID, columns)
-            .swapaxes(1, 2)
-            .reshape(_GRID**2, -1)
-        )
-        places = np.column_stack(np.divmod(cells.argmax(axis=1), columns)) + np.argwhere(np.ones((_GRID, _GRID))) * [
-            rows,
-            columns,
-        ]
+        blocks = corners[: rows * _GRID, : columns * _GRID].reshape(_GRID, rows, _GRID, columns)
+        cells = blocks.swapaxes(1, 2).reshape(_GRID**2, -1)
+        origins = np.argwhere(np.ones((_GRID, _GRID))) * [rows, columns]
+        places = origins + np.column_stack(np.divmod(cells.argmax(axis=1), columns))
         self._start = self._now = places[cells.max(axis=1) > 1e-6, ::-1].astype(np.float32)
         self._count = len(self._start)
 

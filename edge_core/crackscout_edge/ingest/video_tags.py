@@ -1,5 +1,6 @@
 """What a video's tags and name say of when, where and how fast it was filmed."""
 
+import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,8 +9,7 @@ from typing import NamedTuple
 
 from dateutil import parser
 
-from crackscout_edge.ingest.capture import is_position
-from crackscout_edge.ingest.tracks.track import Values
+from crackscout_edge.ingest.tracks.track import Values, position_values
 
 Tags = Mapping[str, str]
 _ZONED_STARTS = ("com.apple.quicktime.creationdate", "date")  # Apple's and Parrot's
@@ -62,9 +62,10 @@ def find_start(tags: Tags, name: str, length_s: float, logged: datetime | None) 
 def find_position(tags: Tags) -> Values:
     """Returns the one position that a phone or camera notes when it starts to record."""
     for key in ("com.apple.quicktime.location.ISO6709", "location"):
-        if (found := _ISO_6709.match(tags.get(key, ""))) and is_position(float(found[1]), float(found[2])):
-            altitude = {"alt_m": float(found[3])} if found[3] and float(found[3]) else {}  # 0 is written for unknown
-            return {"lat": float(found[1]), "lon": float(found[2]), **altitude}
+        if found := _ISO_6709.match(tags.get(key, "")):
+            altitude = float(found[3] or 0) or math.nan  # 0 is written for unknown
+            if values := position_values(float(found[1]), float(found[2]), altitude):
+                return values
     return {}
 
 

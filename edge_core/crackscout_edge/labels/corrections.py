@@ -136,10 +136,10 @@ def merged(prelabels: Sequence[Prelabel], short_side: int, settings: CraacSettin
 
 
 def _union(one: Annotation, other: Annotation) -> Annotation:
-    drawn = [item.mask.points() for item in (one, other) if item.mask]
-    mask = Mask.from_points(*np.unique(np.vstack(drawn), axis=0).T) if drawn else None
-    xyxy = *np.minimum(one.xyxy[:2], other.xyxy[:2]), *np.maximum(one.xyxy[2:], other.xyxy[2:])
-    return Annotation(name=one.name, xyxy=xyxy, mask=mask)
+    drawn = [item.mask for item in (one, other) if item.mask]
+    return Annotation(
+        name=one.name, xyxy=boxes.around([one.xyxy, other.xyxy]), mask=Mask.union(drawn) if drawn else None
+    )
 
 
 def _plain(item: Detection, name: str | None = None) -> Annotation:

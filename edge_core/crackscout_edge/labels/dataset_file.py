@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crackscout_edge.inference.classes import Classes
-from crackscout_edge.ingest.pixels import decode
-from crackscout_edge.ingest.sources import read_file
-from crackscout_edge.labels.label import Label, LabelledFile, LabelledImage, Split
+from crackscout_edge.labels.label import Label, LabelledFile, Split
 from crackscout_edge.labels.round_trip import rectangles_as_boxes, restore
 from crackscout_edge.labels.sidecar import Sent
 from crackscout_edge.labels.void import without_void
@@ -29,7 +27,7 @@ class DatasetFile(LabelledFile):
         return self.sent is not None and self.sent.split is not None
 
     def read_image(self) -> bytes:
-        return self.read_embedded() if self.read_embedded else read_file(self.path)
+        return self.read_embedded() if self.read_embedded else super().read_image()
 
     def checked_label(self, classes: Classes, width: int, height: int) -> Label:
         label = self.read_label(width, height)
@@ -44,17 +42,13 @@ class DatasetFile(LabelledFile):
     def as_drawn(self, label: Label, sent: Label) -> Label:
         return rectangles_as_boxes(label, sent) if self.boxes_as_polygons else label
 
-    def load(self, classes: Classes) -> LabelledImage:
-        try:
-            image = decode(self.read_image())
-        except BadContentError as error:
-            raise BadContentError(f"{self.path}: {error}") from error
-        height, width = image.shape[:2]
+    def label_for(self, classes: Classes, width: int, height: int) -> Label:
+        """Returns its label, with what the export's record restores."""
         label = self.checked_label(classes, width, height)
         if sent := self.sent_label(classes, width, height):
             label = self.as_drawn(label, sent)
             label = restore(label, sent, classes, width, height) if self.went_out_labelled else label
-        return LabelledImage(image, label)
+        return label
 
     def _in_terms_of(self, label: Label, classes: Classes) -> Label:
         try:

@@ -59,3 +59,7 @@ def exported_classes(items: Iterable[Exported], classes: Classes) -> list[str]:
     """The detector's classes, and then any that only masks use."""
     used = (annotation.name for item in items for annotation in item.annotations)
     return list(dict.fromkeys([*(kind.name for kind in classes.defects), *used]))
+
+
+def encode_lines(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Box, Image
 from crackscout_edge.inference.classes import Classes
@@ -35,6 +36,12 @@ class Label(BaseModel):
     annotations: tuple[Annotation, ...] = ()
     checked: tuple[Box, ...] | None = None  # None: the whole frame
     classes: tuple[str, ...] | None = None  # those that were looked for. None: all, until it is saved
+
+    @classmethod
+    def of_shapes(cls, annotations: tuple[Annotation, ...], classes: tuple[str, ...] | None) -> Label:
+        """Returns a label of the whole frame, which teaches masks if it has any."""
+        route: Route = "dual" if any(item.mask for item in annotations) else "box"
+        return cls(route=route, annotations=annotations, classes=classes)
 
     def checks(self, name: str) -> bool:
         """Whether it shows every defect of this class, or segment class, that lies in its checked regions."""
@@ -61,15 +68,15 @@ class Label(BaseModel):
 
     def checked_pixels(self, width: int, height: int) -> Image:
         checked = np.full((height, width), self.checked is None, np.uint8)
-        for left, top, right, bottom in np.rint(self.checked or ()).astype(int).clip(0).tolist():
-            checked[top:bottom, left:right] = 1
+        for xyxy in self.checked or ():
+            checked[boxes.window(xyxy)] = 1
         return checked
 
     def only(self, route: Route) -> Label:
         """As much of it as a label of that route holds."""
         if "box" in (route, self.route):
-            boxes = tuple(Annotation(name=item.name, xyxy=item.xyxy) for item in self.annotations)
-            return self.model_copy(update={"route": "box", "annotations": boxes})
+            boxed = tuple(Annotation(name=item.name, xyxy=item.xyxy) for item in self.annotations)
+            return self.model_copy(update={"route": "box", "annotations": boxed})
         return self.model_copy(update={"route": route})
 
     def in_terms_of(self, classes: Classes) -> Label:
@@ -109,12 +116,18 @@ class LabelledFile:
     path: Path
     read_label: Callable[[int, int], Label]
 
+    def read_image(self) -> bytes:
+        return read_file(self.path)
+
+    def label_for(self, classes: Classes, width: int, height: int) -> Label:
+        return self.read_label(width, height).in_terms_of(classes)
+
     def load(self, classes: Classes) -> LabelledImage:
         try:
-            image = decode(read_file(self.path))
+            image = decode(self.read_image())
         except BadContentError as error:
             raise BadContentError(f"{self.path}: {error}") from error
-        return LabelledImage(image, self.read_label(image.shape[1], image.shape[0]).in_terms_of(classes))
+        return LabelledImage(image, self.label_for(classes, image.shape[1], image.shape[0]))
 
 
 class LabelledImage(NamedTuple):

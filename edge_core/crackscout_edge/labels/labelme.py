@@ -21,7 +21,7 @@ from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.class_lists import listed_classes
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
-from crackscout_edge.labels.exported import Exported, Files, exported_classes
+from crackscout_edge.labels.exported import Exported, Files, encode_lines, exported_classes
 from crackscout_edge.labels.folders import Photos, image_beside, look_up, photo_named
 from crackscout_edge.labels.label import Label
 from crackscout_edge.labels.mask_png import encode_png
@@ -102,9 +102,7 @@ def _read_label(path: Path, document: _Document, classes: tuple[str, ...] | None
         annotations = tuple(_read_instance(shapes, width, height) for shapes in instances.values())
     except ValueError as error:
         raise BadContentError(f"{path}: {error}") from error
-    return Label(
-        route="dual" if any(item.mask for item in annotations) else "box", annotations=annotations, classes=classes
-    )
+    return Label.of_shapes(annotations, classes)
 
 
 def _read_instance(shapes: Sequence[_Shape], width: int, height: int) -> Annotation:
@@ -147,7 +145,7 @@ def _decode_mask(text: str, canvas: PIL.Image.Image) -> PIL.Image.Image:
 
 
 def write_labelme(items: Sequence[Exported], classes: Classes) -> Files:
-    files: Files = {"labels.txt": "".join(f"{name}\n" for name in exported_classes(items, classes)).encode()}
+    files: Files = {"labels.txt": encode_lines(exported_classes(items, classes))}
     for item in items:
         files |= item.image_in(".") | {f"{item.stem}.json": partial(_encode_label, item)}
     return files

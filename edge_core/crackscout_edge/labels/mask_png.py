@@ -19,7 +19,7 @@ from crackscout_edge.inference.prediction import paint_segments
 from crackscout_edge.ingest.pixels import MAX_PIXELS
 from crackscout_edge.labels.class_lists import ClassList, Colours, find_class_list
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
-from crackscout_edge.labels.exported import Exported, Files
+from crackscout_edge.labels.exported import Exported, Files, encode_lines
 from crackscout_edge.labels.folders import Photos, images_by_stem, look_up, nearby_folders, photo_named
 from crackscout_edge.labels.label import Label
 from crackscout_edge.labels.void import IGNORE, is_background, is_ignored
@@ -168,7 +168,8 @@ def _why_not_white_on_black(pixels: Image, values: Image, is_set: Image, name: s
 
 
 def _by_colour(path: Path, rgb: Image, legend: _Legend) -> Image:
-    indices, values = np.full(rgb.shape[:2], -1, np.int32), {name: value for value, name in legend.names.items()}
+    indices = np.full(rgb.shape[:2], -1, np.int32)
+    values = {IGNORE: _IGNORED_VALUE} | {name: value for value, name in legend.names.items()}
     for colour, name in ({(0, 0, 0): "background"} | legend.colours).items():
         indices[cv2.inRange(rgb, np.array(colour), np.array(colour)) > 0] = values.get(name, 0)
     if indices.min() < 0:
@@ -183,7 +184,7 @@ def write_mask_pngs(items: Sequence[Exported], classes: Classes) -> Files:
         return encode_png(paint_segments(item.annotations, classes, *item.size))
 
     masks = {f"{item.stem}.png": partial(encode, item) for item in items}
-    return {"classes.txt": "\n".join(["background", *classes.mask_names, ""]).encode(), **masks}
+    return {"classes.txt": encode_lines(["background", *classes.mask_names]), **masks}
 
 
 def encode_png(indices: Image) -> bytes:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Box
 from crackscout_edge.geometry.masks import Mask
@@ -118,8 +119,7 @@ def _compare_pixels(
         if item.mask:
             xs, ys = item.mask.points().T
             return not changed[ys, xs].any()
-        left, top, right, bottom = np.rint(item.xyxy).astype(int).clip(0).tolist()
-        return not changed[top:bottom, left:right].any()
+        return not changed[boxes.window(item.xyxy)].any()
 
     kept = [item for item in sent.annotations if is_untouched(item)]
     unexplained = paint_segments(kept, classes, width, height) != after

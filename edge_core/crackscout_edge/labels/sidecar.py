@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, model_validator
 
-from crackscout_edge.labels.exported import Exported
+from crackscout_edge.labels.exported import Exported, encode_lines
 from crackscout_edge.labels.folders import Photos
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.system.errors import BadContentError
@@ -60,7 +60,7 @@ def read_sidecar(folder: Path) -> dict[str, Sent]:
 
 
 def encode_sidecar(records: Iterable[Sent]) -> bytes:
-    return "".join(f"{record.model_dump_json()}\n" for record in records).encode()
+    return encode_lines(record.model_dump_json() for record in records)
 
 
 @dataclass(frozen=True)

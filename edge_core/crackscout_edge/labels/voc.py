@@ -15,12 +15,13 @@ from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.class_lists import listed_classes
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
-from crackscout_edge.labels.exported import Exported, Files, exported_classes
+from crackscout_edge.labels.exported import Exported, Files, encode_lines, exported_classes
 from crackscout_edge.labels.folders import Photos, files_by_stem, pair, read_lines, split_named, subfolder
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.labels.turned_boxes import is_upright_box, turned
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import read_text
+from crackscout_edge.system.xml_text import parse_xml
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 
@@ -45,11 +46,6 @@ def listed_splits(root: Path) -> dict[str, Split]:
     return {stem.casefold(): split for split, path in lists for stem in read_lines(path)}
 
 
-class _WithoutEntities(ElementTree.TreeBuilder):
-    def doctype(self, name: str, pubid: str | None, system: str | None) -> None:
-        raise ElementTree.ParseError("a DOCTYPE could define entities, which are not read")
-
-
 def _classes_used(documents: Iterable[Path]) -> tuple[str, ...] | None:
     names = {item.findtext("name", "") for document in documents for item in _parse(document).iterfind(".//object")}
     return tuple(sorted(names)) or None
@@ -57,7 +53,7 @@ def _classes_used(documents: Iterable[Path]) -> tuple[str, ...] | None:
 
 def _parse(document: Path) -> ElementTree.Element:
     try:
-        root = ElementTree.fromstring(read_text(document).strip(), ElementTree.XMLParser(target=_WithoutEntities()))
+        root = parse_xml(read_text(document))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise BadContentError(f"{document} is not readable XML ({error})") from error
     if root.tag != "annotation":  # other XML has no objects either, and must not pass for "nothing here"
@@ -73,9 +69,7 @@ def _read_label(document: Path, classes: tuple[str, ...] | None, width: int, hei
     except ValueError as error:
         raise BadContentError(f"{document} is not a VOC annotation with a name and box for each object") from error
     check_size(document, stated, width, height)
-    return Label(
-        route="dual" if any(item.mask for item in annotations) else "box", annotations=annotations, classes=classes
-    )
+    return Label.of_shapes(annotations, classes)
 
 
 def _read_object(item: ElementTree.Element, width: int, height: int) -> Annotation:
@@ -107,11 +101,9 @@ def write_voc(items: Sequence[Exported], classes: Classes) -> Files:
     for item in items:
         files |= item.image_in("JPEGImages")
         files[f"Annotations/{item.stem}.xml"] = partial(_encode_label, item)
-        stems[item.split or "train"].append(f"{item.stem}\n")
-    files |= {f"ImageSets/Main/{part}.txt": "".join(lines).encode() for part, lines in stems.items()}
-    files["labelmap.txt"] = "".join(
-        f"{name}:::\n" for name in ("background", *exported_classes(items, classes))
-    ).encode()
+        stems[item.split or "train"].append(item.stem)
+    files |= {f"ImageSets/Main/{part}.txt": encode_lines(lines) for part, lines in stems.items()}
+    files["labelmap.txt"] = encode_lines(f"{name}:::" for name in ("background", *exported_classes(items, classes)))
     return files
 
 

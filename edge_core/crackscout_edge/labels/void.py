@@ -21,11 +21,15 @@ _BORDER_PX = 7  # VOC's masks have a thinner band of ignored pixels round every 
 
 
 def is_background(name: str) -> bool:
-    return bool(_BACKGROUND.fullmatch(re.sub(r"[\W_]", "", name.casefold())))
+    return bool(_BACKGROUND.fullmatch(_letters(name)))
 
 
 def is_ignored(name: str) -> bool:
-    return bool(_IGNORED.fullmatch(re.sub(r"[\W_]", "", name.casefold())))
+    return bool(_IGNORED.fullmatch(_letters(name)))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def without_void(label: Label, classes: Classes, width: int, height: int) -> Label:
@@ -50,10 +54,9 @@ def _cells_under(shapes: list[Annotation], width: int, height: int) -> Bools:
     pixels = np.zeros((height, width), np.uint8)
     for shape in shapes:
         if shape.mask:
-            pixels[tuple(shape.mask.points().T[::-1])] = 1
+            shape.mask.paint(pixels)
         else:
-            left, top, right, bottom = np.rint(shape.xyxy).astype(int).clip(0).tolist()
-            pixels[top:bottom, left:right] = 1
+            pixels[boxes.window(shape.xyxy)] = 1
     rows, columns = np.nonzero(cv2.morphologyEx(pixels, cv2.MORPH_OPEN, np.ones((_BORDER_PX, _BORDER_PX), np.uint8)))
     cells = np.zeros((_CELLS, _CELLS), bool)
     cells[rows * _CELLS // height, columns * _CELLS // width] = True

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import yaml
 
+from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.geometry.outlines import trace_outline
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.labels.class_lists import find_class_list, is_class_list
 from crackscout_edge.labels.dataset_file import DatasetFile
-from crackscout_edge.labels.exported import Exported, Files, exported_classes
+from crackscout_edge.labels.exported import Exported, Files, encode_lines, exported_classes
 from crackscout_edge.labels.folders import Photos, files_by_stem, pair
 from crackscout_edge.labels.label import Label, Route
 from crackscout_edge.labels.turned_boxes import box_round, is_parallelogram, is_upright_box
@@ -158,7 +159,7 @@ def write_yolo(items: Sequence[Exported], classes: Classes) -> Files:
     warning = b"# No frame is for validation, so the scores on val say nothing of new frames.\n" * bool(stand_in)
     description = {"train": "images/train", **parts, **stand_in, "names": dict(enumerate(names))}
     files["data.yaml"] = warning + yaml.safe_dump(description, encoding="utf-8", allow_unicode=True, sort_keys=False)
-    files["classes.txt"] = "".join(f"{name}\n" for name in names).encode()
+    files["classes.txt"] = encode_lines(names)
     return files
 
 
@@ -169,7 +170,7 @@ def _encode_label(item: Exported, names: list[str], polygons: bool) -> bytes:
         if annotation.mask:
             points = trace_outline(annotation.mask)
         elif polygons:
-            points = np.array([low, [high[0], low[1]], high, [low[0], high[1]]])
+            points = boxes.corners(np.r_[low, high])
         else:
             points = np.array([(low + high) / 2, high - low])
         shares = " ".join(f"{share:.7f}" for share in (points / item.size).ravel())

@@ -10,10 +10,10 @@ import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.geometry.centre_lines import distances_along
-from crackscout_edge.ingest.tracks.gpx import parse_gpx
 from crackscout_edge.roads.alignment import earth_centred
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import read_text
+from crackscout_edge.system.xml_text import parse_xml
 
 _MAX_BYTES, _MOST_PARTS = 32 << 20, 2000
 _JOINT_M, _SHORTEST_M, _LONGEST_M = 30.0, 5.0, 2_000_000
@@ -46,7 +46,7 @@ def parse_alignment(text: str) -> Floats:
 
 
 def _gpx_lines(text: str) -> list[list[tuple[str, str]]]:
-    document = parse_gpx(text)
+    document = parse_xml(text)
     parts = document.findall(".//{*}trkseg") or document.findall(".//{*}rte")
     return [[(point.attrib["lat"], point.attrib["lon"]) for point in part if "lat" in point.attrib] for part in parts]
 

@@ -14,9 +14,16 @@ _TITLE_LINES = 20
 
 
 def read_table(
-    path: Path, required: Sequence[str], is_header: Callable[[list[str]], bool] | None = None
+    path: Path,
+    required: Sequence[str],
+    is_header: Callable[[list[str]], bool] | None = None,
+    *,
+    has_comments: bool = False,
 ) -> list[dict[str, str]]:
-    """Rows by lower-case column name. The header is the first line that `is_header`, or that names all `required`."""
+    """Returns rows by lower-case column name, below the first line that `is_header`, or that names all `required`.
+
+    A line that starts with # is a comment if it is shorter than the header, or in a table that `has_comments`.
+    """
     text = read_text(path).replace("\0", "")  # loggers pad with these
     for separator in _SEPARATORS:
         rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
@@ -28,7 +35,7 @@ def read_table(
                     return [
                         _by_name(header, row, path, rows.line_num)
                         for row in filled
-                        if row != line and row[0][:1] != "#"
+                        if row != line and not (row[0][:1] == "#" and (has_comments or len(row) < len(header)))
                     ]
         except csv.Error as error:
             raise BadContentError(f"line {rows.line_num} of {path}: {error}") from error

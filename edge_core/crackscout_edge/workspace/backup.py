@@ -19,7 +19,10 @@ _NAMED_BY_HASH = {("frames", ""), ("bundles", ".bundle")}
 
 
 def back_up(workspace: Workspace, file: Path, progress: Progress = no_progress) -> int:
-    """Writes the backup, even while the workspace is in use. Returns the number of files, all read back and checked."""
+    """Writes the backup, even while the workspace is in use. Returns the number of files, all read back and checked.
+
+    If files are lost or damaged it raises, but only once the rest is saved: a failing disk is when that matters most.
+    """
     if file.exists() or file.resolve().is_relative_to(workspace.root):
         raise CrackscoutError(f"{file} already exists or lies inside the workspace; choose another name")
     with tempfile.TemporaryDirectory(dir=workspace.root) as scratch, atomic_file(file) as output:
@@ -28,17 +31,23 @@ def back_up(workspace: Workspace, file: Path, progress: Progress = no_progress) 
         with closing(sqlite3.connect(snapshot)) as copy:
             workspace.db.conn.backup(copy)
             needed = _files_named_in(copy, workspace)
-        members = {DATABASE_NAME: snapshot} | {name: workspace.root / name for name in _lasting_files(workspace.root)}
-        if missing := needed - members.keys():
-            raise BadContentError(f"the workspace has lost {len(missing)} files, such as {min(missing)}")
         with zipfile.ZipFile(output, "w", strict_timestamps=False) as archive:
-            for done, (name, path) in enumerate(members.items(), 1):
-                archive.write(path, name)
-                progress("Backing up", done, len(members))
+            archive.write(snapshot, DATABASE_NAME)
+            for done, name in enumerate(names := _lasting_files(workspace.root), 1):
+                if (content := _read_if_sound(workspace.root, name)) is not None:
+                    archive.writestr(zipfile.ZipInfo(name), content)  # undated, as the clock may be in 1970
+                elif not _is_named_by_hash(name):  # of the others, the database says which matter
+                    needed.add(name)
+                progress("Backing up", done, len(names))
         with zipfile.ZipFile(output) as archive:
-            for name in members:
-                _check(archive, name)
-    return len(members)
+            if damaged := archive.testzip():
+                raise OSError(f"{damaged} does not read back from {file} as it was written")
+            saved = archive.namelist()
+    if lost := needed.difference(saved):
+        raise BadContentError(
+            f"{file} holds all but the workspace's lost or damaged files ({len(lost):,}), such as {min(lost)}"
+        )
+    return len(saved)
 
 
 def restore(file: Path, root: Path, progress: Progress = no_progress) -> Workspace:
@@ -55,13 +64,14 @@ def restore(file: Path, root: Path, progress: Progress = no_progress) -> Workspa
             if sum(member.file_size for member in archive.infolist()) > shutil.disk_usage(staging).free:
                 raise CrackscoutError(f"there is not enough free space at {root.parent}")
             for done, name in enumerate(names, 1):
-                _check(archive, name)
-                Path(archive.extract(name, staging)).chmod(0o600)
+                (path := Path(archive.extract(name, staging))).chmod(0o600)  # which checks the zip's own checksum
+                if _is_named_by_hash(name) and sha256(path.read_bytes()) != path.stem:
+                    raise BadContentError(f"{name} does not match its hash")
                 progress("Restoring", done, len(names))
         if root.exists():
             root.rmdir()
         staging.rename(root)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise BadContentError(f"{file} is damaged or is not a crackscout backup") from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
@@ -82,12 +92,13 @@ def _files_named_in(database: sqlite3.Connection, workspace: Workspace) -> set[s
     return {path.relative_to(workspace.root).as_posix() for path in paths}
 
 
-def _check(archive: zipfile.ZipFile, name: str) -> None:
-    """Checks a member against the zip's own checksum, and against its name if that is its hash."""
-    path = Path(name)
-    with archive.open(name) as member:
-        if (path.parts[0], path.suffix) not in _NAMED_BY_HASH:
-            while member.read(1 << 20):
-                pass
-        elif sha256(member.read()) != path.stem:
-            raise BadContentError(f"{name} does not match its hash")
+def _is_named_by_hash(name: str) -> bool:
+    return (Path(name).parts[0], Path(name).suffix) in _NAMED_BY_HASH
+
+
+def _read_if_sound(root: Path, name: str) -> bytes | None:
+    try:
+        content = (root / name).read_bytes()
+    except OSError:
+        return None
+    return None if _is_named_by_hash(name) and sha256(content) != Path(name).stem else content

@@ -13,6 +13,7 @@ from crackscout_edge.workspace.workspace import Workspace
 
 Method = Literal["repeat", "survey"]
 Matches = dict[tuple[str, str], Floats | None]  # first to second, in shares of each frame; None: they do not match
+_REGISTRATIONS = "select first_id, second_id, transform, working_px from registrations where inspection_id = ?"
 
 
 def load_matches(workspace: Workspace, inspection_id: int, method: Method) -> Matches:
@@ -56,11 +57,10 @@ def load_registrations(
     workspace: Workspace, inspection_id: int, first_id: str | None = None
 ) -> dict[tuple[str, str], Registration]:
     """Returns the matches that an inspection's findings rest on, or those that start at one frame."""
-    query = "select first_id, second_id, transform, working_px from registrations where inspection_id = ?"
     rows = (
-        workspace.sql(f"{query} and first_id = ?", inspection_id, first_id)
+        workspace.sql(f"{_REGISTRATIONS} and first_id = ?", inspection_id, first_id)
         if first_id
-        else workspace.sql(query, inspection_id)
+        else workspace.sql(_REGISTRATIONS, inspection_id)
     )
     return {
         (first, second): Registration(np.frombuffer(blob, "<f8").reshape(3, 3), px) for first, second, blob, px in rows
@@ -71,8 +71,7 @@ def save_registrations(
     workspace: Workspace, inspection_id: int, registered: Mapping[tuple[str, str], Registration], fingerprint: str
 ) -> Collection[tuple[str, str]]:
     """Replaces an inspection's registrations, and returns the pairs that have changed."""
-    query = "select first_id, second_id, transform, working_px from registrations where inspection_id = ?"
-    old = set(workspace.sql(query, inspection_id))
+    old = set(workspace.sql(_REGISTRATIONS, inspection_id))
     new = {(*pair, found.transform.astype("<f8").tobytes(), found.working_px) for pair, found in registered.items()}
     workspace.sql_many(
         "delete from registrations where (inspection_id, first_id, second_id) = (?, ?, ?)",

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
+from crackscout_edge.geometry import boxes
 from crackscout_edge.inference.prediction import Detection, Prediction, Uncertainty
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.selection import morphology
@@ -31,9 +32,7 @@ class Summary(BaseModel):
     def of(cls, prediction: Prediction) -> Summary:
         size = np.array([prediction.width, prediction.height])
         drawn = [item.mask.points() for item in prediction.detections if item.mask]
-        corners = [
-            np.array(item.xyxy)[[[0, 1], [2, 1], [2, 3], [0, 3]]] for item in prediction.detections if not item.mask
-        ]
+        corners = [boxes.corners(np.array(item.xyxy)) for item in prediction.detections if not item.mask]
         outlines = [cv2.convexHull(points.astype(np.int32))[:, 0] for points in drawn + corners]
         hull = cv2.convexHull(np.vstack(outlines))[:, 0] / size if outlines else np.zeros((0, 2))
         return cls(

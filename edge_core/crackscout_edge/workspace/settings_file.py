@@ -15,13 +15,14 @@ def save_table(workspace: Workspace, path: Sequence[str], values: Mapping[str, o
     file = workspace.root / "settings.toml"
     table: Any = (document := tomlkit.parse(read_text(file) if file.exists() else ""))
     for name in path[:-1]:
-        table = table.setdefault(_as_written(table, name), tomlkit.table(is_super_table=True))
-    table[_as_written(table, path[-1])] = dict(values)
+        table = table.setdefault(key_as_written(table, name), tomlkit.table(is_super_table=True))
+    table[key_as_written(table, path[-1])] = dict(values)
     write_atomically(file, tomlkit.dumps(document).encode())
     workspace.read_settings()
 
 
-def _as_written(table: Mapping[str, object], name: str) -> str:
+def key_as_written(table: Mapping[str, object], name: str) -> str:
+    """Returns the table's own spelling of a key, or `name` if it has none."""
     return next((known for known in table if known.strip().casefold() == name.casefold()), name)
 
 

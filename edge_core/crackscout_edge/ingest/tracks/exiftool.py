@@ -9,8 +9,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
-from crackscout_edge.ingest.capture import is_position
-from crackscout_edge.ingest.tracks.track import Track, Values, seconds_of
+from crackscout_edge.ingest.tracks.track import Track, Values, position_values, seconds_of
 from crackscout_edge.system.errors import BadContentError
 
 _TAGS = ("GPSLatitude", "GPSLongitude", "GPSAltitude", "GPSDateTime", "SampleTime")
@@ -61,8 +60,8 @@ def _fixes(samples: Mapping[str, Mapping[str, object]], clock: str) -> Iterator[
             second, alt_m = _seconds(str(sample[clock])), float(str(sample.get("GPSAltitude", "nan")))
         except (KeyError, ValueError):
             continue
-        if is_position(lat, lon) and abs(second) < 1e11:
-            yield second, {"lat": lat, "lon": lon} | ({"alt_m": alt_m} if abs(alt_m) < 1e5 else {})
+        if (values := position_values(lat, lon, alt_m)) and abs(second) < 1e11:
+            yield second, values
 
 
 def _seconds(text: str) -> float:

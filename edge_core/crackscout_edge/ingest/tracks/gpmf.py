@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats
-from crackscout_edge.ingest.capture import is_position
-from crackscout_edge.ingest.tracks.track import Track, Values
+from crackscout_edge.ingest.tracks.track import HIGHEST_M, Track, Values, position_values
 
 _HEADER = struct.Struct(">4scBH")  # key, type, size of a sample, number of samples
 _NUMBERS = dict(zip(b"bBsSlLjJfd", ["i1", "u1", ">i2", ">u2", ">i4", ">u4", ">i8", ">u8", ">f4", ">f8"], strict=True))
@@ -61,9 +60,7 @@ def _samples(stream: dict[bytes, _Field], key: bytes, columns: int) -> list[list
 
 def _fix(lat: float, lon: float, alt_m: float, fix: float = 3, dop: float = 0) -> Values:
     """Returns no values where the receiver had no good fix, and no altitude where it had one in two dimensions."""
-    if not (is_position(lat, lon) and fix >= 2 and dop <= _WORST_DOP):
-        return {}
-    return {"lat": lat, "lon": lon} | ({"alt_m": alt_m} if fix >= 3 and abs(alt_m) < 1e5 else {})
+    return position_values(lat, lon, alt_m if fix >= 3 else np.nan) if fix >= 2 and dop <= _WORST_DOP else {}
 
 
 def _gps9(stream: dict[bytes, _Field]) -> list[Values]:
@@ -78,7 +75,7 @@ def _gps5(stream: dict[bytes, _Field]) -> list[Values]:
 def _karma(stream: dict[bytes, _Field]) -> list[Values]:
     """Reads the drone's own position, which is laid out as MAVLink's GLOBAL_POSITION_INT."""
     return [
-        position and position | ({"relative_alt_m": above_home_m} if abs(above_home_m) < 1e5 else {})
+        position and position | ({"relative_alt_m": above_home_m} if abs(above_home_m) < HIGHEST_M else {})
         for _, lat, lon, alt_m, above_home_m, *_ in _samples(stream, b"GLPI", 9)
         for position in [_fix(lat, lon, alt_m)]
     ]

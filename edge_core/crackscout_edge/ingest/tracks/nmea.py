@@ -7,8 +7,7 @@ from typing import Any
 
 import pynmea2
 
-from crackscout_edge.ingest.capture import is_position
-from crackscout_edge.ingest.tracks.track import Track, Values
+from crackscout_edge.ingest.tracks.track import Track, Values, position_values
 from crackscout_edge.system.errors import BadContentError
 
 _SENTENCE = re.compile(r"\$[A-Z]{5},[^$*\s]*(\*[0-9A-Fa-f]{2})?")  # loggers put their own times before and after
@@ -34,9 +33,7 @@ def fixes_of(lines: Iterable[str], near: datetime | None = None) -> Iterator[tup
                 near = sentence.datetime
             if not _has_fix(sentence):
                 continue
-            values = {"lat": sentence.latitude, "lon": sentence.longitude}
-            if abs(altitude := _altitude(sentence)) < 1e5:
-                values["alt_m"] = altitude
+            values = position_values(sentence.latitude, sentence.longitude, _altitude(sentence))
             own_day = getattr(sentence, "datestamp", None)
             moment = datetime.combine(
                 own_day or (near.date() if near else UNKNOWN_DAY), sentence.timestamp, timezone.utc
@@ -45,7 +42,7 @@ def fixes_of(lines: Iterable[str], near: datetime | None = None) -> Iterator[tup
                 moment += timedelta(days=1 if moment < near else -1)
         except (ValueError, TypeError, AttributeError, LookupError, OverflowError):
             continue
-        if is_position(values["lat"], values["lon"]):
+        if values:
             near = moment
             yield moment, values
 

@@ -1,5 +1,6 @@
 """Finding the track that a camera wrote for a video."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -15,21 +16,21 @@ def find_sidecars(video: Path) -> list[Path]:
     clips share, a date with which its name starts.
     """
     folders = [
-        folder for place in video.parents[:4] for folder in _listed(place) if _TRACK_FOLDER.fullmatch(folder.name)
+        place / name for place in video.parents[:4] for name in _names_in(place) if _TRACK_FOLDER.fullmatch(name)
     ]
-    name = video.stem.casefold()
+    own = video.stem.casefold()
     files = [
-        file
+        folder / name
         for folder in (video.parent, *folders)
-        for file in _listed(folder)
-        if file.suffix.lower() in _SUFFIXES
-        and name.startswith(stem := file.stem.casefold())
-        and ((stem == name and file.parent == video.parent) or len(re.findall(r"\d", stem)) >= 8)
+        for name in _names_in(folder)
+        if name.lower().endswith(_SUFFIXES)
+        and own.startswith(stem := name.rpartition(".")[0].casefold())
+        and ((stem == own and folder == video.parent) or len(re.findall(r"\d", stem)) >= 8)
     ]
     return sorted(files, key=lambda file: (-len(file.stem), _SUFFIXES.index(file.suffix.lower())))
 
 
-def _listed(folder: Path) -> list[Path]:
+def _names_in(folder: Path) -> list[str]:
     with suppress(OSError):
-        return sorted(folder.iterdir())
+        return sorted(os.listdir(folder))  # noqa: PTH208 (a card has thousands of clips, and paths are slow to make)
     return []

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Literal, TypeAlias
 
-from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.ingest.capture import Capture, is_position
 from crackscout_edge.system.errors import BadContentError
 
 Values: TypeAlias = dict[str, float]  # fields of a Capture
@@ -16,11 +17,19 @@ Values: TypeAlias = dict[str, float]  # fields of a Capture
 Clock: TypeAlias = Literal["video", "camera", "utc"]
 
 POSITION = ("lat", "lon", "alt_m")
+HIGHEST_M = 1e5
 _EPOCH = datetime(1970, 1, 1)
 _LONGEST_GAP_S = 30.0  # over a longer one, such as under a deck, a straight line would be a guess
 _HOLDS_S = 1.5
 _LATEST_S = 7e9  # the year 2191
 _ANGLES = {"yaw_deg": 0, "lon": -180}  # each with the low end of its range
+
+
+def position_values(lat: float, lon: float, alt_m: float = math.nan) -> Values:
+    """Returns a position's values: none without a fix, and no altitude where that is NaN or a receiver's filler."""
+    if not is_position(lat, lon):
+        return {}
+    return {"lat": lat, "lon": lon} | ({"alt_m": alt_m} if abs(alt_m) < HIGHEST_M else {})
 
 
 def seconds_of(moment: datetime) -> float:
