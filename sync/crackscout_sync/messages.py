@@ -8,9 +8,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, TypeAdapter, ValidationError
 
 from crackscout_edge.inference.manifest import FamilyName
-from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.errors import BadContentError, first_problem
 from crackscout_edge.system.files import Digest
-from crackscout_edge.system.settings import first_problem
 from crackscout_edge.workspace.deliveries import Kind
 from crackscout_sync.limits import MAX_CHUNK_BYTES, MAX_LIST_LENGTH, MAX_MESSAGE_BYTES
 

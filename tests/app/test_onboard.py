@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import crackscout
+from crackscout_edge.ingest.live.frame_dropping import FrameDropper
 from crackscout_edge.ingest.live.position import PositionFeed
-from crackscout_edge.ingest.live.thinning import Thinner
 from crackscout_edge.labels.label import Label
 from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace import deliveries, quota
@@ -101,13 +101,13 @@ def test_nmea_is_heard_from_a_receiver_and_goes_stale():
 
 
 def test_thinning_is_even_and_counted():
-    thinner, admitted = Thinner(), []
+    dropper, admitted = FrameDropper(), []
     for number in range(3000):
-        if thinner.admits(number / 30):
+        if dropper.admits(number / 30):
             admitted.append(number)
-            thinner.note_work(0.1 + 0.02 * (-1) ** len(admitted))
+            dropper.note_work(0.1 + 0.02 * (-1) ** len(admitted))
     assert set(np.diff(admitted[100:])) == {3, 4}
-    assert thinner.thinned == 3000 - len(admitted)
+    assert dropper.dropped == 3000 - len(admitted)
 
 
 def test_a_quota_frees_the_delivered_and_then_duplicates_and_nothing_else(scanned):

@@ -9,7 +9,6 @@ import pytest
 
 import crackscout
 from crackscout_edge.pipeline import scan
-from crackscout_edge.system import files
 from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace.frames import copy_path
 from tests.commands import posix_only, run
@@ -94,7 +93,7 @@ def test_a_folder_of_a_mounted_card_stands_for_the_whole_card(workspace, sd, mon
     (sd / "DCIM").rename(sd / "Photos")
     put(sd / "Other/1.jpg")
     mount = SimpleNamespace(mountpoint=str(sd), fstype="exfat", opts="rw")
-    monkeypatch.setattr(files.psutil, "disk_partitions", lambda all: [mount])
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: [mount])
     assert crackscout.check_card(workspace, sd / "Photos").not_kept == [str(sd / "Other/1.jpg")]
 
 

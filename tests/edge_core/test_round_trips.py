@@ -17,7 +17,7 @@ from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.geometry.outlines import trace_outline
 from crackscout_edge.inference.prediction import paint_segments
 from crackscout_edge.labels.label import Label
-from crackscout_edge.labels.round_trip import restore
+from crackscout_edge.labels.round_trip import restore_lost_parts
 from crackscout_edge.labels.sidecar import SIDECAR_NAME
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace.revisions import Labelling, current_labels, save_label
@@ -137,7 +137,7 @@ def test_replace_takes_the_files_at_their_word(office, tmp_path):
 
 def test_a_renamed_box_keeps_its_mask_and_a_deleted_one_goes():
     returned = Label(route="box", annotations=(box("alligator crack", *RING.xyxy),))
-    assert restore(returned, RICH, classes_of("road"), WIDTH, HEIGHT).annotations == (
+    assert restore_lost_parts(returned, RICH, classes_of("road"), WIDTH, HEIGHT).annotations == (
         Annotation.of_mask("alligator crack", RING.mask),
     )
 

@@ -17,6 +17,7 @@ from crackscout_edge.survey.registration import Features
 from crackscout_edge.workspace import matches, revisions
 from crackscout_edge.workspace.bundles import checkpoint_path
 from crackscout_edge.workspace.frame_edits import edit_frames
+from crackscout_edge.workspace.keypoints import free_keypoints, load_keypoints
 from crackscout_edge.workspace.pixels import Pixels
 from crackscout_models.synthetic.flight import fly
 from tests import drawing
@@ -312,9 +313,9 @@ def test_joins_survive_the_freeing_of_keypoints(field):
     before, joins = rows(field, "length", "views"), matches.load_registrations(field, 1).keys()
     assert max(views for _, views in before.values()) > 1
     field.sql("update frames set storage = 'none'")
-    assert matches.free_keypoints(field)
-    assert not matches.free_keypoints(field)
-    freed = matches.load_keypoints(field, find_frames(field)[0].frame.id, "features")
+    assert free_keypoints(field)
+    assert not free_keypoints(field)
+    freed = load_keypoints(field, find_frames(field)[0].frame.id, "features")
     assert len(Features.from_bytes(freed).points) == 0
     field.sql("update inspections set registered_as = null")  # as when another frame arrives
     assert rows(field, "length", "views") == before

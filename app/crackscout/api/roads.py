@@ -23,10 +23,9 @@ from crackscout_edge.roads.alignment import earth_centred
 from crackscout_edge.roads.alignment_files import read_alignment
 from crackscout_edge.roads.sections import RoadSurvey as RoadSurvey
 from crackscout_edge.survey.survey import Survey
-from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError, first_problem
 from crackscout_edge.system.files import PathLike, write_atomically
 from crackscout_edge.system.progress import Progress, no_progress
-from crackscout_edge.system.settings import first_problem
 from crackscout_edge.workspace.inspections import (
     find_inspection,
     latest_inspection,

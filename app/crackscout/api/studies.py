@@ -7,9 +7,9 @@ from typing import Literal
 from pydantic import ValidationError
 
 from crackscout.api.extras import require_trainer
-from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.system.errors import CrackscoutError, first_problem
 from crackscout_edge.system.progress import Progress, no_progress
-from crackscout_edge.system.settings import Settings, first_problem
+from crackscout_edge.system.settings import Settings
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models import seeds

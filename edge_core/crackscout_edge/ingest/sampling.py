@@ -26,7 +26,7 @@ _QUICKEST_S = 0.13  # 3 m at 80 km/h; at speed the road is a blur, and would see
 
 
 @dataclass(frozen=True)
-class Moment:
+class TimedPicture:
     second: float
     picture: VideoFrame
     capture: Capture
@@ -89,56 +89,56 @@ class Sampler:
         """`road_step_m` is for a vehicle's camera, whose scenery stands nearly still while the road streams past."""
         self._settings, self._road_step_m, self._is_rolling = settings, road_step_m, False
         self._motion = _Motion((*zones, (0, 0, 1, 0.5)), 0.85) if road_step_m else _Motion(zones, 0.5)
-        self._anchor: Moment | None = None
+        self._anchor: TimedPicture | None = None
         self._is_opening = True
-        self._best: tuple[float, Moment] | None = None
-        self._last: tuple[float, Moment] | None = None  # with its progress
+        self._best: tuple[float, TimedPicture] | None = None
+        self._last: tuple[float, TimedPicture] | None = None  # with its progress
 
-    def take(self, moment: Moment) -> list[Moment]:
+    def take(self, timed: TimedPicture) -> list[TimedPicture]:
         """The frames that are now decided."""
-        progress, chosen = self._progress(moment), []
-        self._anchor = self._anchor or moment
-        if self._is_opening and (progress > _NEARBY or moment.second - self._anchor.second > _OPENING_S):
+        progress, chosen = self._progress(timed), []
+        self._anchor = self._anchor or timed
+        if self._is_opening and (progress > _NEARBY or timed.second - self._anchor.second > _OPENING_S):
             chosen, self._is_opening = self._release(), False
         if self._is_opening or progress >= 1 - _NEARBY:
             # After a cut or a jump, what came before is another view and no rival.
             chosen += self._release() if math.isinf(progress) else []
-            sharpness = _sharpness(moment.picture)
+            sharpness = _sharpness(timed.picture)
             if self._best is None or sharpness > self._best[0]:
-                self._best = sharpness, moment
-        self._last = progress, moment
+                self._best = sharpness, timed
+        self._last = progress, timed
         if progress >= 1:
             chosen += self._release()
-            self._anchor, self._last, self._is_rolling = moment, None, False
-            self._motion.anchor(_small(moment))
+            self._anchor, self._last, self._is_rolling = timed, None, False
+            self._motion.anchor(_small(timed))
         return chosen
 
-    def finish(self) -> list[Moment]:
+    def finish(self) -> list[TimedPicture]:
         """The last stretch too, unless the frame before shows nearly all of it."""
         last, self._last = self._last, None
         return self._release() or ([last[1]] if last and last[0] > _NEARBY else [])
 
-    def _release(self) -> list[Moment]:
+    def _release(self) -> list[TimedPicture]:
         best, self._best = self._best, None
         return [best[1]] if best else []
 
-    def _progress(self, moment: Moment) -> float:
+    def _progress(self, timed: TimedPicture) -> float:
         """In steps since the anchor."""
         step_m = self._settings.every_m or self._road_step_m
-        if not (step_m and self._anchor and (travel := travel_m(self._anchor.capture, moment.capture))):
-            steps = self._motion.follow(_small(moment)) / (1 - self._settings.overlap)
+        if not (step_m and self._anchor and (travel := travel_m(self._anchor.capture, timed.capture))):
+            steps = self._motion.follow(_small(timed)) / (1 - self._settings.overlap)
             if self._road_step_m and self._anchor:
-                return min(steps, (moment.second - self._anchor.second) / _QUICKEST_S)
+                return min(steps, (timed.second - self._anchor.second) / _QUICKEST_S)
             return steps
         if self._road_step_m and not self._is_rolling:
-            self._is_rolling = self._motion.follow(_small(moment)) > _ROLLING or math.hypot(*travel) > _SURELY_MOVED_M
+            self._is_rolling = self._motion.follow(_small(timed)) > _ROLLING or math.hypot(*travel) > _SURELY_MOVED_M
         return math.hypot(*travel) / step_m if self._is_rolling or not self._road_step_m else 0.0
 
 
-def _small(moment: Moment) -> Image:
-    picture, zoom = moment.picture, _SMALL_PX / max(moment.picture.width, moment.picture.height, _SMALL_PX)
+def _small(timed: TimedPicture) -> Image:
+    picture, zoom = timed.picture, _SMALL_PX / max(timed.picture.width, timed.picture.height, _SMALL_PX)
     width, height = (max(_GRID, round(side * zoom)) for side in (picture.width, picture.height))
-    return moment.upright(picture.reformat(width, height, "gray", interpolation="AREA").to_ndarray())
+    return timed.upright(picture.reformat(width, height, "gray", interpolation="AREA").to_ndarray())
 
 
 def _sharpness(picture: VideoFrame) -> float:

@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.jpeg_damage import has_blank_sectors
 from crackscout_edge.ingest.live.names import shown_source
 from crackscout_edge.ingest.pixels import MAX_FILE_BYTES
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
-from crackscout_edge.system.files import DATABASE_NAME, PathLike, sha256
+from crackscout_edge.system.files import DATABASE_NAME, PathLike
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff"})
 VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".ts"})
@@ -29,12 +28,6 @@ _LITTER_FOLDER = re.compile(
     r"|@eadir|__macosx|\$recycle\.bin|system volume information)$",
     re.IGNORECASE,
 )
-# The shots of one shutter press share a number, and differ in a lens's letter or prefix.
-_PRESS_NAMES = re.compile(
-    r"DJI_(?:\d{14}_)?(\d{4})_[WZTVS](?:_|$)|(?:MAX|IRX)_(\d{4})$|S(\d{7})(?:_[RT])?$", re.IGNORECASE
-)
-# Only in a maker's own pattern, since to a dashcam R means rear.
-_THERMAL_NAMES = re.compile(r"IRX_\d{4}|(DJI_(\d{14}_)?\d{4}_(T|R|IR|THRM)|S\d{7}_[RT])(_|$)", re.IGNORECASE)
 
 
 def shown_path(path: Path) -> str:
@@ -100,20 +93,6 @@ def walk_files(root: Path) -> Iterator[Path]:
         subfolders[:] = sorted(name for name in subfolders if not _LITTER_FOLDER.search(Path(folder, name).as_posix()))
         yield from (Path(folder, name) for name in sorted(names) if not _LITTER_FILE.search(name))
     yield from (Path(error.filename) for error in unreadable)  # reading them reports the reason
-
-
-def with_press(capture: Capture, path: Path) -> Capture:
-    """Numbers start again on each card, so the folder and the day are part of a press's name."""
-    if not (found := _PRESS_NAMES.match(path.stem)):
-        return capture.model_copy(update={"thermal": capture.thermal or is_named_thermal(path)})
-    name = os.fsencode(
-        f"{path.parent} {found[found.lastindex or 0]} {capture.captured_at and capture.captured_at.date()}"
-    )
-    return capture.model_copy(update={"press": sha256(name)[:12], "thermal": capture.thermal or is_named_thermal(path)})
-
-
-def is_named_thermal(path: Path) -> bool:
-    return bool(_THERMAL_NAMES.match(path.stem))
 
 
 def read_photo(path: Path) -> bytes:

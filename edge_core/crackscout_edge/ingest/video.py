@@ -10,14 +10,14 @@ from pathlib import Path
 import av
 
 from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.ingest.file_names import is_named_thermal
 from crackscout_edge.ingest.pixels import MAX_PIXELS
-from crackscout_edge.ingest.sampling import Moment
-from crackscout_edge.ingest.sources import is_named_thermal
+from crackscout_edge.ingest.sampling import TimedPicture
 from crackscout_edge.ingest.tracks.embedded import embedded_track
 from crackscout_edge.ingest.tracks.formats import read_track
 from crackscout_edge.ingest.tracks.sidecars import find_sidecars
 from crackscout_edge.ingest.tracks.srt import track_of_cues
-from crackscout_edge.ingest.tracks.track import POSITION, Track, Values, placed
+from crackscout_edge.ingest.tracks.track import POSITION, Telemetry, Track, with_telemetry
 from crackscout_edge.ingest.video_tags import find_position, find_speed, find_start
 from crackscout_edge.system.errors import BadContentError, describe_failure
 
@@ -38,7 +38,7 @@ class Clip:
     speed: float = 1.0  # the seconds that passed in each second of it
     thermal: bool = False
     camera: str | None = None  # only to tell apart cameras that filmed at once
-    position: Values = field(default_factory=dict)  # where it began
+    position: Telemetry = field(default_factory=dict)  # where it began
     notes: list[str] = field(default_factory=list)  # what was taken for granted
     continues: bool = False  # the recording of the clip before
     start_on_track: float = 0.0
@@ -75,7 +75,7 @@ class Clip:
         """How long it took to film."""
         return self.duration * self.speed
 
-    def moments(self) -> Iterator[Moment]:
+    def pictures(self) -> Iterator[TimedPicture]:
         """Raises BadContentError where the file is damaged, after all that came before."""
         try:
             with av.open(str(self.path), options=_ONLY_VIDEO, metadata_errors="replace") as container:
@@ -84,7 +84,7 @@ class Clip:
                 for number, picture in enumerate(container.decode(video)):
                     second = number / float(video.average_rate or 30) if picture.pts is None else picture.time
                     first = second if first is None else first
-                    yield Moment(second - first, picture, self.capture_at(second - first), aspect)
+                    yield TimedPicture(second - first, picture, self.capture_at(second - first), aspect)
         except av.FFmpegError as error:
             raise BadContentError(f"it is damaged part of the way through ({error.strerror})") from error
 
@@ -96,18 +96,18 @@ class Clip:
         if self.track:  # a camera's own track counts the video's seconds, and any other the world's
             pace = 1 if self.track is own and own.clock == "video" else self.speed
             values |= self.track.at(self.start_on_track + second * pace)
-        return placed(capture, values)
+        return with_telemetry(capture, values)
 
-    def completed(self, moment: Moment) -> Capture:
-        """Returns a sampled moment's capture, with the clip's one position if it is early and has no other.
+    def completed(self, timed: TimedPicture) -> Capture:
+        """Returns a sampled picture's capture, with the clip's one position if it is early and has no other.
 
         The sampler must not see that position, or it would take the camera to stand still.
         """
-        is_early = moment.second * self.speed <= _ONE_POSITION_HOLDS_S
+        is_early = timed.second * self.speed <= _ONE_POSITION_HOLDS_S
         if self.position and is_early and not (self.track and any("lat" in values for values in self.track.values)):
             self.note(f"it has one position, which the frames of its first {_ONE_POSITION_HOLDS_S} s were given")
-            return placed(moment.capture, self.position)
-        return moment.capture
+            return with_telemetry(timed.capture, self.position)
+        return timed.capture
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dateutil import parser
 
-from crackscout_edge.ingest.tracks.track import Values, position_values
+from crackscout_edge.ingest.tracks.track import Telemetry, telemetry_at
 
 Tags = Mapping[str, str]
 _ZONED_STARTS = ("com.apple.quicktime.creationdate", "date")  # Apple's and Parrot's
@@ -59,12 +59,12 @@ def find_start(tags: Tags, name: str, length_s: float, logged: datetime | None) 
     return Start(created - timedelta(seconds=length_s)) if is_android else Start(created, -length_s)
 
 
-def find_position(tags: Tags) -> Values:
+def find_position(tags: Tags) -> Telemetry:
     """Returns the one position that a phone or camera notes when it starts to record."""
     for key in ("com.apple.quicktime.location.ISO6709", "location"):
         if found := _ISO_6709.match(tags.get(key, "")):
             altitude = float(found[3] or 0) or math.nan  # 0 is written for unknown
-            if values := position_values(float(found[1]), float(found[2]), altitude):
+            if values := telemetry_at(float(found[1]), float(found[2]), altitude):
                 return values
     return {}
 

@@ -13,7 +13,7 @@ DELETE_CLICKS, CHANGE_CLICKS, RESIZE_CLICKS, ADD_CLICKS = 1, 2, 4, 6
 _MATCH_IOU, _EXACT_IOU = 0.5, 0.75
 
 
-class Edit(NamedTuple):
+class BoxEdit(NamedTuple):
     before: Annotation | None  # None: added
     after: Annotation | None  # None: deleted
     resized: bool = False
@@ -32,11 +32,11 @@ def overlaps_of(first: Sequence[Annotation], second: Sequence[Annotation]) -> Fl
     )
 
 
-def edits_between(prelabels: Sequence[Annotation], truth: Sequence[Annotation]) -> list[Edit]:
+def edits_between(prelabels: Sequence[Annotation], truth: Sequence[Annotation]) -> list[BoxEdit]:
     """The reviewer keeps, for each true defect, the pre-label that is the least work."""
     overlap = overlaps_of(prelabels, truth)
     options = [
-        (Edit(prelabels[row], truth[column], bool(overlap[row, column] < _EXACT_IOU)), row, column)
+        (BoxEdit(prelabels[row], truth[column], bool(overlap[row, column] < _EXACT_IOU)), row, column)
         for row, column in np.argwhere(overlap >= _MATCH_IOU).tolist()
     ]
     edits, unused, unfound = [], set(range(len(prelabels))), set(range(len(truth)))
@@ -45,7 +45,11 @@ def edits_between(prelabels: Sequence[Annotation], truth: Sequence[Annotation]) 
             edits.append(edit)
             unused.remove(row)
             unfound.remove(column)
-    return edits + [Edit(prelabels[i], None) for i in sorted(unused)] + [Edit(None, truth[i]) for i in sorted(unfound)]
+    return (
+        edits
+        + [BoxEdit(prelabels[i], None) for i in sorted(unused)]
+        + [BoxEdit(None, truth[i]) for i in sorted(unfound)]
+    )
 
 
 def count_clicks(prelabels: Sequence[Annotation], truth: Sequence[Annotation]) -> int:

@@ -28,13 +28,12 @@ from crackscout_edge.labels.folders import (
     split_named,
     subfolder,
 )
+from crackscout_edge.labels.ignore_regions import IGNORE
 from crackscout_edge.labels.label import Label
-from crackscout_edge.labels.sidecar import PhotosAsExported, Sent, index_by_stem
-from crackscout_edge.labels.turned_boxes import is_upright_box, turned
-from crackscout_edge.labels.void import IGNORE
-from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.labels.rotated_boxes import bounds_of_rotated, is_upright_box
+from crackscout_edge.labels.sidecar import ExportRecord, PhotosAsExported, index_by_stem
+from crackscout_edge.system.errors import BadContentError, first_problem
 from crackscout_edge.system.files import read_text
-from crackscout_edge.system.settings import first_problem
 
 _Id = Annotated[str, BeforeValidator(lambda value: str(value).strip().removesuffix(".0"))]  # 7, "7" and 7.0 are one
 _Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
@@ -88,7 +87,7 @@ class _Document(BaseModel):
     images: list[_Image]
     annotations: list[_Annotation] = []
     categories: list[_Category]
-    crackscout: list[Sent] = []  # inside the file, because a COCO file often travels alone
+    crackscout: list[ExportRecord] = []  # inside the file, because a COCO file often travels alone
 
 
 def is_coco(path: Path) -> bool:
@@ -138,7 +137,7 @@ def read_coco(path: Path, photos: Photos) -> list[DatasetFile]:
                 stem=stem,
                 split=split,
                 notes=notes,
-                sent=look_up(stem, records),
+                record=look_up(stem, records),
             )
         )
     return files
@@ -176,7 +175,9 @@ def _read_label(
         elif item.bbox and len(item.bbox) == 4:
             left, top, across, down = item.bbox
             xyxy, degrees = (left, top, left + across, top + down), item.attributes.rotation
-            annotations.append(Annotation(name=name, xyxy=turned(xyxy, degrees, width, height) if degrees else xyxy))
+            annotations.append(
+                Annotation(name=name, xyxy=bounds_of_rotated(xyxy, degrees, width, height) if degrees else xyxy)
+            )
         else:
             raise BadContentError(f"an annotation of {where} has neither a box nor a mask")
     return Label(route="dual" if has_masks else "box", annotations=tuple(annotations), classes=tuple(names.values()))
@@ -240,6 +241,6 @@ def encode_coco(items: Sequence[Exported], classes: Classes) -> bytes:
         "images": images,
         "annotations": annotations,
         "categories": categories,
-        "crackscout": [Sent.of(item).model_dump(mode="json") for item in items],
+        "crackscout": [ExportRecord.of(item).model_dump(mode="json") for item in items],
     }
     return json.dumps(document).encode()

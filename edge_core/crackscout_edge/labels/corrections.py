@@ -45,7 +45,9 @@ def prelabels_of(prediction: Prediction, bundle: Bundle, settings: Settings) -> 
     instances, proposals = offered(prediction, bundle.manifest.prelabel_threshold)
     if settings.rounds.policy_of(bundle.family) != "craac" or not settings.craac.correct:
         return [Prelabel(_plain(item)) for item in instances]
-    corrected = _corrected(instances, proposals, _Jury(prediction, bundle, settings.craac), settings.craac.objectness)
+    corrected = _corrected(
+        instances, proposals, _TemplateVoter(prediction, bundle, settings.craac), settings.craac.objectness
+    )
     return merged(corrected, min(prediction.width, prediction.height), settings.craac)
 
 
@@ -69,7 +71,7 @@ def templates_of(
             yield template(item.xyxy, "ignore", item.name, item.name)
 
 
-class _Jury:
+class _TemplateVoter:
     """The bundle's templates, voting on one frame's instances."""
 
     def __init__(self, prediction: Prediction, bundle: Bundle, settings: CraacSettings) -> None:
@@ -104,19 +106,19 @@ class _Jury:
 
 
 def _corrected(
-    instances: Sequence[Detection], proposals: Sequence[Detection], jury: _Jury, objectness: float
+    instances: Sequence[Detection], proposals: Sequence[Detection], voter: _TemplateVoter, objectness: float
 ) -> list[Prelabel]:
     prelabels = []
     for item in instances:
-        verdict = jury.vote(item, is_proposal=False)
-        if verdict and verdict.action == "change":
-            prelabels.append(Prelabel(_plain(item, verdict.corrected), "changed"))
-        elif not verdict or verdict.action != "delete":
+        template = voter.vote(item, is_proposal=False)
+        if template and template.action == "change":
+            prelabels.append(Prelabel(_plain(item, template.corrected), "changed"))
+        elif not template or template.action != "delete":
             prelabels.append(Prelabel(_plain(item)))
     for item in (item for item in proposals if item.probability >= objectness):
         is_new = overlaps_of([item], [known.annotation for known in prelabels]).max(initial=0) < _ALREADY_OFFERED_IOU
-        if is_new and (verdict := jury.vote(item, is_proposal=True)) and verdict.action == "add":
-            prelabels.append(Prelabel(_plain(item, verdict.corrected), "added"))
+        if is_new and (template := voter.vote(item, is_proposal=True)) and template.action == "add":
+            prelabels.append(Prelabel(_plain(item, template.corrected), "added"))
     return prelabels
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crackscout_edge.inference.classes import Classes
+from crackscout_edge.labels.ignore_regions import without_ignore_regions
 from crackscout_edge.labels.label import Label, LabelledFile, Split
-from crackscout_edge.labels.round_trip import rectangles_as_boxes, restore
-from crackscout_edge.labels.sidecar import Sent
-from crackscout_edge.labels.void import without_void
+from crackscout_edge.labels.round_trip import rectangles_as_boxes, restore_lost_parts
+from crackscout_edge.labels.sidecar import ExportRecord
 from crackscout_edge.system.errors import BadContentError
 
 
@@ -17,14 +17,14 @@ class DatasetFile(LabelledFile):
     source: Path | None  # the file that holds the label; None where its absence says "nothing here"
     stem: str  # what the dataset calls the image, in lower case
     split: Split | None = None  # where a list or a file's name says, and not a folder
-    sent: Sent | None = None
+    record: ExportRecord | None = None
     boxes_as_polygons: bool = False
     read_embedded: Callable[[], bytes] | None = None  # for an image that lies inside its label's file
     notes: tuple[str, ...] = ()  # what was assumed or passed over in reading its dataset
 
     @property
-    def went_out_labelled(self) -> bool:
-        return self.sent is not None and self.sent.split is not None
+    def was_exported_labelled(self) -> bool:
+        return self.record is not None and self.record.split is not None
 
     def read_image(self) -> bytes:
         return self.read_embedded() if self.read_embedded else super().read_image()
@@ -33,11 +33,15 @@ class DatasetFile(LabelledFile):
         label = self.read_label(width, height)
         if not all(item.lies_within(width, height) for item in label.annotations):
             raise BadContentError(f"{self.source}: a box of {self.stem} is inside out or lies far outside the image")
-        return self._in_terms_of(without_void(label, classes, width, height), classes)
+        return self._in_terms_of(without_ignore_regions(label, classes, width, height), classes)
 
-    def sent_label(self, classes: Classes, width: int, height: int) -> Label | None:
+    def exported_label(self, classes: Classes, width: int, height: int) -> Label | None:
         """None also where the image was resized or replaced after the export."""
-        return self._in_terms_of(self.sent.label, classes) if self.sent and self.sent.size == (width, height) else None
+        return (
+            self._in_terms_of(self.record.label, classes)
+            if self.record and self.record.size == (width, height)
+            else None
+        )
 
     def as_drawn(self, label: Label, sent: Label) -> Label:
         return rectangles_as_boxes(label, sent) if self.boxes_as_polygons else label
@@ -45,9 +49,9 @@ class DatasetFile(LabelledFile):
     def label_for(self, classes: Classes, width: int, height: int) -> Label:
         """Returns its label, with what the export's record restores."""
         label = self.checked_label(classes, width, height)
-        if sent := self.sent_label(classes, width, height):
+        if sent := self.exported_label(classes, width, height):
             label = self.as_drawn(label, sent)
-            label = restore(label, sent, classes, width, height) if self.went_out_labelled else label
+            label = restore_lost_parts(label, sent, classes, width, height) if self.was_exported_labelled else label
         return label
 
     def _in_terms_of(self, label: Label, classes: Classes) -> Label:

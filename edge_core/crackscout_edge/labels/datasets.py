@@ -23,7 +23,7 @@ from crackscout_edge.labels.folders import (
 from crackscout_edge.labels.label import Label, Split
 from crackscout_edge.labels.labelme import is_labelme, read_labelme
 from crackscout_edge.labels.mask_png import image_stem_of, read_mask_pngs
-from crackscout_edge.labels.sidecar import SIDECAR_NAME, PhotosAsExported, Sent, read_sidecar
+from crackscout_edge.labels.sidecar import SIDECAR_NAME, ExportRecord, PhotosAsExported, read_sidecar
 from crackscout_edge.labels.voc import listed_splits, read_voc
 from crackscout_edge.labels.yolo import is_yolo, read_yolo
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
@@ -113,7 +113,7 @@ def _kind_of(path: Path) -> str | None:
 def _split_by_folders(file: DatasetFile, root: Path) -> Split | None:
     place = next((path for path in (file.path, file.source) if path and path.is_relative_to(root)), None)
     folders = place.relative_to(root).parts[:-1] if place else ()
-    own_name = () if file.went_out_labelled else (root.name,)  # an export may be called anything
+    own_name = () if file.was_exported_labelled else (root.name,)  # an export may be called anything
     return next(filter(None, map(split_named, reversed((*own_name, *folders)))), None)
 
 
@@ -131,10 +131,10 @@ def _read_folder(folder: Path, classes: Classes, known: Photos) -> list[DatasetF
 
 
 def _with_records(
-    files: list[DatasetFile], records: Mapping[str, Sent], splits: Mapping[str, Split]
+    files: list[DatasetFile], records: Mapping[str, ExportRecord], splits: Mapping[str, Split]
 ) -> list[DatasetFile]:
     return [
-        replace(file, sent=file.sent or look_up(file.stem, records), split=file.split or splits.get(file.stem))
+        replace(file, record=file.record or look_up(file.stem, records), split=file.split or splits.get(file.stem))
         for file in files
     ]
 

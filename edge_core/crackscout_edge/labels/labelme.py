@@ -25,9 +25,8 @@ from crackscout_edge.labels.exported import Exported, Files, encode_lines, expor
 from crackscout_edge.labels.folders import Photos, image_beside, look_up, photo_named
 from crackscout_edge.labels.label import Label
 from crackscout_edge.labels.mask_png import encode_png
-from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.errors import BadContentError, first_problem
 from crackscout_edge.system.files import read_text
-from crackscout_edge.system.settings import first_problem
 
 _LINE_WIDTH_PX = 10  # as labelme's own converters draw a line
 _BOXES = ("rectangle", "oriented_rectangle", "rotation")  # the last is X-AnyLabeling's

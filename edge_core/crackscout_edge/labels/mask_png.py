@@ -21,8 +21,8 @@ from crackscout_edge.labels.class_lists import ClassList, Colours, find_class_li
 from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files, encode_lines
 from crackscout_edge.labels.folders import Photos, images_by_stem, look_up, nearby_folders, photo_named
+from crackscout_edge.labels.ignore_regions import IGNORE, is_background, is_ignored
 from crackscout_edge.labels.label import Label
-from crackscout_edge.labels.void import IGNORE, is_background, is_ignored
 from crackscout_edge.system.errors import BadContentError
 
 _ANTIALIASED_FROM = 128

@@ -16,7 +16,7 @@ from crackscout_edge.labels.label import Label
 _ROUNDING_PX = 0.75  # more than a format's rounding to whole pixels, and less than a move by one
 
 
-def restore(returned: Label, sent: Label, classes: Classes, width: int, height: int) -> Label:
+def restore_lost_parts(returned: Label, sent: Label, classes: Classes, width: int, height: int) -> Label:
     """`sent` if nothing was edited. Otherwise the edits, with the untouched annotations as they went out."""
     if returned.annotations == sent.annotations:
         return sent
@@ -39,7 +39,7 @@ def overlay(offered: Label, stored: Label, classes: Classes, width: int, height:
     own = tuple(item for item in stored.annotations if offered.checks(item.name))
     others = tuple(item for item in stored.annotations if not offered.checks(item.name))
     before = stored.model_copy(update={"annotations": own})
-    if (label := restore(offered, before, classes, width, height)) == before:
+    if (label := restore_lost_parts(offered, before, classes, width, height)) == before:
         label = stored
     elif others:
         route = label.route if label.route == stored.route else "dual"

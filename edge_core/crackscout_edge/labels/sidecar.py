@@ -11,14 +11,13 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, model_
 from crackscout_edge.labels.exported import Exported, encode_lines
 from crackscout_edge.labels.folders import Photos
 from crackscout_edge.labels.label import Label, Split
-from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.errors import BadContentError, first_problem
 from crackscout_edge.system.files import read_text
-from crackscout_edge.system.settings import first_problem
 
 SIDECAR_NAME = "crackscout.jsonl"  # not .json, which COCO and labelme readers would take for one of theirs
 
 
-class Sent(BaseModel):
+class ExportRecord(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     stem: str
@@ -29,7 +28,7 @@ class Sent(BaseModel):
     label: Label
 
     @classmethod
-    def of(cls, item: Exported) -> Sent:
+    def of(cls, item: Exported) -> ExportRecord:
         return cls(
             stem=item.stem,
             frame_id=item.frame.id,
@@ -40,26 +39,28 @@ class Sent(BaseModel):
         )
 
     @model_validator(mode="after")
-    def _check_annotations(self) -> Sent:
+    def _check_annotations(self) -> ExportRecord:
         if not all(item.lies_within(*self.size) for item in self.label.annotations):
             raise ValueError("an annotation lies outside its frame")
         return self
 
 
-def index_by_stem(records: Iterable[Sent]) -> dict[str, Sent]:
+def index_by_stem(records: Iterable[ExportRecord]) -> dict[str, ExportRecord]:
     return {record.stem.casefold(): record for record in records}
 
 
-def read_sidecar(folder: Path) -> dict[str, Sent]:
+def read_sidecar(folder: Path) -> dict[str, ExportRecord]:
     if not (path := folder / SIDECAR_NAME).is_file():
         return {}
     try:
-        return index_by_stem(Sent.model_validate_json(line) for line in read_text(path).split("\n") if line.strip())
+        return index_by_stem(
+            ExportRecord.model_validate_json(line) for line in read_text(path).split("\n") if line.strip()
+        )
     except ValidationError as error:
         raise BadContentError(f"{path} is damaged ({first_problem(error)})") from error
 
 
-def encode_sidecar(records: Iterable[Sent]) -> bytes:
+def encode_sidecar(records: Iterable[ExportRecord]) -> bytes:
     return encode_lines(record.model_dump_json() for record in records)
 
 
@@ -68,7 +69,7 @@ class PhotosAsExported:
     """Known photos, among which an exported name means the frame that went out under it, and never a namesake."""
 
     known: Photos
-    records: Mapping[str, Sent]
+    records: Mapping[str, ExportRecord]
 
     def get(self, name: str, /) -> Path | None:
         if record := self.records.get(name):

@@ -18,7 +18,7 @@ from crackscout_edge.labels.dataset_file import DatasetFile, check_size
 from crackscout_edge.labels.exported import Exported, Files, encode_lines, exported_classes
 from crackscout_edge.labels.folders import Photos, files_by_stem, pair, read_lines, split_named, subfolder
 from crackscout_edge.labels.label import Label, Split
-from crackscout_edge.labels.turned_boxes import is_upright_box, turned
+from crackscout_edge.labels.rotated_boxes import bounds_of_rotated, is_upright_box
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import read_text
 from crackscout_edge.system.xml_text import parse_xml
@@ -77,14 +77,16 @@ def _read_object(item: ElementTree.Element, width: int, height: int) -> Annotati
     if (box := item.find("robndbox")) is not None:  # roLabelImg's
         x, y, across, down, radians = (_number(box.findtext(part, "")) for part in ("cx", "cy", "w", "h", "angle"))
         level = x - across / 2, y - down / 2, x + across / 2, y + down / 2
-        return Annotation(name=name, xyxy=turned(level, math.degrees(radians), width, height))
+        return Annotation(name=name, xyxy=bounds_of_rotated(level, math.degrees(radians), width, height))
     outline = [_number(part.text or "") for part in item.iterfind("polygon//*") if re.fullmatch(r"[xy]\d*", part.tag)]
     points = np.reshape(outline, (-1, 2))
     if not is_upright_box(points) and (mask := Mask.from_polygons([points], width, height)):
         return Annotation.of_mask(name, mask)
     left, top, right, bottom = (_number(item.findtext(f"bndbox/{side}", "")) for side in _SIDES)
     if degrees := _number(item.findtext("attributes/attribute[name='rotation']/value") or "0"):
-        return Annotation(name=name, xyxy=turned((left, top, right, bottom), degrees, width, height))  # CVAT's, from 0
+        return Annotation(
+            name=name, xyxy=bounds_of_rotated((left, top, right, bottom), degrees, width, height)
+        )  # CVAT's, from 0
     # VOC counts pixels from 1 and includes the last.
     return Annotation(name=name, xyxy=(max(left - 1, 0), max(top - 1, 0), min(right, width), min(bottom, height)))
 

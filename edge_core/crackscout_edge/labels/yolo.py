@@ -19,7 +19,7 @@ from crackscout_edge.labels.dataset_file import DatasetFile
 from crackscout_edge.labels.exported import Exported, Files, encode_lines, exported_classes
 from crackscout_edge.labels.folders import Photos, files_by_stem, pair
 from crackscout_edge.labels.label import Label, Route
-from crackscout_edge.labels.turned_boxes import box_round, is_parallelogram, is_upright_box
+from crackscout_edge.labels.rotated_boxes import bounds_of, is_parallelogram, is_upright_box
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.files import read_text
 
@@ -34,7 +34,7 @@ class _Dialect(NamedTuple):
     names: dict[int, str]
     extra_columns: int  # that all lines have, beyond the one that an odd count shows
     has_polygons: bool
-    has_turned_boxes: bool
+    has_rotated_boxes: bool
 
 
 def read_yolo(
@@ -93,14 +93,14 @@ def _dialect_of(lines: Sequence[list[str]], labels: Path, default_names: Sequenc
     shapes = [words[1:] for words in lines if len(words) - extra > 6]
     corners = [np.reshape(words[:8], (4, 2)).astype(float) for words in shapes if _has_four_points(words)]
     is_boxy = bool(shapes) and len(corners) == len(shapes)
-    are_turned = (
+    are_rotated = (
         is_boxy and not all(map(is_upright_box, corners)) and 2 * sum(map(is_parallelogram, corners)) >= len(corners)
     )
-    if are_turned:
+    if are_rotated:
         notes.append("every polygon has four corners, so they were taken for turned boxes, and gave the box round each")
     elif is_boxy:
         notes.append("every polygon has four corners and was filled as a mask; if they are boxes, export them as such")
-    return _Dialect(names, extra, bool(shapes) and not are_turned, are_turned), notes
+    return _Dialect(names, extra, bool(shapes) and not are_rotated, are_rotated), notes
 
 
 def _has_four_points(words: list[str]) -> bool:
@@ -129,15 +129,15 @@ def _read_line(words: list[str], dialect: _Dialect, width: int, height: int) -> 
     values = list(map(float, numbers))
     if len(values) % 2 and not (0 <= (extra := values.pop()) <= 1 or numbers[-1].isdecimal()):
         raise ValueError(f"its last number, {extra:g}, is no confidence; export turned boxes by their four corners")
-    tolerance = _CORNER_TOLERANCE if dialect.has_turned_boxes else _EDGE_TOLERANCE
+    tolerance = _CORNER_TOLERANCE if dialect.has_rotated_boxes else _EDGE_TOLERANCE
     if not all(-tolerance <= value <= 1 + tolerance for value in values):
         raise ValueError("coordinates must be shares of the image, from 0 to 1")
     points = np.reshape(values, (-1, 2)) * [width, height]
     if len(points) == 2:
         low, high = points[0] - points[1] / 2, points[0] + points[1] / 2
         return Annotation(name=name, xyxy=(*low.clip(0), *np.minimum(high, [width, height])))
-    if dialect.has_turned_boxes:
-        return Annotation(name=name, xyxy=box_round(points, width, height))
+    if dialect.has_rotated_boxes:
+        return Annotation(name=name, xyxy=bounds_of(points, width, height))
     if mask := Mask.from_polygons([points], width, height):
         return Annotation.of_mask(name, mask)
     return Annotation(name=name, xyxy=(*points.min(axis=0), *points.max(axis=0)))  # thinner than a pixel

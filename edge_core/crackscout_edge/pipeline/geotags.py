@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from crackscout_edge.ingest.tracks.clocks import describe_offset, find_clock_offset, second_on
-from crackscout_edge.ingest.tracks.track import Track, Values, placed
+from crackscout_edge.ingest.tracks.track import Telemetry, Track, with_telemetry
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.workspace.frame_edits import edit_frames
 from crackscout_edge.workspace.frames import StoredFrame
@@ -32,8 +32,8 @@ def geotag(
     return count, notes
 
 
-def place(workspace: Workspace, fixes: Iterable[tuple[StoredFrame, Values]]) -> int:
+def place(workspace: Workspace, fixes: Iterable[tuple[StoredFrame, Telemetry]]) -> int:
     """Gives each frame its values from a track, and returns how many now have a position from one."""
-    captures = [(stored.frame, placed(stored.frame.capture, values)) for stored, values in fixes]
+    captures = [(stored.frame, with_telemetry(stored.frame.capture, values)) for stored, values in fixes]
     edit_frames(workspace, {frame.id: {"capture": new} for frame, new in captures if new != frame.capture})
     return sum(new.from_track for _, new in captures)

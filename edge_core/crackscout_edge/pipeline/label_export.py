@@ -11,7 +11,7 @@ from crackscout_edge.labels.exported import Exported, Files, export_stems
 from crackscout_edge.labels.label import Label
 from crackscout_edge.labels.labelme import write_labelme
 from crackscout_edge.labels.mask_png import write_mask_pngs
-from crackscout_edge.labels.sidecar import SIDECAR_NAME, Sent, encode_sidecar, index_by_stem, read_sidecar
+from crackscout_edge.labels.sidecar import SIDECAR_NAME, ExportRecord, encode_sidecar, index_by_stem, read_sidecar
 from crackscout_edge.labels.voc import write_voc
 from crackscout_edge.labels.yolo import write_yolo
 from crackscout_edge.pipeline.reviewed_shapes import reviewed_in, second_look_in
@@ -73,7 +73,7 @@ def export(items: Sequence[Exported], format: Format, classes: Classes, out: Pat
     items = [item for item in items if item.read_original or format == "masks"]
     files = _WRITERS[format](items, classes)
     if format != "coco":
-        earlier, records = read_sidecar(out), index_by_stem(map(Sent.of, items))
+        earlier, records = read_sidecar(out), index_by_stem(map(ExportRecord.of, items))
         if format in ("yolo", "voc"):
             _refuse_moved_frames(out, earlier, records)
         # An earlier export's files may stay in the folder, so they keep their records.
@@ -96,7 +96,7 @@ def _refuse_taken(paths: Iterable[Path]) -> None:
         raise CrackscoutError(f"{taken} already exists; choose another name, or pass --replace")
 
 
-def _refuse_moved_frames(out: Path, earlier: Mapping[str, Sent], records: Mapping[str, Sent]) -> None:
+def _refuse_moved_frames(out: Path, earlier: Mapping[str, ExportRecord], records: Mapping[str, ExportRecord]) -> None:
     """We delete nothing, so the frame would be in both splits, and train the model that it tests."""
     for stem, record in records.items():
         if stem in earlier and (earlier[stem].split or "train") != (record.split or "train"):

@@ -18,7 +18,7 @@ from crackscout_edge.labels.datasets import read_dataset
 from crackscout_edge.labels.label import Split
 from crackscout_edge.pipeline.analysis import FrameInput, analyse
 from crackscout_edge.pipeline.label_frames import StoredPhotos
-from crackscout_edge.pipeline.returned_labels import settle
+from crackscout_edge.pipeline.returned_labels import merge_label
 from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.system.dates import UNDATED
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
@@ -53,7 +53,7 @@ class _Prepared:
     labelling: Labelling
     was_labelled: bool
     from_model: bool
-    has_void: bool
+    has_ignore_regions: bool
     original: _NewOriginal | None  # only if the workspace has none of this frame
 
 
@@ -88,15 +88,17 @@ def import_labels(
                 shown = path.resolve() / file.path.relative_to(folder) if is_inside else file.path
                 frame, original = _identify(workspace, file, shown)
             stored = current_label(workspace, frame.id)
-            settled = settle(workspace, file, frame, stored.label if stored else None, classes, replace=replace)
-            if settled.label is None:
+            merged = merge_label(workspace, file, frame, stored.label if stored else None, classes, replace=replace)
+            if merged.label is None:
                 return None
             # Tools call their only subset "train", so that name alone never ends a frame's being held out.
-            said = (part, stored.split if stored else None, file.sent.split if file.sent else None)
+            said = (part, stored.split if stored else None, file.record.split if file.record else None)
             held_out = next((name for name in said if name in ("val", "test")), None)
             use = split or held_out or "train"
-            labelling = Labelling(split=split_for(workspace, frame.id) if use == "train" else use, label=settled.label)
-            return _Prepared(frame, labelling, stored is not None, settled.from_model, settled.has_void, original)
+            labelling = Labelling(split=split_for(workspace, frame.id) if use == "train" else use, label=merged.label)
+            return _Prepared(
+                frame, labelling, stored is not None, merged.from_model, merged.has_ignore_regions, original
+            )
 
         entries = [(part, file) for part, files in dataset.items() for file in files]
         prepared = []
@@ -113,7 +115,7 @@ def import_labels(
         report = _commit(workspace, taken.values(), manifest.design.family)
     counts = {
         "labels have regions marked to be ignored, which are kept unchecked": sum(
-            item.has_void for item in taken.values()
+            item.has_ignore_regions for item in taken.values()
         ),
         "images come again with another label, and only the first was taken": sum(
             item.labelling.label != taken[_image_key(item)].labelling.label for item in prepared
@@ -185,6 +187,6 @@ def _commit(workspace: Workspace, items: Collection[_Prepared], family: str) -> 
         new_frames=new_frames,
         unchanged=unchanged,
         replaced=replaced,
-        partly_checked=sum(item.labelling.label.checked is not None and not item.has_void for item in items),
+        partly_checked=sum(item.labelling.label.checked is not None and not item.has_ignore_regions for item in items),
         from_model=sum(item.from_model for item in items),
     )

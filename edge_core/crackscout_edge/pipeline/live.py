@@ -16,12 +16,12 @@ from av import VideoFrame
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.live.cameras import pictures_of
 from crackscout_edge.ingest.live.folder import WatchedFolder
+from crackscout_edge.ingest.live.frame_dropping import FrameDropper
 from crackscout_edge.ingest.live.names import shown_source
 from crackscout_edge.ingest.live.position import PositionFeed
-from crackscout_edge.ingest.live.thinning import Thinner
-from crackscout_edge.ingest.sampling import Moment, Sampler
+from crackscout_edge.ingest.sampling import Sampler, TimedPicture
 from crackscout_edge.ingest.sources import is_video, shown_path
-from crackscout_edge.ingest.tracks.track import placed
+from crackscout_edge.ingest.tracks.track import with_telemetry
 from crackscout_edge.pipeline.geotags import place
 from crackscout_edge.pipeline.scan import Scanner
 from crackscout_edge.pipeline.video import sampler_for, scan_videos
@@ -84,13 +84,13 @@ class Capturer:
                     self._scanner.report.geotagged += place(workspace, [(stored, position.at(second))])
 
     def record(self, source: str) -> None:
-        scanner, thinner = self._scanner, Thinner()
+        scanner, dropper = self._scanner, FrameDropper()
         sampler: Sampler | None = None
-        arrivals: queue.Queue[Moment | Exception] = queue.Queue(_QUEUED_PICTURES)
-        reader = threading.Thread(target=self._read, args=(source, thinner, arrivals), name="camera", daemon=True)
+        arrivals: queue.Queue[TimedPicture | Exception] = queue.Queue(_QUEUED_PICTURES)
+        reader = threading.Thread(target=self._read, args=(source, dropper, arrivals), name="camera", daemon=True)
         reader.start()
         while not self._stop.is_set():
-            may_capture, scanner.report.thinned = self._may_capture(), thinner.thinned
+            may_capture, scanner.report.thinned = self._may_capture(), dropper.dropped
             try:
                 arrival = arrivals.get(timeout=_POLL_S)
             except queue.Empty:
@@ -101,17 +101,17 @@ class Capturer:
                 started = time.monotonic()
                 sampler = sampler or sampler_for(scanner, arrival)
                 self._store(source, sampler.take(arrival))
-                thinner.note_work(time.monotonic() - started)
+                dropper.note_work(time.monotonic() - started)
         self._store(source, sampler.finish() if sampler and self._may_capture() else [])
         reader.join(2)
 
-    def _store(self, source: str, moments: list[Moment]) -> None:
-        for moment in moments:
-            taken = moment.capture.captured_at
-            name = f"{taken:%Y%m%d_%H%M%S_%f}"[:-3] if taken else f"{round(1000 * moment.second):012}"
-            self._scanner.prepare_picture(moment.as_jpeg(), f"{shown_source(source)}/{name}.jpg", moment.capture)()
+    def _store(self, source: str, chosen: list[TimedPicture]) -> None:
+        for timed in chosen:
+            taken = timed.capture.captured_at
+            name = f"{taken:%Y%m%d_%H%M%S_%f}"[:-3] if taken else f"{round(1000 * timed.second):012}"
+            self._scanner.prepare_picture(timed.as_jpeg(), f"{shown_source(source)}/{name}.jpg", timed.capture)()
 
-    def _read(self, source: str, thinner: Thinner, arrivals: queue.Queue[Moment | Exception]) -> None:
+    def _read(self, source: str, dropper: FrameDropper, arrivals: queue.Queue[TimedPicture | Exception]) -> None:
         """A stream must be read as it comes, whatever the work on it, or its pictures go stale in a buffer."""
         while not self._stop.is_set():
             try:
@@ -121,9 +121,9 @@ class Capturer:
                         if self._stop.is_set():
                             return
                         if arrivals.full():
-                            thinner.thinned += 1
-                        elif thinner.admits(time.monotonic()):
-                            arrivals.put(self._moment(source, picture))
+                            dropper.dropped += 1
+                        elif dropper.admits(time.monotonic()):
+                            arrivals.put(self._timed(source, picture))
             except LinkError as error:
                 self._note(str(error))
                 self._stop.wait(_RETRY_S)
@@ -131,7 +131,9 @@ class Capturer:
                 arrivals.put(error)
                 return
 
-    def _moment(self, source: str, picture: VideoFrame) -> Moment:
+    def _timed(self, source: str, picture: VideoFrame) -> TimedPicture:
         second, now = time.monotonic(), datetime.now().astimezone()
         capture = Capture(captured_at=now if now.year >= EARLIEST_REAL_YEAR else None, camera=shown_source(source))
-        return Moment(second, picture, placed(capture, self._position.at(second)) if self._position else capture)
+        return TimedPicture(
+            second, picture, with_telemetry(capture, self._position.at(second)) if self._position else capture
+        )

@@ -34,7 +34,8 @@ def measure_alone(workspace: Workspace, stored: StoredFrame) -> list[tuple[Findi
         own.overlaps += overlaps_of(item, comparisons, sightings)
     for finding_id, said in finding_statements(workspace, issued).items():
         issued[finding_id].statements = [
-            word._replace(seen=tuple(seen for seen in word.seen if seen.frame_id == frame.id)) for word in said
+            statement._replace(seen=tuple(seen for seen in statement.seen if seen.frame_id == frame.id))
+            for statement in said
         ]
 
     frames, confirming = as_measured(workspace, [stored]), confirming_shapes(workspace, [frame.id])

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from crackscout_edge.ingest.sources import read_file, shown_path
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
-from crackscout_edge.system.files import removable_volume_of, sha256
+from crackscout_edge.system.files import sha256
 from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.system.volumes import removable_volume_of
 from crackscout_edge.workspace import sources
 from crackscout_edge.workspace.deliveries import delivery_of
 from crackscout_edge.workspace.frames import copy_path, find_frame

@@ -19,6 +19,7 @@ from crackscout_edge.system.progress import Progress
 from crackscout_edge.workspace import matches, surveyed_frames
 from crackscout_edge.workspace.findings import dissolve_frame
 from crackscout_edge.workspace.frames import StoredFrame
+from crackscout_edge.workspace.keypoints import freed_keypoints, keypoint_sources, load_keypoints, save_keypoints
 from crackscout_edge.workspace.pixels import Pixels, decoding_threads
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -75,7 +76,7 @@ def give_keypoints(
     workspace: Workspace, inspection_id: int, frames: Sequence[StoredFrame], progress: Progress
 ) -> dict[str, bool]:
     """Gives these frames their keypoints. Returns, for each, whether they are from its original."""
-    known = matches.keypoint_sources(workspace, inspection_id)
+    known = keypoint_sources(workspace, inspection_id)
     waiting = [
         item for item in frames if item.frame.id not in known or (item.storage != "none" and not known[item.frame.id])
     ]
@@ -85,14 +86,14 @@ def give_keypoints(
 
     for done, _ in enumerate(map_in_order(find, waiting, decoding_threads(workspace)), 1):
         progress("Looking for overlaps", done, len(waiting))
-    known = matches.keypoint_sources(workspace, inspection_id) if waiting else known
+    known = keypoint_sources(workspace, inspection_id) if waiting else known
     return {item.frame.id: known[item.frame.id] for item in frames}
 
 
 def likely_pairs(workspace: Workspace, groups: Mapping[str, str], most: int = NEIGHBOURS) -> set[Pair]:
     """Pairs each frame with the next in `groups` and with its likely neighbours, unless they are of one group."""
     ids = sorted(groups)
-    words = [np.frombuffer(matches.load_keypoints(workspace, frame_id, "words"), WORD) for frame_id in ids]
+    words = [np.frombuffer(load_keypoints(workspace, frame_id, "words"), WORD) for frame_id in ids]
     numbers = np.unique([groups[frame_id] for frame_id in ids], return_inverse=True)[1]
     pairs = {(ids[first], ids[second]) for first, second in likely_neighbours(words, numbers, most)}
     return pairs | {(min(pair), max(pair)) for pair in pairwise(groups) if groups[pair[0]] != groups[pair[1]]}
@@ -102,7 +103,7 @@ def match_pairs(workspace: Workspace, pairs: Set[Pair], known: matches.Matches, 
     """Registers and stores those pairs that are not `known` yet. Returns all that are known then."""
 
     def check(pair: Pair) -> Join | None:
-        return register(*(Features.from_bytes(matches.load_keypoints(workspace, end, "features")) for end in pair))
+        return register(*(Features.from_bytes(load_keypoints(workspace, end, "features")) for end in pair))
 
     unchecked, known = sorted(pairs - known.keys()), dict(known)
     for start in range(0, len(unchecked), _PAIRS_PER_BATCH):
@@ -119,7 +120,7 @@ def _register(
     workspace: Workspace, inspection_id: int, groups: Mapping[str, str], sources: Mapping[str, bool], progress: Progress
 ) -> dict[Pair, Registration]:
     """Registers each frame to the next one taken and to its likely neighbours. `groups` is in the order taken."""
-    known, freed = matches.load_matches(workspace, inspection_id, "survey"), matches.freed_keypoints(workspace)
+    known, freed = matches.load_matches(workspace, inspection_id, "survey"), freed_keypoints(workspace)
     pairs = likely_pairs(workspace, groups)
     pairs |= {pair for pair in known if freed.intersection(pair) and groups.keys() >= set(pair)}
     known = match_pairs(workspace, pairs, known, progress)
@@ -135,4 +136,4 @@ def store_keypoints(workspace: Workspace, frame_id: str, pixels: Pixels, from_or
     if from_original is None or (not from_original and pixels.is_original):
         features = Features.of(pixels.grey)
         packed = words_of(features.descriptors).tobytes(), features.to_bytes()
-        matches.save_keypoints(workspace, frame_id, pixels.is_original, *packed)
+        save_keypoints(workspace, frame_id, pixels.is_original, *packed)

@@ -20,8 +20,7 @@ from crackscout_edge.survey.statements import (
     Spot,
     succession,
 )
-from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.settings import first_problem
+from crackscout_edge.system.errors import CrackscoutError, first_problem
 from crackscout_edge.workspace import edits, findings, marks, revisions
 from crackscout_edge.workspace.changes import observed_as
 from crackscout_edge.workspace.workspace import Workspace

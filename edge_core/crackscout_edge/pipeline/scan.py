@@ -11,11 +11,12 @@ from pathlib import Path
 
 from crackscout_edge.inference.model import Model
 from crackscout_edge.ingest.capture import Capture
+from crackscout_edge.ingest.file_names import with_press
 from crackscout_edge.ingest.folder_dates import date_from_folder
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.ingest.metadata import read_capture
 from crackscout_edge.ingest.pages import further_pages
-from crackscout_edge.ingest.sources import read_photo, shown_path, with_press
+from crackscout_edge.ingest.sources import read_photo, shown_path
 from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.pipeline.analysis import Analysis, FrameInput, analyse
 from crackscout_edge.pipeline.retakes import coarseness

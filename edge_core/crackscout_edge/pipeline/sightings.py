@@ -26,8 +26,9 @@ from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order, usable_cores
 from crackscout_edge.system.progress import Progress
 from crackscout_edge.system.severity import ALLIGATOR
-from crackscout_edge.workspace import bundles, marks, matches, surveyed_frames
+from crackscout_edge.workspace import bundles, marks, surveyed_frames
 from crackscout_edge.workspace.frames import StoredFrame, find_frames, original_path
+from crackscout_edge.workspace.keypoints import keypoint_sources
 from crackscout_edge.workspace.pixels import Pixels, decoding_threads
 from crackscout_edge.workspace.predictions import current_detections, is_scored
 from crackscout_edge.workspace.revisions import outlines_in, standing_labels
@@ -133,7 +134,7 @@ class _Measurer:
         self._labels = standing_labels(workspace, frame_ids=stale.frame_ids)
         self._outlines = outlines_in(workspace, stale.frame_ids)
         self._fingerprints = surveyed_frames.fingerprints(workspace, inspection_id)
-        self._keypoints = matches.keypoint_sources(workspace, inspection_id)
+        self._keypoints = keypoint_sources(workspace, inspection_id)
         self._current_bundles = bundles.current_bundle_ids(workspace)
 
     def measure(self, stored: StoredFrame, *, even_if_unchanged: bool = False) -> _Measured:

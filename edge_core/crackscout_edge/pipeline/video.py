@@ -8,7 +8,7 @@ from pathlib import Path
 from crackscout_edge.ingest.frame import Frame, describe_image
 from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.ingest.recordings import line_up, recording_order
-from crackscout_edge.ingest.sampling import Moment, Sampler
+from crackscout_edge.ingest.sampling import Sampler, TimedPicture
 from crackscout_edge.ingest.sources import shown_path
 from crackscout_edge.ingest.tracks.track import Track
 from crackscout_edge.ingest.video import Clip
@@ -40,10 +40,10 @@ def scan_videos(
             scanner.report.unreadable[shown_path(path)] = str(error)
     line_up(clips, clock_offset_s)
 
-    def prepare(chosen: tuple[Clip, Moment]) -> Commit:
-        clip, moment = chosen
-        name = shown_path(clip.path / f"{clip.path.stem}_{round(1000 * moment.second):08}.jpg")
-        return scanner.prepare_picture(moment.as_jpeg(), name, clip.completed(moment))
+    def prepare(chosen: tuple[Clip, TimedPicture]) -> Commit:
+        clip, timed = chosen
+        name = shown_path(clip.path / f"{clip.path.stem}_{round(1000 * timed.second):08}.jpg")
+        return scanner.prepare_picture(timed.as_jpeg(), name, clip.completed(timed))
 
     for recording in _recordings(clips):
         # Decoding is most of the work, so a recording that was scanned with all the same inputs is passed over.
@@ -78,7 +78,7 @@ def _recordings(clips: Sequence[Clip]) -> list[list[Clip]]:
     return recordings
 
 
-def sampler_for(scanner: Scanner, first: Moment) -> Sampler:
+def sampler_for(scanner: Scanner, first: TimedPicture) -> Sampler:
     """Returns a sampler for the pictures that begin with `first`. A vehicle's are taken by distance."""
     tags, step_m = dict(scanner.options.tags), None
     if scanner.model.design.family == "road":
@@ -89,21 +89,21 @@ def sampler_for(scanner: Scanner, first: Moment) -> Sampler:
     return Sampler(scanner.workspace.settings.video, ignored_zones(tags), step_m)
 
 
-def _sample(scanner: Scanner, recording: Sequence[Clip], progress: Progress) -> Iterator[tuple[Clip, Moment]]:
+def _sample(scanner: Scanner, recording: Sequence[Clip], progress: Progress) -> Iterator[tuple[Clip, TimedPicture]]:
     sampler: Sampler | None = None
     starts = [sum(clip.duration for clip in recording[:index]) for index in range(len(recording))]
 
-    def located(moment: Moment) -> tuple[Clip, Moment]:
-        """Finds the moment's own clip, since a frame may be decided only once the next clip has begun."""
-        start, clip = next(pair for pair in zip(starts[::-1], recording[::-1], strict=True) if pair[0] <= moment.second)
-        return clip, replace(moment, second=moment.second - start)
+    def located(timed: TimedPicture) -> tuple[Clip, TimedPicture]:
+        """Finds the picture's own clip, since a frame may be decided only once the next clip has begun."""
+        start, clip = next(pair for pair in zip(starts[::-1], recording[::-1], strict=True) if pair[0] <= timed.second)
+        return clip, replace(timed, second=timed.second - start)
 
     for start, clip in zip(starts, recording, strict=True):
         try:
-            for moment in clip.moments():
-                progress(f"Seconds of {shown_path(Path(clip.path.name))}", int(moment.second), int(clip.duration) + 1)
-                sampler = sampler or sampler_for(scanner, moment)
-                yield from map(located, sampler.take(replace(moment, second=start + moment.second)))
+            for timed in clip.pictures():
+                progress(f"Seconds of {shown_path(Path(clip.path.name))}", int(timed.second), int(clip.duration) + 1)
+                sampler = sampler or sampler_for(scanner, timed)
+                yield from map(located, sampler.take(replace(timed, second=start + timed.second)))
         except BadContentError as error:
             scanner.report.unreadable[shown_path(clip.path)] = str(error)
     yield from map(located, sampler.finish() if sampler else ())

@@ -1,9 +1,15 @@
 """Failures that a user can act on. The message is one sentence that names the cause."""
 
+from __future__ import annotations
+
 import os
 import re
 import sqlite3
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 # How Python words it when pyexiv2 or ONNX Runtime lacks msvcp140.dll, which Windows does not come with.
 _MISSING_DLL = re.compile(r"^DLL load failed|\(or one of its dependencies\)")
@@ -36,3 +42,10 @@ def describe_failure(error: BaseException) -> str | None:
     if isinstance(error, sqlite3.DatabaseError):
         return f"the workspace's database cannot be used: {error}"
     return str(error) if isinstance(error, CrackscoutError) else None
+
+
+def first_problem(error: ValidationError) -> str:
+    """Returns the place and cause of the first thing that pydantic refused, without the value itself."""
+    problem = error.errors(include_input=False)[0]
+    message = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
+    return f"{'.'.join(map(str, problem['loc']))}: {message}".removeprefix(": ")

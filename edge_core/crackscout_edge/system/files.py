@@ -1,9 +1,8 @@
-"""Files that are whole or absent, whenever the power goes."""
+"""Hashing files, reading text, and writing files that are whole or absent whenever the power goes."""
 
 import codecs
 import hashlib
 import os
-import re
 import secrets
 import sys
 import time
@@ -11,16 +10,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, BinaryIO
 
-import psutil
 from pydantic import StringConstraints
 
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 DATABASE_NAME = "workspace.sqlite"  # a folder that holds one is a workspace
 PathLike = Path | str
-_NETWORK_SYSTEMS = re.compile("^nfs|cifs|smb|sshfs|afpfs|davfs|webdav|gvfs|rclone")
-_CARD_SYSTEMS = re.compile("fat|msdos", re.IGNORECASE)
 _WINDOWS_PAUSES_S = 0.01, 0.03, 0.1, 0.3, 1.0, 3.0
 _SAMPLE_BYTES = 16 << 10
 
@@ -62,26 +58,6 @@ def _changed_at(descriptor: int) -> int:
         ctypes.windll.kernel32.GetFileInformationByHandleEx(handle, 0, basic_info, ctypes.sizeof(basic_info))
         return basic_info[3]  # its ChangeTime, which stays 0 where the file system has none
     return os.fstat(descriptor).st_ctime_ns
-
-
-def is_on_network(path: Path) -> bool:
-    mount = _mount_of(path)
-    return path.drive.startswith("\\\\") or bool(
-        mount and (_NETWORK_SYSTEMS.search(mount.fstype) or "remote" in mount.opts.split(","))
-    )
-
-
-def removable_volume_of(path: Path) -> Path | None:
-    """Returns the top folder of the memory card or stick that `path` lies on."""
-    mount = _mount_of(path)
-    if mount and (_CARD_SYSTEMS.search(mount.fstype) or "removable" in mount.opts.split(",")):
-        return Path(mount.mountpoint)
-    return None
-
-
-def _mount_of(path: Path) -> Any:
-    mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
-    return max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import tomlkit
 from pydantic import (
@@ -19,19 +19,19 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from typing_extensions import Self
 
-from crackscout_edge.system.errors import BadContentError
+from crackscout_edge.system.errors import BadContentError, first_problem
 from crackscout_edge.system.files import read_text
 from crackscout_edge.system.severity import SHIPPED_AREA_TABLES, SHIPPED_TABLES, AreaTable, SeverityTable
 
-Kind = TypeVar("Kind", bound="Settings")
 Units = Literal["metric", "us"]
 Policy = Literal["weighted", "diverse", "protocol", "craac", "uncertainty", "random", "detected", "quota"]
 Tag = Annotated[str, Field(coerce_numbers_to_str=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Section(BaseModel):
+class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -48,14 +48,14 @@ class Section(BaseModel):
         }
 
 
-class InferenceSettings(Section):
+class InferenceSettings(_Table):
     passes: int = Field(default=20, ge=1, le=64)
     kept_detections: PositiveInt = 10
     threads: NonNegativeInt = 0  # 0: every core
     ray: str | None = None  # a Ray cluster that scores stored frames: "local", "auto" or its address
 
 
-class ScoreSettings(Section):
+class ScoreSettings(_Table):
     uncertainty_weight: NonNegativeFloat = 0.5
     coverage_weight: NonNegativeFloat = 0.3
     redundancy_weight: NonNegativeFloat = 0.2
@@ -67,7 +67,7 @@ class ScoreSettings(Section):
     false_alarm_share: Share = 0.5  # of the candidates with a detection: the least probable, which get no mask
 
 
-class DuplicateSettings(Section):
+class DuplicateSettings(_Table):
     rule: Literal["geometry", "embedding", "off"] = "geometry"  # "embedding" is the protocol's literal rule
     nominees: PositiveInt = 10
     max_cosine_distance: NonNegativeFloat = 0.25
@@ -76,7 +76,7 @@ class DuplicateSettings(Section):
     width_difference: PositiveFloat = 0.1
 
 
-class CraacSettings(Section):
+class CraacSettings(_Table):
     box_loss_weight: NonNegativeFloat = 0.5
     mask_loss_weight: NonNegativeFloat = 0.5
     abundance_weight: NonNegativeFloat = 0.1
@@ -98,7 +98,7 @@ class CraacSettings(Section):
     merge_distance: NonNegativeFloat = 0.2  # of the frame's shorter side
 
 
-class RoundSettings(Section):
+class RoundSettings(_Table):
     policies: dict[str, Policy] = {}  # by family
     budget: PositiveFloat = 100  # of one batch, in the unit of `costs`
     total_budget: PositiveFloat | None = None
@@ -122,7 +122,7 @@ class RoundSettings(Section):
         )
 
 
-class TrainingSettings(Section):
+class TrainingSettings(_Table):
     steps: PositiveInt | None = None  # None: by the number of labels
     learning_rate: PositiveFloat = 1.5e-3
     replay_share: Share = 0.125
@@ -133,18 +133,18 @@ class TrainingSettings(Section):
     device: Literal["cpu", "cuda"] = "cpu"
 
 
-class VideoSettings(Section):
+class VideoSettings(_Table):
     overlap: float = Field(default=0.6, ge=0, le=0.95)  # between one frame taken and the next
     every_m: PositiveFloat | None = None  # sample by distance instead, wherever the position is known
 
 
-class SyncSettings(Section):
+class SyncSettings(_Table):
     originals_per_inspection: NonNegativeInt | None = None  # 0: cards and labels only
     megabytes_per_day: NonNegativeFloat | None = None
     kilobytes_per_second: PositiveFloat | None = None
 
 
-class Settings(Section):
+class Settings(_Table):
     inference: InferenceSettings = InferenceSettings()
     score: ScoreSettings = ScoreSettings()
     duplicates: DuplicateSettings = DuplicateSettings()
@@ -165,16 +165,10 @@ class Settings(Section):
         return shipped | {name.casefold(): table for name, table in tables.items()}
 
     @classmethod
-    def read(cls: type[Kind], path: Path) -> Kind:
+    def read(cls, path: Path) -> Self:
         try:
             return cls.model_validate(tomlkit.parse(read_text(path)).unwrap()) if path.exists() else cls()
         except tomlkit.exceptions.TOMLKitError as error:
             raise BadContentError(f"{path} is not valid TOML: {error}") from error
         except ValidationError as error:
             raise BadContentError(f"in {path}, {first_problem(error)}") from error
-
-
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors(include_input=False)[0]
-    message = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
-    return f"{'.'.join(map(str, problem['loc']))}: {message}".removeprefix(": ")

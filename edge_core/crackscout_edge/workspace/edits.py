@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crackscout_edge.workspace.workspace import Workspace
 
 
-class Said(NamedTuple):
+class FiledStatement(NamedTuple):
     revision_id: str
     frame_id: str  # that it is filed under
     finding_id: str
@@ -28,8 +28,8 @@ def last_edit(workspace: Workspace) -> int | None:
     return workspace.value("select number from edits cross join statements using (revision_id) order by 1 desc limit 1")
 
 
-def said_in(workspace: Workspace, number: int) -> list[Said]:
+def said_in(workspace: Workspace, number: int) -> list[FiledStatement]:
     """Returns an edit's statements in the order made, unless it is undone."""
     query = """select revision_id, frame_id, finding_id from edits cross join statements using (revision_id)
         cross join revisions on id = revision_id where number = ? order by edits.rowid"""
-    return list(map(Said._make, workspace.sql(query, number)))
+    return list(map(FiledStatement._make, workspace.sql(query, number)))

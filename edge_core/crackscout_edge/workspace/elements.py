@@ -15,8 +15,7 @@ from crackscout_edge.survey.inspection import Inspection, site_key
 from crackscout_edge.survey.scale import SURFACE_TAG
 from crackscout_edge.survey.standard_elements import STANDARD_ELEMENTS, UNITS, unit_named
 from crackscout_edge.survey.statements import LONGEST_ELEMENT_NAME, ElementEdit, ElementValues, succession
-from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.settings import first_problem
+from crackscout_edge.system.errors import CrackscoutError, first_problem
 from crackscout_edge.workspace import revisions
 from crackscout_edge.workspace.frames import LOCAL, StoredFrame, find_frame
 from crackscout_edge.workspace.surfaces import surface_scales
@@ -91,7 +90,7 @@ def state_element(workspace: Workspace, inspection_id: int, name: str, values: E
         for of_one_visit in False, True:  # apart, since only a scale goes when its inspection is forgotten
             part: Any = {field: value for field, value in values.items() if (field in OF_ONE_VISIT) == of_one_visit}
             if part:
-                earlier = [word for field in part for word in elements.statements_on(name, field)]
+                earlier = [statement for field in part for statement in elements.statements_on(name, field)]
                 edit = ElementEdit(inspection=carrier.inspection, name=name, values=part, **succession(earlier, part))
                 file_statement(
                     workspace, revisions.write(workspace, carrier.frame.id, edit, None), edit, carrier, LOCAL

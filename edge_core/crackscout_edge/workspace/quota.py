@@ -4,7 +4,7 @@ import shutil
 
 from crackscout_edge.workspace.deliveries import ABOUT_PIXELS_SQL, is_delivered_sql, state_sql
 from crackscout_edge.workspace.frames import copy_path
-from crackscout_edge.workspace.matches import free_keypoints
+from crackscout_edge.workspace.keypoints import free_keypoints
 from crackscout_edge.workspace.workspace import Workspace
 
 _DELIVERED = is_delivered_sql("original", "frames.id")

@@ -164,7 +164,7 @@ def standing_labels(workspace: Workspace, **query: Unpack[FrameQuery]) -> dict[s
     for entry in find_entries(workspace, "label", **query):
         by_frame[entry.revision.frame_id].append(entry)
     strongest = {frame_id: standing(as_statements(entries), "label")[0] for frame_id, entries in by_frame.items()}
-    return {frame_id: (word.id, word.values["label"]) for frame_id, word in strongest.items()}
+    return {frame_id: (statement.id, statement.values["label"]) for frame_id, statement in strongest.items()}
 
 
 def confirming_shapes(workspace: Workspace, frame_ids: Collection[str]) -> dict[str, tuple[Annotation, ...]]:
@@ -205,8 +205,8 @@ def outlines_in(workspace: Workspace, frame_ids: Collection[str]) -> defaultdict
     """Returns the outlines in force in these frames."""
     by_frame = defaultdict(list)
     for finding_id, statements in sorted(finding_statements(workspace, outlined_ids(workspace, frame_ids)).items()):
-        for word in standing(statements, "outlines")[:1]:
-            is_rejection = word.values.get("state") == "rejected" and not word.seen
-            for anchor in word.values["outlines"]:
+        for statement in standing(statements, "outlines")[:1]:
+            is_rejection = statement.values.get("state") == "rejected" and not statement.seen
+            for anchor in statement.values["outlines"]:
                 by_frame[anchor.frame_id].append(Outline(finding_id, anchor, is_rejection))
     return by_frame

@@ -22,7 +22,7 @@ class Stale(NamedTuple):
     through: int  # the last entry that this covers; later ones are for the next time
 
 
-class Coverage(NamedTuple):
+class AssessedFrames(NamedTuple):
     """What became of an inspection's frames."""
 
     frames: int
@@ -180,7 +180,7 @@ def received_matches(workspace: Workspace, inspection_id: int) -> dict[str, tupl
     return {frame_id: (number, matches) for frame_id, number, matches in rows}
 
 
-def coverage_of(workspace: Workspace, inspection_id: int) -> Coverage:
+def coverage_of(workspace: Workspace, inspection_id: int) -> AssessedFrames:
     rows = workspace.sql(
         """select path, bundle_id, lacks_original, json_extract(record, '$.looks.quality'),
             json_extract(record, '$.capture.thermal'),
@@ -205,7 +205,7 @@ def coverage_of(workspace: Workspace, inspection_id: int) -> Coverage:
             by_bundle[bundle_id] = by_bundle.get(bundle_id, 0) + 1
     showing = [(path, is_joined) for path, *_, shows_finding, is_joined in rows if shows_finding]
     not_joined = [path for path, is_joined in showing if not is_joined and len(showing) > 1]
-    return Coverage(len(rows), sorted(problems), not_joined, by_bundle)
+    return AssessedFrames(len(rows), sorted(problems), not_joined, by_bundle)
 
 
 def scored_frames(workspace: Workspace, inspection_id: int) -> set[str]:

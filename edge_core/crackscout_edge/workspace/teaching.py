@@ -41,7 +41,9 @@ def _own_examples(workspace: Workspace, family: str) -> list[JudgedFinding]:
         statements.append(Statement(number, hops, "", "", values, frozenset(json.loads(replaces)), generation))
         if appearance and state != "unreviewed":
             examples[number] = JudgedFinding(number, kind, state == "confirmed", Impression(probability, appearance))
-    in_force = {*{word.values["finding"]: word.id for word in reversed(standing(statements, "state"))}.values()}
+    in_force = {
+        *{statement.values["finding"]: statement.id for statement in reversed(standing(statements, "state"))}.values()
+    }
     return [example for number, example in examples.items() if number in in_force]
 
 

@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 from sqlite_utils import Database
 
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.files import DATABASE_NAME, is_on_network
+from crackscout_edge.system.files import DATABASE_NAME
 from crackscout_edge.system.settings import Settings
+from crackscout_edge.system.volumes import is_on_network
 from crackscout_edge.workspace.schema import migrations
 
 _LOCK_WAIT_S = 60

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 from crackscout import SyncSettings, save_sync_limits
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, button, column, message, row, say, text
-from crackscout_edge.system.settings import first_problem
+from crackscout_edge.system.errors import first_problem
 
 _NAMES = {
     "originals_per_inspection": "Originals for each inspection",

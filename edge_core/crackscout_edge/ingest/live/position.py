@@ -13,7 +13,7 @@ from typing import Any
 
 from crackscout_edge.ingest.capture import is_position
 from crackscout_edge.ingest.tracks.nmea import fixes_of
-from crackscout_edge.ingest.tracks.track import Values
+from crackscout_edge.ingest.tracks.track import Telemetry
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.parallel import BackgroundService
 
@@ -42,12 +42,12 @@ class PositionFeed(BackgroundService):
         self._read, self._baud = (
             (self._mavlink, int(baud or 57600)) if kind.lower() == "mavlink" else (self._nmea, int(baud or 9600))
         )
-        self._readings: deque[tuple[float, Values]] = deque(maxlen=_KEPT_READINGS)
+        self._readings: deque[tuple[float, Telemetry]] = deque(maxlen=_KEPT_READINGS)
         self.problem: str | None = None
 
-    def at(self, second: float) -> Values:
+    def at(self, second: float) -> Telemetry:
         """The latest of each value at that second of the monotonic clock. An old one is worse than none."""
-        found: Values = {}
+        found: Telemetry = {}
         for heard_at, values in reversed(self._readings.copy()):
             if heard_at < second - _STALE_S:
                 break
@@ -68,14 +68,14 @@ class PositionFeed(BackgroundService):
             self.problem = problem
             self._stop.wait(1)
 
-    def _nmea(self) -> Iterator[Values]:
+    def _nmea(self) -> Iterator[Telemetry]:
         import serial
 
         with serial.serial_for_url(self._address, baudrate=self._baud, timeout=_SILENCE_S) as port:
             lines = iter(lambda: "" if self._stop.is_set() else port.readline(200).decode("ascii", "replace"), "")
             yield from (values for _, values in fixes_of(lines))
 
-    def _mavlink(self) -> Iterator[Values]:
+    def _mavlink(self) -> Iterator[Telemetry]:
         os.environ.setdefault("MAVLINK20", "1")  # gimbal messages exist only in version 2
         from pymavlink import mavutil
 
@@ -119,7 +119,7 @@ class _Wanted:
             self._ask_at, self._pause = time.monotonic() + self._unanswered_s, _ASK_EVERY_S
 
 
-def _values_of(message: Any, heading: float | None) -> Values:
+def _values_of(message: Any, heading: float | None) -> Telemetry:
     match message.get_type():
         case "GLOBAL_POSITION_INT" if is_position(message.lat / 1e7, message.lon / 1e7):
             metres = {"alt_m": message.alt / 1000, "relative_alt_m": message.relative_alt / 1000}

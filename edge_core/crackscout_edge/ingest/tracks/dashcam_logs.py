@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from crackscout_edge.ingest.tracks.track import Track, Values, position_values, seconds_of
+from crackscout_edge.ingest.tracks.track import Telemetry, Track, seconds_of, telemetry_at
 
 _IN_MINUTES = r"(\d{1,3})(\d\d\.\d+),([NSEW])"
 _BY_THE_CAMERA = re.compile(rf"^(\d{{14}}),{_IN_MINUTES},{_IN_MINUTES}\b", re.MULTILINE)
@@ -20,18 +20,16 @@ def is_dashcam_log(text: str) -> bool:
 
 def read_dashcam_log(text: str) -> Track:
     """Lines without a fix are passed over."""
-    by_unix_time = [
-        (float(at), position_values(float(lat), float(lon))) for at, lat, lon in _BY_UNIX_TIME.findall(text)
-    ]
+    by_unix_time = [(float(at), telemetry_at(float(lat), float(lon))) for at, lat, lon in _BY_UNIX_TIME.findall(text)]
     fixes = [fix for fix in by_unix_time or _by_the_camera(text) if fix[1]]
     return Track.of("utc" if by_unix_time else "camera", fixes)
 
 
-def _by_the_camera(text: str) -> Iterator[tuple[float, Values]]:
+def _by_the_camera(text: str) -> Iterator[tuple[float, Telemetry]]:
     for time, *parts in _BY_THE_CAMERA.findall(text):
         lat, lon = (
             (int(degrees) + float(minutes) / 60) * (-1 if side in "SW" else 1)
             for degrees, minutes, side in (parts[:3], parts[3:])
         )
         with suppress(ValueError):
-            yield seconds_of(datetime.strptime(time, "%Y%m%d%H%M%S")), position_values(lat, lon)
+            yield seconds_of(datetime.strptime(time, "%Y%m%d%H%M%S")), telemetry_at(lat, lon)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
-from crackscout_edge.ingest.tracks.track import Track, Values, position_values, seconds_of
+from crackscout_edge.ingest.tracks.track import Telemetry, Track, seconds_of, telemetry_at
 from crackscout_edge.system.errors import BadContentError
 
 _TAGS = ("GPSLatitude", "GPSLongitude", "GPSAltitude", "GPSDateTime", "SampleTime")
@@ -53,14 +53,14 @@ def track_of_tags(tags: Mapping[str, object], duration_s: float) -> Track:
     return Track.of("video", fixes)
 
 
-def _fixes(samples: Mapping[str, Mapping[str, object]], clock: str) -> Iterator[tuple[float, Values]]:
+def _fixes(samples: Mapping[str, Mapping[str, object]], clock: str) -> Iterator[tuple[float, Telemetry]]:
     for sample in samples.values():
         try:
             lat, lon = (float(str(sample[name])) for name in _TAGS[:2])
             second, alt_m = _seconds(str(sample[clock])), float(str(sample.get("GPSAltitude", "nan")))
         except (KeyError, ValueError):
             continue
-        if (values := position_values(lat, lon, alt_m)) and abs(second) < 1e11:
+        if (values := telemetry_at(lat, lon, alt_m)) and abs(second) < 1e11:
             yield second, values
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats
-from crackscout_edge.ingest.tracks.track import HIGHEST_M, Track, Values, position_values
+from crackscout_edge.ingest.tracks.track import HIGHEST_M, Telemetry, Track, telemetry_at
 
 _HEADER = struct.Struct(">4scBH")  # key, type, size of a sample, number of samples
 _NUMBERS = dict(zip(b"bBsSlLjJfd", ["i1", "u1", ">i2", ">u2", ">i4", ">u4", ">i8", ">u8", ">f4", ">f8"], strict=True))
@@ -58,21 +58,21 @@ def _samples(stream: dict[bytes, _Field], key: bytes, columns: int) -> list[list
     return (numbers.reshape(-1, columns) / scales).tolist()
 
 
-def _fix(lat: float, lon: float, alt_m: float, fix: float = 3, dop: float = 0) -> Values:
+def _fix(lat: float, lon: float, alt_m: float, fix: float = 3, dop: float = 0) -> Telemetry:
     """Returns no values where the receiver had no good fix, and no altitude where it had one in two dimensions."""
-    return position_values(lat, lon, alt_m if fix >= 3 else np.nan) if fix >= 2 and dop <= _WORST_DOP else {}
+    return telemetry_at(lat, lon, alt_m if fix >= 3 else np.nan) if fix >= 2 and dop <= _WORST_DOP else {}
 
 
-def _gps9(stream: dict[bytes, _Field]) -> list[Values]:
+def _gps9(stream: dict[bytes, _Field]) -> list[Telemetry]:
     return [_fix(lat, lon, alt_m, fix, dop) for lat, lon, alt_m, *_, dop, fix in _samples(stream, b"GPS9", 9)]
 
 
-def _gps5(stream: dict[bytes, _Field]) -> list[Values]:
+def _gps5(stream: dict[bytes, _Field]) -> list[Telemetry]:
     fix, dop = _table(stream.get(b"GPSF")).min(initial=3), _table(stream.get(b"GPSP")).max(initial=0) / 100
     return [_fix(lat, lon, alt_m, fix, dop) for lat, lon, alt_m, *_ in _samples(stream, b"GPS5", 5)]
 
 
-def _karma(stream: dict[bytes, _Field]) -> list[Values]:
+def _karma(stream: dict[bytes, _Field]) -> list[Telemetry]:
     """Reads the drone's own position, which is laid out as MAVLink's GLOBAL_POSITION_INT."""
     return [
         position and position | ({"relative_alt_m": above_home_m} if abs(above_home_m) < HIGHEST_M else {})

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from dateutil.parser import isoparse
 
 from crackscout_edge.ingest.capture import is_position
-from crackscout_edge.ingest.tracks.track import Track, Values, position_values
+from crackscout_edge.ingest.tracks.track import Telemetry, Track, telemetry_at
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.system.xml_text import parse_xml
 
@@ -22,10 +22,10 @@ def read_gpx(text: str) -> Track:
         raise BadContentError(f"it is not a GPX track ({error})") from error
 
 
-def _fixes(document: ElementTree.Element) -> Iterator[tuple[float, Values]]:
+def _fixes(document: ElementTree.Element) -> Iterator[tuple[float, Telemetry]]:
     for point in document.findall(".//{*}trkpt") or document.findall(".//{*}rtept") or document.findall("{*}wpt"):
         lat, lon = float(point.get("lat", "")), float(point.get("lon", ""))
         if (time := point.findtext("{*}time")) and is_position(lat, lon):
             moment, elevation = isoparse(time.strip()), float(point.findtext("{*}ele") or "nan")
             second = moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()  # GPX is always in UTC
-            yield second, position_values(lat, lon, elevation)
+            yield second, telemetry_at(lat, lon, elevation)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pynmea2
 
-from crackscout_edge.ingest.tracks.track import Track, Values, position_values
+from crackscout_edge.ingest.tracks.track import Telemetry, Track, telemetry_at
 from crackscout_edge.system.errors import BadContentError
 
 _SENTENCE = re.compile(r"\$[A-Z]{5},[^$*\s]*(\*[0-9A-Fa-f]{2})?")  # loggers put their own times before and after
@@ -24,7 +24,7 @@ def read_nmea(text: str) -> Track:
     return Track.of("utc", ((moment.timestamp(), values) for moment, values in fixes_of(lines, dated)))
 
 
-def fixes_of(lines: Iterable[str], near: datetime | None = None) -> Iterator[tuple[datetime, Values]]:
+def fixes_of(lines: Iterable[str], near: datetime | None = None) -> Iterator[tuple[datetime, Telemetry]]:
     """Sentences that are damaged, or that have no fix, are passed over."""
     for line in lines:
         try:
@@ -33,7 +33,7 @@ def fixes_of(lines: Iterable[str], near: datetime | None = None) -> Iterator[tup
                 near = sentence.datetime
             if not _has_fix(sentence):
                 continue
-            values = position_values(sentence.latitude, sentence.longitude, _altitude(sentence))
+            values = telemetry_at(sentence.latitude, sentence.longitude, _altitude(sentence))
             own_day = getattr(sentence, "datestamp", None)
             moment = datetime.combine(
                 own_day or (near.date() if near else UNKNOWN_DAY), sentence.timestamp, timezone.utc

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from crackscout_edge.ingest.capture import is_position
-from crackscout_edge.ingest.tracks.track import POSITION, Track, Values
+from crackscout_edge.ingest.tracks.track import POSITION, Telemetry, Track
 from crackscout_edge.system.errors import BadContentError
 
 _NUMBER = r"([-+]?\d{1,9}(?:\.\d+)?)"
@@ -71,7 +71,7 @@ def _wall_clock(text: str) -> datetime | None:
     return None
 
 
-def _values(text: str) -> Values:
+def _values(text: str) -> Telemetry:
     found = {_NAMES[name]: number for name, number in _FIELD.findall(f" {text.lower()}")}
     values = {name: float(number) for name, number in found.items()}
     if "." not in found.get("focal_35mm", "."):  # older aircraft count tenths of a millimetre
@@ -95,7 +95,7 @@ def _values(text: str) -> Values:
     return {name: value for name, value in values.items() if name not in unknown and (name not in sizes or value > 0)}
 
 
-def _sided_position(found: re.Match[str]) -> Values:
+def _sided_position(found: re.Match[str]) -> Telemetry:
     parts, values = (found.group(1, 2, 3), found.group(4, 5, 6)), {"alt_m": float(found[7])} if found[7] else {}
     digits = max(len(fraction.lstrip("-")) for *_, fraction in parts)
     for side, whole, fraction in parts:

@@ -8,7 +8,7 @@ from pathlib import Path
 from crackscout_edge.ingest.capture import is_position
 from crackscout_edge.ingest.tracks.columns import Column, find_fields, has_value, hemisphere_title, is_unit, named
 from crackscout_edge.ingest.tracks.table_times import Rows, Times, read_times, time_columns
-from crackscout_edge.ingest.tracks.track import Track, Values
+from crackscout_edge.ingest.tracks.track import Telemetry, Track
 from crackscout_edge.system.csv_tables import read_table
 from crackscout_edge.system.errors import BadContentError
 
@@ -55,7 +55,7 @@ def _with_units(rows: Rows) -> tuple[list[Column], Rows]:
     return [Column.of(title, unit) for title, unit in rows[0].items()], list(below)
 
 
-def _values(row: dict[str, str], fields: dict[str, Column], sides: dict[str, str]) -> Values:
+def _values(row: dict[str, str], fields: dict[str, Column], sides: dict[str, str]) -> Telemetry:
     values = {field: _coordinate(row[fields[field].title], fields[field], row.get(sides[field], "")) for field in sides}
     if (values["lat"], values["lon"]) != (0, 0) and not is_position(values["lat"], values["lon"]):
         raise BadContentError(f"{values['lat']:g}, {values['lon']:g} is not a latitude and a longitude in degrees")

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 from crackscout_edge.ingest.capture import Capture, is_position
 from crackscout_edge.system.errors import BadContentError
 
-Values: TypeAlias = dict[str, float]  # fields of a Capture
+Telemetry: TypeAlias = dict[str, float]  # fields of a Capture
 # What its seconds count from: the video's start, or 1970 by an unzoned clock such as the camera's own, or by UTC.
 Clock: TypeAlias = Literal["video", "camera", "utc"]
 
@@ -25,7 +25,7 @@ _LATEST_S = 7e9  # the year 2191
 _ANGLES = {"yaw_deg": 0, "lon": -180}  # each with the low end of its range
 
 
-def position_values(lat: float, lon: float, alt_m: float = math.nan) -> Values:
+def telemetry_at(lat: float, lon: float, alt_m: float = math.nan) -> Telemetry:
     """Returns a position's values: none without a fix, and no altitude where that is NaN or a receiver's filler."""
     if not is_position(lat, lon):
         return {}
@@ -44,14 +44,14 @@ def moment_of(seconds: float, clock: Clock) -> datetime:
 class Track:
     clock: Clock
     seconds: list[float]
-    values: list[Values]
+    values: list[Telemetry]
     started_at: datetime | None = None  # of the video, where a track on its clock says so
     zone_s: float | None = None  # of local time, where a track in UTC says so
     notes: tuple[str, ...] = ()  # how it was read, for its user to check
 
     @classmethod
-    def of(cls, clock: Clock, fixes: Iterable[tuple[float, Values]], started_at: datetime | None = None) -> Track:
-        merged: dict[float, Values] = {}
+    def of(cls, clock: Clock, fixes: Iterable[tuple[float, Telemetry]], started_at: datetime | None = None) -> Track:
+        merged: dict[float, Telemetry] = {}
         for second, values in fixes:
             if abs(second) < _LATEST_S:
                 merged.setdefault(second, {}).update(values)
@@ -66,7 +66,7 @@ class Track:
     def covers(self, second: float) -> bool:
         return self.seconds[0] - _HOLDS_S <= second <= self.seconds[-1] + _HOLDS_S
 
-    def at(self, second: float) -> Values:
+    def at(self, second: float) -> Telemetry:
         """Empty where the track has nothing to say."""
         after = min(bisect_left(self.seconds, second), len(self.seconds) - 1)
         before = max(after - 1, 0)
@@ -85,7 +85,7 @@ def _between(name: str, first: float, last: float, share: float) -> float:
     return (first + share * ((last - first + 180) % 360 - 180) - _ANGLES[name]) % 360 + _ANGLES[name]
 
 
-def placed(capture: Capture, values: Values) -> Capture:
+def with_telemetry(capture: Capture, values: Telemetry) -> Capture:
     """A camera's own position stays, since two sources differ by metres."""
     if capture.lat is not None and not capture.from_track:
         return capture

@@ -32,17 +32,17 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def without_void(label: Label, classes: Classes, width: int, height: int) -> Label:
+def without_ignore_regions(label: Label, classes: Classes, width: int, height: int) -> Label:
     """Returns the label without such shapes, and checked only outside the ignored ones."""
     own = {name.casefold() for name in classes.names}
 
-    def is_void(name: str) -> bool:
+    def is_no_defect(name: str) -> bool:
         return (is_ignored(name) or is_background(name)) and name.casefold() not in own
 
-    kept = tuple(item for item in label.annotations if not is_void(item.name))
-    listed = label.classes and (tuple(name for name in label.classes if not is_void(name)) or None)
+    kept = tuple(item for item in label.annotations if not is_no_defect(item.name))
+    listed = label.classes and (tuple(name for name in label.classes if not is_no_defect(name)) or None)
     label_of_defects = label.model_copy(update={"annotations": kept, "classes": listed})
-    ignored = [item for item in label.annotations if is_void(item.name) and is_ignored(item.name)]
+    ignored = [item for item in label.annotations if is_no_defect(item.name) and is_ignored(item.name)]
     if not ignored or not (cells := _cells_under(ignored, width, height)).any():
         return label_of_defects
     left_out = np.array(_rectangles(cells, width, height))

@@ -1,4 +1,4 @@
-"""Turned boxes, which become the upright box round their corners. They say where a defect is, not its outline."""
+"""Rotated boxes, which become the upright box round their corners. They say where a defect is, not its outline."""
 
 import math
 
@@ -7,17 +7,17 @@ import numpy as np
 from crackscout_edge.geometry.arrays import Box, Floats
 
 
-def box_round(corners: Floats, width: int, height: int) -> Box:
+def bounds_of(corners: Floats, width: int, height: int) -> Box:
     left, top, right, bottom = np.r_[corners.min(axis=0), corners.max(axis=0)].clip(0, [width, height] * 2).tolist()
     return round(left, 3), round(top, 3), round(right, 3), round(bottom, 3)
 
 
-def turned(xyxy: Box, degrees: float, width: int, height: int) -> Box:
+def bounds_of_rotated(xyxy: Box, degrees: float, width: int, height: int) -> Box:
     """Returns the box round one that is turned about its centre."""
     low, high = np.reshape(xyxy, (2, 2))
     cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
     reach = np.array([[cos, sin], [sin, cos]]) @ (high - low) / 2
-    return box_round((low + high) / 2 + np.array([-reach, reach]), width, height)
+    return bounds_of((low + high) / 2 + np.array([-reach, reach]), width, height)
 
 
 def is_parallelogram(corners: Floats) -> bool:
