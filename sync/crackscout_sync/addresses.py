@@ -24,7 +24,7 @@ class Address(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Address:
-        """HOST, HOST:PORT or mqtts://HOST:PORT."""
+        """Reads HOST, HOST:PORT or mqtts://HOST:PORT."""
         try:
             parts = urlsplit(text.strip() if "://" in text else f"mqtts://{text.strip()}")
             host, port = parts.hostname, parts.port

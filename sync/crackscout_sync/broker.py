@@ -146,7 +146,7 @@ def embedded_broker(workspace: Workspace, listen: Address) -> Iterator[Address]:
 
 
 def _run(main: Coroutine[None, None, None]) -> None:
-    """Like asyncio.run, but never on Windows' Proactor loop, which stops listening for good when a client resets."""
+    """Runs like asyncio.run, but not on Windows' Proactor loop, which stops listening when a client resets."""
     with closing(asyncio.SelectorEventLoop()) as loop:
         asyncio.set_event_loop(loop)
         try:

@@ -29,7 +29,7 @@ def write_card(workspace: Workspace, stored: StoredFrame) -> bytes:
 
 
 def read_card(content: bytes) -> tuple[Card, bytes]:
-    """The card and its preview, once nothing in them could cost more than a real frame does."""
+    """Returns the card and its preview, once nothing in them could cost more than a real frame does."""
     card, preview = unpack(content, _CARD)
     frame, width, height = card.frame, card.frame.stats.width, card.frame.stats.height
     if width * height > MAX_PIXELS or frame.size_bytes > MAX_FILE_BYTES or len(frame.path) > _MAX_PATH_LENGTH:

@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 
 def collect_answers(folder: Path, outbox: Outbox, enrolment: Enrolment) -> tuple[Counter[str], list[str]]:
-    """On the device: what the station has confirmed, by kind, and the bundles installed."""
+    """Reads the station's answers, on the device. Returns what it confirmed, by kind, and the bundles installed."""
     installer, delivered = Installer(outbox.workspace, enrolment), Counter[str]()
     for letter in sorted((_pouch(folder) / enrolment.device / "down").glob("*.letter")):
         for message, data in _read(letter, enrolment.message_key, DOWN + enrolment.device):
@@ -45,7 +45,7 @@ def collect_answers(folder: Path, outbox: Outbox, enrolment: Enrolment) -> tuple
 
 
 def leave_letters(folder: Path, outbox: Outbox, enrolment: Enrolment, progress: Progress = no_progress) -> int:
-    """On the device: everything owed goes onto the drive. None of it counts as delivered until an answer comes."""
+    """Puts all that the device owes onto the drive. None of it counts as delivered until an answer comes."""
     up, topic, session = _pouch(folder) / enrolment.device / "up", UP + enrolment.device, secrets.token_hex(8)
     greeting = hello(outbox.workspace, outbox.backlog(), session, with_receipts=True)
     _write(up / _HELLO, enrolment.message_key, topic, [(greeting, b"")])
@@ -62,7 +62,7 @@ def leave_letters(folder: Path, outbox: Outbox, enrolment: Enrolment, progress: 
 
 
 def answer_letters(folder: Path, workspace: Workspace, progress: Progress = no_progress) -> Counter[str]:
-    """At the station: what arrived, by kind."""
+    """Stores and answers the devices' letters, at the station. Returns what arrived, by kind."""
     reception, letters = Reception(workspace), sorted(_pouch(folder).glob("*/up/*.letter"))
     for done, letter in enumerate(letters, 1):
         device = letter.parent.parent.name

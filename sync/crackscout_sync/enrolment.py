@@ -44,7 +44,10 @@ def message_key(secret: bytes) -> bytes:
 
 
 def enrol(workspace: Workspace, name: str, file: Path, addresses: Sequence[str] = ()) -> Enrolment:
-    """Enrolling a revoked name gives it a new secret. An active one keeps its own, so its file can be written again."""
+    """Writes a device's enrolment file.
+
+    Enrolling a revoked name gives it a new secret. An active one keeps its own, so its file can be written again.
+    """
     if not re.fullmatch(_NAME, name) or name.casefold() == STATION_LOGIN:
         raise CrackscoutError(f"a device's name is up to 40 letters, digits, - and _, and not {STATION_LOGIN!r}")
     identity = Identity.of(workspace)

@@ -11,14 +11,17 @@ from crackscout_sync.enrolment import require_device
 
 
 def bundles_for(workspace: Workspace, device: str, its_families: Collection[str]) -> dict[str, str]:
-    """The bundle that a device should use for each family. A seed that it has no use for would only waste its link."""
+    """Returns the bundle that a device should use for each family.
+
+    A seed that it has no use for would only waste its link.
+    """
     current, releases = bundles.current_bundle_ids(workspace), bundles.current_releases(workspace)
     wanted = {family: bundle_id for family, bundle_id in current.items() if releases[family] or family in its_families}
     return wanted | store.pins(workspace, device)
 
 
 def pin(workspace: Workspace, device: str, bundle_id: str | None) -> None:
-    """Hold a device on one bundle of its family; with None, let it follow the fleet again."""
+    """Holds a device on one bundle of its family; with None, lets it follow the fleet again."""
     require_device(workspace, device)
     if bundle_id is None:
         store.remove_pins(workspace, device)

@@ -23,7 +23,10 @@ def derive(secret: bytes, purpose: str) -> bytes:
 
 
 def broker_password(secret: bytes) -> str:
-    """The broker learns this, and cannot work back from it to the key that seals messages."""
+    """Derives a login's password.
+
+    The broker learns this, and cannot work back from it to the key that seals messages.
+    """
     return derive(secret, "broker").hex()
 
 
@@ -33,7 +36,7 @@ class Identity:
 
     @classmethod
     def of(cls, workspace: Workspace) -> Identity:
-        """Made on first use."""
+        """Returns a station's keys, which are made on first use."""
         identity = cls(workspace.root / "station")
         with workspace.writing():  # `station` and `enrol` may start together, and must not each make keys
             if not identity._signing_key_path.exists():

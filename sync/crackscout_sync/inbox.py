@@ -26,7 +26,7 @@ _REVISION, _SURVEY = TypeAdapter(Revision), TypeAdapter(FrameSurvey)
 
 
 def accept_card(workspace: Workspace, device: str, item: Item, content: bytes) -> None:
-    """A card gives a frame's fields as it was scanned. What anyone has said of them since stands."""
+    """Stores a card. A card gives a frame's fields as it was scanned. What anyone has said of them since stands."""
     card, preview = read_card(content)
     if not card.frame.id == item.id == item.frame_id:
         raise BadContentError("the card describes another frame")
@@ -87,7 +87,10 @@ def accept_survey(workspace: Workspace, device: str, known: StoredFrame, content
 
 
 def _check_tags(tags: Mapping[str, str]) -> None:
-    """A zone that cannot be read would stop the scoring and the findings of a whole inspection."""
+    """Refuses tags with a bad `ignore`.
+
+    A zone that cannot be read would stop the scoring and the findings of a whole inspection.
+    """
     try:
         ignored_zones(tags)
     except CrackscoutError as error:

@@ -35,7 +35,10 @@ class Installer:
         return self._partials.sizes().get(bundle_id, 0)
 
     def consider(self, offers: Iterable[SignedAssignment]) -> None:
-        """The station's latest offers replace earlier ones, so a withdrawn release is not installed late."""
+        """Verifies the offers, and switches to any bundle that is already here.
+
+        The station's latest offers replace earlier ones, so a withdrawn release is not installed late.
+        """
         obeyed, self._pending = obeyed_assignments(self._workspace), {}
         for signed in offers:
             try:
@@ -49,7 +52,7 @@ class Installer:
                     self._switch(assignment, bundles.load_bundle(self._workspace, assignment.bundle_id).content)
 
     def take(self, piece: Piece, data: bytes) -> bool:
-        """False if the piece left a gap or completed a file with the wrong hash."""
+        """Adds a piece of a bundle. False if the piece left a gap or completed a file with the wrong hash."""
         assignment = next((item for item in self._pending.values() if item.bundle_id == piece.bundle_id), None)
         if assignment is None:
             return True

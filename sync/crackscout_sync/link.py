@@ -70,7 +70,10 @@ class Link:
             raise LinkError("the link was cut")
 
     def receive(self, timeout_s: float) -> list[tuple[str, bytes]]:
-        """Also moves what is waiting to be sent. It reads only when asked, so a flood backs up at the broker."""
+        """Returns the topics and payloads that have arrived.
+
+        It also moves what is waiting to be sent. It reads only when asked, so a flood backs up at the broker.
+        """
         if self._client.loop(timeout_s) != mqtt.MQTT_ERR_SUCCESS:
             raise LinkError("the link was cut")
         arrived, self._inbox = self._inbox, []

@@ -123,7 +123,7 @@ _MESSAGE: TypeAdapter[Message] = TypeAdapter(Message)
 
 
 def pack(header: BaseModel, payload: bytes) -> bytes:
-    """A line of JSON, then raw bytes."""
+    """Returns a line of JSON, followed by the raw bytes."""
     return b"".join([header.model_dump_json().encode(), b"\n", payload])
 
 
@@ -136,7 +136,7 @@ def unpack(content: bytes, reader: TypeAdapter[Header]) -> tuple[Header, bytes]:
 
 
 def seal(key: bytes, topic: str, envelope: Envelope) -> bytes:
-    """End to end, so that neither a rented broker nor a lost USB drive can read or forge a message."""
+    """Encrypts a message end to end, so that neither a rented broker nor a lost USB drive can read or forge it."""
     nonce = os.urandom(_NONCE_BYTES)
     return nonce + AESGCM(key).encrypt(nonce, pack(*envelope), topic.encode())
 

@@ -43,7 +43,10 @@ def configuration_folder(workspace: Workspace) -> Path:
 
 
 def write_configuration(workspace: Workspace, port: int) -> Path:
-    """No key in the folder signs or seals, so it may go to a rented host. Edits to mosquitto.conf are kept."""
+    """Writes Mosquitto's files, and returns their folder.
+
+    No key in the folder signs or seals, so it may go to a rented host. Edits to mosquitto.conf are kept.
+    """
     folder, identity = configuration_folder(workspace), Identity.of(workspace)
     if not (folder / "mosquitto.conf").exists():
         text = _CONFIGURATION.format(user=getpass.getuser(), port=port, max_packet_size=MAX_MESSAGE_BYTES + 1024)
@@ -56,7 +59,7 @@ def write_configuration(workspace: Workspace, port: int) -> Path:
 
 
 def refresh_passwords(workspace: Workspace) -> Path | None:
-    """After enrolling or revoking. None if this station does not use Mosquitto."""
+    """Rewrites the password file, after enrolling or revoking. None if this station does not use Mosquitto."""
     path = configuration_folder(workspace) / "passwords"
     if not path.parent.exists():
         return None

@@ -19,12 +19,12 @@ class Outbox:
     everything: bool = False  # duplicates too, whatever the budgets
 
     def owed(self, limit: int = -1) -> list[Item]:
-        """Cards, statements, surveys, then originals: urgent or asked for, labelled, evidence, the best candidates."""
+        """Lists cards, statements, surveys, then originals: urgent or asked for, labelled, best views, candidates."""
         spent = self.allowance() <= 0
         return store.owed_items(self.workspace, everything=self.everything, budget_spent=spent, limit=limit)
 
     def backlog(self) -> store.Backlog:
-        """What will go sooner or later, also if today's budget is spent."""
+        """Counts what will go sooner or later, also if today's budget is spent."""
         return store.backlog(self.workspace, everything=self.everything)
 
     def version(self) -> object:
@@ -48,7 +48,7 @@ class Outbox:
         return deliveries.count_refusals(self.workspace)
 
     def allowance(self) -> float:
-        """Bytes of originals that today's budget still allows."""
+        """Returns the bytes of originals that today's budget still allows."""
         budget = self.workspace.settings.sync.megabytes_per_day
         if budget is None or self.everything:
             return float("inf")

@@ -43,7 +43,7 @@ class SendWindow:
             self._next_send_at = max(self._next_send_at, now - 0.1) + size / self._rate_limit
 
     def answered(self, key: Hashable, now: float) -> int | None:
-        """The size of what was answered, or None if something before it was lost."""
+        """Returns the size of what was answered, or None if something before it was lost."""
         if not self._sent or self._sent[0].key != key:
             return None
         _, size, sent_at = self._sent.popleft()

@@ -16,7 +16,10 @@ class Partials:
         return {path.name: path.stat().st_size for path in self._folder.glob("[0-9a-f]" * 64)}
 
     def add(self, digest: str, size: int, offset: int, data: bytes) -> tuple[int, bytes | None]:
-        """How many bytes are now held, and the content once it is whole and right. A wrong whole is dropped."""
+        """Adds a chunk.
+
+        Returns how many bytes are now held, and the content once it is whole and right. A wrong whole is dropped.
+        """
         if offset == 0 and len(data) == size:
             return (size, data) if sha256(data) == digest else (0, None)
         path = self._folder / digest

@@ -32,7 +32,7 @@ class Reception:
         self.received: Counter[str] = Counter()
 
     def answer_sealed(self, device: str, sealed: bytes) -> bytes | None:
-        """No message, however bad, may stop the station."""
+        """Returns the sealed answer, if there is one. No message, however bad, may stop the station."""
         try:
             key = self.key_of(device)
             return seal(key, DOWN + device, self.answer(device, unseal(key, UP + device, sealed)))

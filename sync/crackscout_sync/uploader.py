@@ -27,7 +27,7 @@ class _Open:
 
 
 def record_answer(outbox: Outbox, ack: Ack) -> bool:
-    """True if the station has settled the item."""
+    """Records an acknowledgement, and returns whether the station has settled the item."""
     if ack.receipt is not None and (ack.problem or not _has_changed(outbox, ack)):
         outbox.settle(ack.item, (ack.epoch, ack.receipt), ack.problem)
         if ack.problem:
@@ -38,7 +38,7 @@ def record_answer(outbox: Outbox, ack: Ack) -> bool:
 
 
 def _has_changed(outbox: Outbox, ack: Ack) -> bool:
-    """An item that changed while it travelled is still owed."""
+    """Whether the item changed while it travelled, and so is still owed."""
     try:
         return ack.item.can_change and sha256(outbox.content_of(ack.item)) != ack.digest
     except BadContentError:
@@ -82,7 +82,7 @@ class Uploader:
         return Chunk(session=self._session, item=current.item, digest=current.digest, size=size, offset=offset), data
 
     def answer(self, ack: Ack, now: float) -> bool:
-        """True if this delivered an item. Raises if the two sides no longer agree on where they are."""
+        """Takes an acknowledgement, and returns whether it delivered an item. Raises if the two sides disagree."""
         size = self._window.answered((ack.digest, ack.offset), now)
         news = ack.item in self._awaited or ack.item in self._queue
         if news and record_answer(self._outbox, ack):

@@ -79,7 +79,7 @@ class Scorer(BackgroundService):
             pass
 
     def _catch_up(self, family: str) -> bool:
-        """False if it broke off to publish a ranking or take up a newer bundle."""
+        """Scores, ranks and surveys a family. False if it broke off to publish a ranking or take up a newer bundle."""
         workspace, finished = self._workspace, True
         if (bundle_id := current_bundle_id(workspace, family)) is None:
             return True

@@ -27,7 +27,10 @@ class Annotation(BaseModel):
         return cls(name=name, xyxy=mask.xyxy, mask=mask)
 
     def lies_within(self, width: int, height: int) -> bool:
-        """A box may overhang, as labelling tools allow, but not by more than the frame's own size."""
+        """Whether it fits a frame of that size.
+
+        A box may overhang, as labelling tools allow, but not by more than the frame's own size.
+        """
         left, top, right, bottom = self.xyxy
         box_fits = -width <= left <= right <= 2 * width and -height <= top <= bottom <= 2 * height
         return box_fits and (self.mask is None or self.mask.lies_within(width, height))
@@ -41,7 +44,7 @@ def joined(parts: Sequence[Annotation]) -> Annotation:
 
 
 def split_instances(name: str, pixels: Image) -> list[Annotation]:
-    """One annotation for each connected run of set pixels."""
+    """Returns one annotation for each connected run of set pixels."""
     _, numbered, stats, _ = cv2.connectedComponentsWithStats(pixels.astype(np.uint8))
     masks = (
         Mask.from_pixels(numbered[top : top + height, left : left + width] == number, left, top)

@@ -27,7 +27,7 @@ def pairwise_iou(first: Floats, second: Floats) -> Floats:
 
 
 def contain(xyxy: Floats, points: Floats) -> Bools:
-    """box x point."""
+    """Tells which boxes hold which points, as box x point."""
     return np.asarray(((points >= xyxy[:, None, :2]) & (points < xyxy[:, None, 2:])).all(axis=2))
 
 
@@ -52,7 +52,7 @@ def clip(xyxy: Floats, width: float, height: float) -> Floats:
 
 
 def non_maximum_suppression(xyxy: Floats, scores: Floats, classes: Ints, max_iou: float) -> Ints:
-    """Indices of the boxes that no better box of their class overlaps, best first."""
+    """Returns the indices of the boxes that no better box of their class overlaps, best first."""
     xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
     return np.asarray(cv2.dnn.NMSBoxesBatched(xywh.tolist(), scores.tolist(), classes.tolist(), 0.0, max_iou), np.intp)
 

@@ -12,12 +12,12 @@ def move(points: Floats, transform: Floats) -> Floats:
 
 
 def area_ratio(points: Floats, transform: Floats) -> Floats:
-    """How many times larger a small patch at each point becomes."""
+    """Returns how many times larger a small patch at each point becomes."""
     return np.abs(np.linalg.det(transform) / (points @ transform[2, :2] + transform[2, 2]) ** 3)
 
 
 def in_pixels(in_shares: Floats, first_size: tuple[int, int], second_size: tuple[int, int]) -> Floats:
-    """A stored match, which is in shares of each frame, for frames of these (width, height)."""
+    """Converts a stored match, which is in shares of each frame, for frames of these (width, height)."""
     return np.diag([*second_size, 1.0]) @ in_shares @ np.diag([1 / first_size[0], 1 / first_size[1], 1])
 
 

@@ -71,6 +71,6 @@ def _bends(line: Floats) -> Iterator[Floats]:
 
 
 def _fit_circle(xy: Floats) -> Circle:
-    """Kasa's least-squares fit."""
+    """Fits a circle by Kasa's least squares."""
     centre = np.linalg.lstsq(np.column_stack([2 * xy, np.ones(len(xy))]), (xy**2).sum(axis=1), rcond=None)[0][:2]
     return Circle(centre, float(np.hypot(*(xy - centre).T).mean()))

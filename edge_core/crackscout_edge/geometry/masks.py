@@ -23,7 +23,7 @@ class Mask(BaseModel):
 
     @classmethod
     def from_pixels(cls, pixels: Bools | Image, left: int = 0, top: int = 0) -> Mask | None:
-        """The mask of the set pixels of a window whose corner lies at (left, top); None if none is set."""
+        """Returns the mask of the set pixels of a window whose corner lies at (left, top); None if none is set."""
         window = np.asarray(pixels, bool).view(np.uint8)
         x, y, width, height = cv2.boundingRect(window)
         if width == 0:
@@ -33,7 +33,7 @@ class Mask(BaseModel):
 
     @classmethod
     def from_points(cls, xs: Ints, ys: Ints) -> Mask:
-        """From distinct pixels, at a cost that follows their number: a long crack's window is nearly all empty."""
+        """Builds it from distinct pixels, at a cost that follows their number and not the size of their window."""
         left, top = int(xs.min()), int(ys.min())
         width, height = int(xs.max()) + 1 - left, int(ys.max()) + 1 - top
         counts = run_length_code(xs - left, ys - top, width, height)
@@ -47,7 +47,7 @@ class Mask(BaseModel):
 
     @classmethod
     def from_spans(cls, spans: Ints) -> Mask:
-        """From rows of (x, top, bottom), which may overlap."""
+        """Builds it from rows of (x, top, bottom), which may overlap."""
         spans = _covered(spans, spans[:0])
         (left, top, _), (right, _, bottom) = spans.min(axis=0).tolist(), spans.max(axis=0).tolist()
         width, height = right + 1 - left, bottom - top
@@ -57,7 +57,7 @@ class Mask(BaseModel):
 
     @classmethod
     def from_polygons(cls, polygons: Iterable[Floats], width: int, height: int) -> Mask | None:
-        """Rasterise (n, 2) outlines as COCO does, so that areas agree with other tools."""
+        """Rasterises (n, 2) outlines as COCO does, so that areas agree with other tools."""
         outlines = [np.clip(points, 0, [width, height]) for points in polygons if len(points) >= 3]
         if not outlines:
             return None
@@ -81,7 +81,7 @@ class Mask(BaseModel):
         return bool(runs.min() >= 0 and sum(runs.tolist()) == self.width * self.height)
 
     def lies_within(self, width: int, height: int) -> bool:
-        """For masks from outside: whether it is whole, has a pixel, and its window fits the frame."""
+        """Whether a mask from outside is whole, has a pixel, and has a window that fits the frame."""
         return self.is_whole and self.area > 0 and self.left + self.width <= width and self.top + self.height <= height
 
     def pixels(self) -> Bools:
@@ -89,7 +89,7 @@ class Mask(BaseModel):
         return np.ascontiguousarray(np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(self.width, self.height).T)
 
     def points(self) -> Ints:
-        """The (x, y) of each pixel, in the frame."""
+        """Returns the (x, y) of each pixel, in the frame."""
         runs = self._runs()
         lengths, gaps_before = runs[1::2], np.cumsum(runs[0::2])
         places = np.arange(lengths.sum()) + np.repeat(gaps_before[: len(lengths)], lengths)
@@ -112,7 +112,10 @@ class Mask(BaseModel):
         return Mask.from_spans(spans) if len(spans := _covered(self.spans(), other.spans())) else None
 
     def _runs(self) -> Ints:
-        """Lengths of alternately clear and set runs. pycocotools would only decode the whole, nearly empty, window."""
+        """Returns the lengths of alternately clear and set runs.
+
+        pycocotools would only decode the whole, nearly empty, window.
+        """
         codes = np.frombuffer(self.counts.encode(), np.uint8).astype(np.int64) - ord("0")
         ends = np.flatnonzero(codes < 32)  # five bits to a character, low first; the sixth says that more follow
         starts = np.r_[0, ends[:-1] + 1]

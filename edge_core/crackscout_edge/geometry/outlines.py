@@ -8,7 +8,10 @@ from crackscout_edge.geometry.masks import Mask
 
 
 def trace_outline(mask: Mask) -> Ints:
-    """(n, 2) pixel corners. Holes and further parts hang on it by bridges of no width, walked there and back."""
+    """Returns (n, 2) pixel corners.
+
+    Holes and further parts hang on it by bridges of no width, walked there and back.
+    """
     # Contours run through pixel centres. At twice the size, each of those is next to one corner of the true pixels.
     doubled = mask.pixels().view(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
     contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)

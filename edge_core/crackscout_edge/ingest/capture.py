@@ -41,12 +41,12 @@ class Capture(BaseModel):
 
 
 def is_position(lat: float | None, lon: float | None) -> bool:
-    """Receivers write 0, 0 while they have no fix."""
+    """Whether these are real coordinates. Receivers write 0, 0 while they have no fix."""
     return lat is not None and lon is not None and (lat, lon) != (0, 0) and abs(lat) <= 90 and abs(lon) <= 180
 
 
 def travel_m(start: Capture, end: Capture) -> tuple[float, float, float] | None:
-    """East, north and up; None unless both have a position."""
+    """Returns the metres east, north and up; None unless both have a position."""
     if start.lat is None or start.lon is None or end.lat is None or end.lon is None:
         return None
     up = 0.0 if start.height_m is None or end.height_m is None else end.height_m - start.height_m

@@ -16,7 +16,10 @@ _THERMAL_NAMES = re.compile(r"IRX_\d{4}|(DJI_(\d{14}_)?\d{4}_(T|R|IR|THRM)|S\d{7
 
 
 def with_press(capture: Capture, path: Path) -> Capture:
-    """Numbers start again on each card, so the folder and the day are part of a press's name."""
+    """Returns the capture with what its file's name says.
+
+    Numbers start again on each card, so the folder and the day are part of a press's name.
+    """
     if not (found := _PRESS_NAMES.match(path.stem)):
         return capture.model_copy(update={"thermal": capture.thermal or is_named_thermal(path)})
     name = os.fsencode(

@@ -40,7 +40,7 @@ class Frame(BaseModel):
 
 
 def describe_image(image: Image, *, thermal: bool = False) -> tuple[ImageStats, bytes]:
-    """Measure an image and make its preview JPEG. A thermal one, soft and dark by nature, has no problems."""
+    """Measures an image and makes its preview JPEG. A thermal one, soft and dark by nature, has no problems."""
     preview = shrink(image, PREVIEW_PX)
     grey = cv2.cvtColor(preview, cv2.COLOR_RGB2GRAY)
     stats = ImageStats(

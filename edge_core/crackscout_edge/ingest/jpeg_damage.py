@@ -12,7 +12,7 @@ _TABLES, _SCAN, _END = 0xC4, 0xDA, 0xD9
 
 
 def has_blank_sectors(content: bytes) -> bool:
-    """False also for what is no JPEG, or has no end, which its decoder will judge."""
+    """Whether a JPEG has such sectors. False also for what is no JPEG, or has no end, which its decoder will judge."""
     at, zeros_are_flat, is_blank = 2, True, False
     while content.startswith(b"\xff\xd8") and (marker := _MARKER.match(content, at)):
         if (kind := content[at + 1]) == _END:
@@ -30,7 +30,7 @@ def has_blank_sectors(content: bytes) -> bool:
 
 
 def _has_run(content: bytes, filler: int, start: int, end: int) -> bool:
-    """Some cameras pad the end of a scan, which does no harm."""
+    """Whether a run of this byte lies within a scan. Some cameras pad its end, which does no harm."""
     run = _BLANK.match(content, found) if (found := content.find(bytes([filler]) * _RUN, start, end)) >= 0 else None
     return run is not None and run.end() < end
 

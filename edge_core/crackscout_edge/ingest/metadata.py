@@ -39,7 +39,7 @@ pyexiv2.set_log_level(4)  # below this it raises on warnings about files that ar
 
 
 def read_capture(content: bytes) -> Capture:
-    """Damaged metadata costs only the metadata: the pixels may still show a crack."""
+    """Reads an image file's metadata. Damaged metadata costs only the metadata: the pixels may still show a crack."""
     try:
         with _EXIV2, pyexiv2.ImageData(content) as image:
             exif, packet = image.read_exif(encoding="latin-1"), image.read_raw_xmp(encoding="latin-1")
@@ -52,7 +52,7 @@ def read_capture(content: bytes) -> Capture:
 
 
 def xmp_values(packet: str) -> Tags:
-    """From the text, since some cameras write XMP that is not well-formed."""
+    """Reads XMP's values from the text, since some cameras write XMP that is not well-formed."""
     # Skydio gives the same field names to several attitudes, and only the camera's is wanted.
     camera = re.search(
         r"<drone-skydio:CameraOrientationNED(.*?)(/>|</drone-skydio:CameraOrientationNED)", packet, re.DOTALL
@@ -65,7 +65,7 @@ def xmp_values(packet: str) -> Tags:
 
 
 def capture_from_tags(exif: Tags, xmp: Tags) -> Capture:
-    """`exif` is keyed by bare tag name, `xmp` by lower-case prefix:name."""
+    """Builds a capture from metadata. `exif` is keyed by bare tag name, `xmp` by lower-case prefix:name."""
     lat, lon = _position(exif, xmp)
     camera = _camera(exif, xmp)
     yaw, pitch = _attitude(exif, xmp, camera)
@@ -119,7 +119,7 @@ def _positive(value: float | None) -> float | None:
 
 
 def _degrees(text: str) -> float | None:
-    """From "47/1 21/1 15/1 S", "47,21.25S" or "-47.354"."""
+    """Reads degrees from "47/1 21/1 15/1 S", "47,21.25S" or "-47.354"."""
     text = text.strip().upper()
     parts = [_number(part) for part in re.split(r"[ ,]+", text.rstrip("NSEW "))[:3]]
     if parts[0] is None:
@@ -129,7 +129,10 @@ def _degrees(text: str) -> float | None:
 
 
 def _position(exif: Tags, xmp: Tags) -> tuple[float | None, float | None]:
-    """Both coordinates come from one source, since EXIF's and XMP's can differ by metres."""
+    """Returns latitude and longitude.
+
+    Both coordinates come from one source, since EXIF's and XMP's can differ by metres.
+    """
     sources = [
         [f"{exif.get(name, '')} {exif.get(name + 'Ref', '')}" for name in ("GPSLatitude", "GPSLongitude")],
         [xmp.get("exif:gpslatitude", ""), xmp.get("exif:gpslongitude", "")],
@@ -156,7 +159,7 @@ def _altitude(exif: Tags, xmp: Tags) -> float | None:
 
 
 def _attitude(exif: Tags, xmp: Tags, camera: str) -> tuple[float | None, float | None]:
-    """The gimbal's, never the aircraft's: the two can point far apart."""
+    """Returns the gimbal's yaw and pitch, never the aircraft's: the two can point far apart."""
     yaw, pitch = _first(xmp, *_YAWS, "camera:yaw", "exif:gpsimgdirection"), _first(xmp, *_PITCHES)
     if pitch is None and (stated := _first(xmp, "camera:pitch")) is not None:
         # No gimbal of Autel's looks backwards past straight down, so there a negative pitch is from the horizon too.

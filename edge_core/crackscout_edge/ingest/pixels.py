@@ -57,7 +57,7 @@ def read_header(content: bytes) -> Header:
 
 
 def decode(content: bytes, may_shrink_by: int = 1) -> Image:
-    """Pixels as a viewer shows them: turned by the EXIF orientation, 8 bits, three channels.
+    """Returns pixels as a viewer shows them: turned by the EXIF orientation, 8 bits, three channels.
 
     A JPEG comes sooner at a half, a quarter or an eighth of its size, where `may_shrink_by` allows that.
     """
@@ -76,7 +76,7 @@ def decode(content: bytes, may_shrink_by: int = 1) -> Image:
 
 
 def _decode_with_pillow(content: bytes) -> Image:
-    """For HEIC, and for a JPEG that ends within its last row of blocks, as some thermal cameras write it."""
+    """Decodes HEIC, and a JPEG that ends within its last row of blocks, as some thermal cameras write it."""
     damaged = BadContentError("the image is damaged or only partly copied")
     is_jpeg = content.startswith(b"\xff\xd8")
     try:
@@ -93,7 +93,7 @@ def _decode_with_pillow(content: bytes) -> Image:
 
 
 def pixel_hash(image: Image) -> str:
-    """The same for two files that differ only in metadata or lossless coding."""
+    """Returns a hash that is the same for two files that differ only in metadata or lossless coding."""
     return f"{image.shape[1]}x{image.shape[0]}-{xxhash.xxh3_128_hexdigest(np.ascontiguousarray(image).data)}"
 
 

@@ -21,10 +21,10 @@ def find_problems(image: Image, preview_grey: Image) -> list[str]:
 
 
 def sharpness(image: Image) -> float:
-    """How much of the change over 8 px already shows over 2 px, at native resolution.
+    """Measures how much of the change over 8 px already shows over 2 px, at native resolution.
 
-    A ratio, so that smooth concrete is not called blurred. The sharpest of nine patches counts, since part of a
-    frame may be out of focus on purpose, and its worst direction, since motion smears only one.
+    A ratio, so that smooth concrete is not called blurred. The sharpest of nine patches counts, since part of a frame
+    may be out of focus on purpose, and its worst direction, since motion smears only one.
     """
     height, width = image.shape[:2]
     if min(height, width) < 32:
@@ -44,14 +44,17 @@ def sharpness(image: Image) -> float:
 
 
 def _change(patch: Image, across: int, down: int) -> float:
-    """The squared mean, not the mean square, or one wide crack would outweigh all the fine texture."""
+    """Measures how much a shift changes a patch.
+
+    It is the squared mean, not the mean square, or one wide crack would outweigh all the fine texture.
+    """
     height, width = patch.shape
     shifted = patch[down:, across:]
     return (cv2.norm(shifted, patch[: height - down, : width - across], cv2.NORM_L1) / shifted.size) ** 2
 
 
 def _dark_flat_share(grey: Image) -> float:
-    """A finger, a strap or a lens cap is dark and shows nothing."""
+    """Returns the share that is dark and shows nothing, as behind a finger, a strap or a lens cap."""
     values = grey.astype(np.float32)
     mean, square = (cv2.resize(plane, (8, 8), interpolation=cv2.INTER_AREA) for plane in (values, values * values))
     return float(((mean < 30) & (square - mean**2 < 9)).mean())

@@ -56,7 +56,10 @@ def line_up(clips: Sequence[Clip], clock_offset_s: float | None) -> None:
 
 
 def _time_chapters(camera: Sequence[Clip]) -> None:
-    """The chapters of a recording may all bear its start. So do two cameras' clips, but those also end together."""
+    """Gives each chapter of a recording its own start.
+
+    The chapters of a recording may all bear its start. So do two cameras' clips, but those also end together.
+    """
     for start, group in groupby(camera, lambda clip: clip.started_at):
         first, *later = list(group)
         if start is None or not later:
@@ -81,9 +84,10 @@ def _has_both_clocks(clip: Clip) -> bool:
 
 
 def _place_without_clocks(cameras: Sequence[Sequence[Clip]], offset_s: float) -> None:
-    """With no clock on one side, the first clip is taken to start with the track, and the others to follow.
+    """Places the clips that share no clock with their track.
 
-    A camera that filmed for as long as the one before it filmed beside it.
+    The first clip is taken to start with the track, and the others to follow. A camera that
+    filmed for as long as the one before it filmed beside it.
     """
     began = ended = 0.0
     earliest = min((seconds_of(clip.started_at) for camera in cameras for clip in camera if clip.started_at), default=0)

@@ -52,7 +52,7 @@ class _Motion:
         self._count = 0
 
     def anchor(self, grey: Image) -> None:
-        """On the best corner in each cell of a grid, so that passing traffic cannot hold most of the points."""
+        """Anchors on the best corner in each cell of a grid, so that passing traffic cannot hold most of the points."""
         self._grey, (height, width) = grey, grey.shape
         corners = cv2.cornerMinEigenVal(grey, 7) * ~_grown(zone_mask(self._zones, width, height))
         rows, columns = height // _GRID, width // _GRID
@@ -64,7 +64,10 @@ class _Motion:
         self._count = len(self._start)
 
     def follow(self, grey: Image) -> float:
-        """In shares of the picture. A point that is lost has moved beyond measure."""
+        """Returns how far the view has moved, in shares of the picture.
+
+        A point that is lost has moved beyond measure.
+        """
         before, self._grey = self._grey, grey
         if before is None or before.shape != grey.shape or self._count < _FEWEST_POINTS:
             self.anchor(grey)  # after a blank picture, whatever appears is new
@@ -95,7 +98,7 @@ class Sampler:
         self._last: tuple[float, TimedPicture] | None = None  # with its progress
 
     def take(self, timed: TimedPicture) -> list[TimedPicture]:
-        """The frames that are now decided."""
+        """Looks at the next picture, and returns those that are now chosen."""
         progress, chosen = self._progress(timed), []
         self._anchor = self._anchor or timed
         if self._is_opening and (progress > _NEARBY or timed.second - self._anchor.second > _OPENING_S):
@@ -114,7 +117,7 @@ class Sampler:
         return chosen
 
     def finish(self) -> list[TimedPicture]:
-        """The last stretch too, unless the frame before shows nearly all of it."""
+        """Returns a picture of the last stretch, unless the frame before shows nearly all of it."""
         last, self._last = self._last, None
         return self._release() or ([last[1]] if last and last[0] > _NEARBY else [])
 
@@ -123,7 +126,7 @@ class Sampler:
         return [best[1]] if best else []
 
     def _progress(self, timed: TimedPicture) -> float:
-        """In steps since the anchor."""
+        """Returns the steps travelled since the anchor."""
         step_m = self._settings.every_m or self._road_step_m
         if not (step_m and self._anchor and (travel := travel_m(self._anchor.capture, timed.capture))):
             steps = self._motion.follow(_small(timed)) / (1 - self._settings.overlap)
@@ -142,7 +145,7 @@ def _small(timed: TimedPicture) -> Image:
 
 
 def _sharpness(picture: VideoFrame) -> float:
-    """At full resolution, in the middle, and in the worse direction, since motion smears only one."""
+    """Measures it at full resolution, in the middle, and in the worse direction, since motion smears only one."""
     grey = picture.to_ndarray(format="gray")
     middle = grey[grey.shape[0] // 4 : -grey.shape[0] // 4, grey.shape[1] // 4 : -grey.shape[1] // 4]
     return min(cv2.norm(cv2.Sobel(middle, cv2.CV_16S, *order), cv2.NORM_L2) for order in ((1, 0), (0, 1)))

@@ -50,7 +50,7 @@ def _is_litter(path: Path) -> bool:
 
 
 def find_media(sources: Iterable[Path]) -> list[Path]:
-    """Photos and videos. A RAW file beside its JPEG is the same frame, and is left out."""
+    """Lists the photos and videos. A RAW file beside its JPEG is the same frame, and is left out."""
     found: dict[Path, None] = {}
     for source in sources:
         for match in expand(source):
@@ -84,7 +84,7 @@ def _is_worth_reading(path: Path) -> bool:
 
 
 def walk_files(root: Path) -> Iterator[Path]:
-    """Every file that is not litter or part of a workspace, and then every folder that could not be listed."""
+    """Yields every file that is not litter or part of a workspace, and then every folder that could not be listed."""
     unreadable: list[OSError] = []
     for folder, subfolders, names in os.walk(root, onerror=unreadable.append):
         if DATABASE_NAME in names:

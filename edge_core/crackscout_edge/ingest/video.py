@@ -45,7 +45,10 @@ class Clip:
 
     @classmethod
     def open(cls, path: Path, track: Track | None, speed: float | None = None) -> Clip:
-        """With no `track`, it takes the file that the camera wrote beside it, or else the track in the video."""
+        """Reads a video's header.
+
+        With no `track`, it takes the file that the camera wrote beside it, or else the track in the video.
+        """
         notes: list[str] = []
         try:
             with av.open(str(path), options=_ONLY_VIDEO, metadata_errors="replace") as container:
@@ -120,7 +123,10 @@ def _stretch(video: av.VideoStream) -> float:
 
 
 def _beside(video: Path, notes: list[str]) -> Track | None:
-    """A file that is no track, such as ordinary captions, must not keep the video from being scanned."""
+    """Reads the track that lies beside a video.
+
+    A file that is no track, such as ordinary captions, must not keep the video from being scanned.
+    """
     problems = []
     for file in find_sidecars(video):
         try:

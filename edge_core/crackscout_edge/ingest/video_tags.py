@@ -30,10 +30,11 @@ class Start(NamedTuple):
 
 
 def find_start(tags: Tags, name: str, length_s: float, logged: datetime | None) -> Start:
-    """`logged` is the start that the camera's own track gives.
+    """Works out when a video began.
 
-    The creation time is by the standard in UTC, but many cameras write local time there, and phones the clip's end.
-    A second time, from the track or the name, shows which this one is.
+    `logged` is the start that the camera's own track gives. The creation time is by the standard in UTC, but many
+    cameras write local time there, and phones the clip's end. A second time, from the track or the name, shows which
+    this one is.
     """
     if logged and logged.tzinfo:
         return Start(logged)
@@ -79,7 +80,7 @@ def find_speed(tags: Tags, frames_per_s: float) -> float:
 
 
 def _parsed(text: str | None) -> datetime | None:
-    """A camera whose clock was never set writes 1904 or 1970."""
+    """Parses a tag's time, if it is a real one. A camera whose clock was never set writes 1904 or 1970."""
     with suppress(ValueError, ArithmeticError):
         moment = parser.parse(text[:60]) if text and ":" in text else None
         if moment and 1980 < moment.year < 2200 and (moment.tzinfo is None or moment.utcoffset() is not None):

@@ -28,7 +28,7 @@ def ignored_zones(tags: Mapping[str, str]) -> Zones:
 
 
 def zone_mask(zones: Zones, width: int, height: int) -> Bools:
-    """Set wherever a pixel touches a zone."""
+    """Returns a mask that is set wherever a pixel touches a zone."""
     mask = np.zeros((height, width), bool)
     for left, top, right, bottom in np.reshape(zones, (-1, 4)) * [width, height, width, height]:
         mask[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))] = True

@@ -17,7 +17,10 @@ _ALWAYS_ALLOWED_BYTES = 256 << 20  # blank masks pack far better than any photo
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
-    """A zip file as a temporary folder of its name, which errors call by the zip's path. Anything else as it is."""
+    """Yields a zip file as a temporary folder of its name, which errors call by the zip's path.
+
+    Anything else as it is.
+    """
     if path.suffix.lower() != ".zip" or not path.is_file():
         yield path
         return

@@ -26,14 +26,14 @@ class BoxEdit(NamedTuple):
 
 
 def overlaps_of(first: Sequence[Annotation], second: Sequence[Annotation]) -> Floats:
-    """The IoU of each box of `first` with each of `second`."""
+    """Returns the IoU of each box of `first` with each of `second`."""
     return boxes.pairwise_iou(
         *(np.array([item.xyxy for item in items], float).reshape(-1, 4) for items in (first, second))
     )
 
 
 def edits_between(prelabels: Sequence[Annotation], truth: Sequence[Annotation]) -> list[BoxEdit]:
-    """The reviewer keeps, for each true defect, the pre-label that is the least work."""
+    """Returns the edits of a reviewer who keeps, for each true defect, the pre-label that is the least work."""
     overlap = overlaps_of(prelabels, truth)
     options = [
         (BoxEdit(prelabels[row], truth[column], bool(overlap[row, column] < _EXACT_IOU)), row, column)

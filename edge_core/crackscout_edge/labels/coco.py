@@ -40,7 +40,7 @@ _Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
 
 
 def _nested(polygons: object) -> object:
-    """Some tools write one polygon without the list round it."""
+    """Puts the list round a lone polygon, which some tools leave out."""
     is_flat = isinstance(polygons, list) and polygons and not isinstance(polygons[0], list)
     return [polygons] if is_flat else polygons
 
@@ -95,7 +95,7 @@ def is_coco(path: Path) -> bool:
 
 
 def read_coco(path: Path, photos: Photos) -> list[DatasetFile]:
-    """An image is looked for beside the file, and then by its id or stem among `photos`."""
+    """Reads a COCO file. An image is looked for beside the file, and then by its id or stem among `photos`."""
     try:
         document = _Document.model_validate_json(read_text(path))
     except ValidationError as error:
@@ -205,7 +205,7 @@ def write_coco(items: Sequence[Exported], classes: Classes) -> Files:
 
 
 def encode_coco(items: Sequence[Exported], classes: Classes) -> bytes:
-    """What a model found has a score; what a person accepted has none."""
+    """Returns the COCO file. What a model found has a score; what a person accepted has none."""
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     category_ids = {name: number for number, name in enumerate(exported_classes(items, classes), 1)}

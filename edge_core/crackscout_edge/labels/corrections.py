@@ -33,7 +33,7 @@ class Prelabel:
 
 
 def offered(prediction: Prediction, threshold: float | None) -> tuple[list[Detection], list[Detection]]:
-    """The uncorrected pre-labels, and the proposals that are left over."""
+    """Returns the uncorrected pre-labels, and the proposals that are left over."""
     if threshold is None:
         return list(prediction.detections), list(prediction.rejected)
     everything = sorted(prediction.detections + prediction.rejected, key=lambda item: -item.probability)
@@ -54,7 +54,7 @@ def prelabels_of(prediction: Prediction, bundle: Bundle, settings: Settings) -> 
 def templates_of(
     frame_id: str, prediction: Prediction, label: Label, manifest: Manifest, objectness: float
 ) -> Iterator[Template]:
-    """From what the model of `manifest` offered for a frame, and what the reviewer made of it."""
+    """Yields templates from what the model of `manifest` offered for a frame, and what the reviewer made of it."""
 
     def template(xyxy: Box, action: str, predicted: str, corrected: str) -> Template:
         return Template(frame_id=frame_id, xyxy=xyxy, action=action, predicted=predicted, corrected=corrected)
@@ -87,7 +87,7 @@ class _TemplateVoter:
             self._similarity = dict(zip(prediction.detections + prediction.rejected, cosines, strict=True))
 
     def vote(self, item: Detection, *, is_proposal: bool) -> Template | None:
-        """The action of the three nearest templates that resemble it, or of the nearest if they do not agree."""
+        """Returns a template with the majority's action among the three most like it, or else the nearest."""
         settings, similarity = self._settings, self._similarity.get(item, np.zeros(0))
         least = {"add": settings.add_similarity, "ignore": settings.add_similarity}
         if not is_proposal:

@@ -36,7 +36,7 @@ class DatasetFile(LabelledFile):
         return self._in_terms_of(without_ignore_regions(label, classes, width, height), classes)
 
     def exported_label(self, classes: Classes, width: int, height: int) -> Label | None:
-        """None also where the image was resized or replaced after the export."""
+        """Returns the label as it was exported, unless the image was resized or replaced since."""
         return (
             self._in_terms_of(self.record.label, classes)
             if self.record and self.record.size == (width, height)
@@ -62,7 +62,7 @@ class DatasetFile(LabelledFile):
 
 
 def check_size(what: object, stated: tuple[float, float], width: int, height: int) -> None:
-    """Tools that do not know a side write 0."""
+    """Refuses a label that states another size than its image has. Tools that do not know a side write 0."""
     if (stated[0] or width, stated[1] or height) == (width, height):
         return
     problem = f"{what} is {stated[0]:g}x{stated[1]:g}, but its image is {width}x{height}"

@@ -47,7 +47,10 @@ _DEEPEST = 3  # folders below the one given, as a zip often wraps its content in
 
 
 def read_dataset(path: Path, classes: Classes, known_photos: Photos | None = None) -> Dataset:
-    """`known_photos`, by lower-case stem, id or pixel hash, stand in for images that the dataset does not include."""
+    """Reads a dataset in any format, by split.
+
+    `known_photos`, by lower-case stem, id or pixel hash, stand in for images that the dataset does not include.
+    """
     if not path.exists():
         raise CrackscoutError(f"{path} does not exist")
     path, known = path.resolve(), known_photos or {}
@@ -213,7 +216,7 @@ def _read_documents(documents: list[Path], known: Photos) -> list[DatasetFile]:
 
 
 def _join_boxes_and_masks(boxed: list[DatasetFile], masked: list[DatasetFile]) -> list[DatasetFile]:
-    """VOC keeps an image's boxes in one file and its drawn shapes in another."""
+    """Joins each image's boxes and drawn shapes, which VOC keeps in two files."""
     files = {file.stem: file for file in boxed}
     for file in masked:
         other = files.get(file.stem)

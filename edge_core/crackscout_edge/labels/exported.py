@@ -49,14 +49,14 @@ def stem_with_id(frame: Frame) -> str:
 
 
 def export_stems(frames: Iterable[Frame], all_paths: Iterable[str]) -> dict[str, str]:
-    """Each frame's own stem, plus the start of its id where another frame of the workspace has the same."""
+    """Returns each frame's own stem, plus the start of its id where another frame of the workspace has the same."""
     uses = Counter(own_stem(path).casefold() for path in all_paths)
     stems = ((frame, own_stem(frame.path)) for frame in frames)
     return {frame.id: stem if uses[stem.casefold()] == 1 else stem_with_id(frame) for frame, stem in stems}
 
 
 def exported_classes(items: Iterable[Exported], classes: Classes) -> list[str]:
-    """The detector's classes, and then any that only masks use."""
+    """Lists the detector's classes, and then any that only masks use."""
     used = (annotation.name for item in items for annotation in item.annotations)
     return list(dict.fromkeys([*(kind.name for kind in classes.defects), *used]))
 

@@ -34,7 +34,7 @@ def split_named(name: str) -> Split | None:
 
 
 def nearby_folders(folder: Path) -> tuple[Path, ...]:
-    """Where a dataset may list its classes: in the labels' folder, or up to two above it."""
+    """Returns where a dataset may list its classes: in the labels' folder, or up to two above it."""
     return folder, *folder.resolve().parents[:2]
 
 
@@ -43,13 +43,13 @@ def read_lines(path: Path) -> list[str]:
 
 
 def subfolder(folder: Path, *names: str) -> Path | None:
-    """The first child with one of these names, in any letter case."""
+    """Returns the first child with one of these names, in any letter case."""
     children = {child.name.casefold(): child for child in folder.iterdir() if child.is_dir()}
     return next((children[name] for name in names if name in children), None)
 
 
 def by_stem(paths: Iterable[Path], root: Path) -> dict[str, Path]:
-    """Files by their path below `root`, without suffix or letter case."""
+    """Indexes files by their path below `root`, without suffix or letter case."""
     found: dict[str, Path] = {}
     for path in paths:
         key = path.relative_to(root).with_suffix("").as_posix().casefold()
@@ -67,7 +67,7 @@ def files_by_stem(folder: Path, suffix: str) -> dict[str, Path]:
 
 
 def look_up(stem: str, table: Lookup[Found]) -> Found | None:
-    """By a lower-case stem that a tool may have put in a folder, quoted, given a prefix or left its suffix."""
+    """Finds by a lower-case stem that a tool may have put in a folder, quoted, given a prefix or left its suffix."""
     name = re.sub(r"\.(jpe?g|png|tiff?)$", "", unquote(stem.rpartition("/")[2]).casefold())
     spellings = (stem, stem.rpartition("/")[2], name, _UPLOAD_PREFIX.sub("", name))
     return next(filter(None, map(table.get, spellings)), None)
@@ -130,7 +130,10 @@ def pair(labels: Mapping[str, Path], images: Path | None, known: Photos, is_labe
 
 
 def image_beside(document: Path, file_name: str, subfolders: Sequence[str]) -> Path | None:
-    """A path in a label file is followed only as far as the parent of that file's folder."""
+    """Finds the image that a label file names.
+
+    A path in a label file is followed only as far as the parent of that file's folder.
+    """
     name, here = PureWindowsPath(file_name), document.parent
     spellings = (name.name,) if name.anchor else (name.as_posix(), name.name)
     folders = [root / below for root in (here, here.parent) for below in subfolders]

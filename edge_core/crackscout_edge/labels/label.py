@@ -73,7 +73,7 @@ class Label(BaseModel):
         return checked
 
     def only(self, route: Route) -> Label:
-        """As much of it as a label of that route holds."""
+        """Returns as much of it as a label of that route holds."""
         if "box" in (route, self.route):
             boxed = tuple(Annotation(name=item.name, xyxy=item.xyxy) for item in self.annotations)
             return self.model_copy(update={"route": "box", "annotations": boxed})

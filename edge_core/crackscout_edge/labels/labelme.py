@@ -56,7 +56,7 @@ def is_labelme(path: Path) -> bool:
 
 
 def read_labelme(paths: Sequence[Path], photos: Photos) -> list[DatasetFile]:
-    """Their classes are those of a list such as labels.txt, or else all that they use."""
+    """Reads labelme files. Their classes are those of a list such as labels.txt, or else all that they use."""
     documents = {}
     for path in paths:  # only whether it has an image inside is kept, as all of them would not fit in memory
         document = _parse(path)
@@ -67,7 +67,10 @@ def read_labelme(paths: Sequence[Path], photos: Photos) -> list[DatasetFile]:
 
 
 def _read_file(path: Path, document: _Document, classes: tuple[str, ...] | None, photos: Photos) -> DatasetFile:
-    """The copy of the image inside the file comes last, because labelme compresses it anew."""
+    """Finds a document's image.
+
+    The copy of the image inside the file comes last, because labelme compresses it anew.
+    """
     stem = PureWindowsPath(document.image_path).stem.casefold()
     renamed = path.stem + PureWindowsPath(document.image_path).suffix  # with its image, after it was labelled
     beside = (image_beside(path, name, ("", "images")) for name in (document.image_path, renamed))
@@ -105,7 +108,10 @@ def _read_label(path: Path, document: _Document, classes: tuple[str, ...] | None
 
 
 def _read_instance(shapes: Sequence[_Shape], width: int, height: int) -> Annotation:
-    """Rectangles alone, turned or not, give a box. Other shapes are drawn as labelme draws them."""
+    """Joins one instance's shapes.
+
+    Rectangles alone, turned or not, give a box. Other shapes are drawn as labelme draws them.
+    """
     drawn = [shape for shape in shapes if shape.shape_type not in _BOXES]
     if not drawn:
         corners = np.vstack([shape.points for shape in shapes])

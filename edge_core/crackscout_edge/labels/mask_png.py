@@ -52,9 +52,10 @@ class _Legend:
 def read_mask_pngs(
     photos: Photos, masks: Path, default_names: tuple[str, ...], files: Mapping[str, Path] | None = None
 ) -> list[DatasetFile]:
-    """Value 1 is the first listed class after the background, else the first of `default_names`.
+    """Reads a folder of masks.
 
-    `files`, by stem, are the masks where the folder holds other images too.
+    Value 1 is the first listed class after the background, else the first of `default_names`. `files`, by stem, are the
+    masks where the folder holds other images too.
     """
     listed, files = find_class_list(masks), images_by_stem(masks) if files is None else files
     names = _names_by_value(listed) if listed else dict(enumerate(default_names, 1))
@@ -79,7 +80,10 @@ def image_stem_of(mask_stem: str) -> str:
 
 
 def _names_by_value(listed: ClassList) -> dict[int, str]:
-    """A list's own numbers are the values, unless it gives 0 to a class: then the first class is 1."""
+    """Returns the class of each pixel value.
+
+    A list's own numbers are the values, unless it gives 0 to a class: then the first class is 1.
+    """
     first = listed.names.get(0, "background")
     if is_background(first) or (is_ignored(first) and first != IGNORE):
         return {value: name for value, name in listed.names.items() if value and not is_background(name)}

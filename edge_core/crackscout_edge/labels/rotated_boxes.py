@@ -21,7 +21,7 @@ def bounds_of_rotated(xyxy: Box, degrees: float, width: int, height: int) -> Box
 
 
 def is_parallelogram(corners: Floats) -> bool:
-    """A turned box is one also in shares of the image, where its angles are no longer right."""
+    """Whether four corners make one, as a rotated box does even in shares of the image."""
     return len(corners) == 4 and bool(
         np.abs(corners[0] + corners[2] - corners[1] - corners[3]).max() <= 0.01 * np.ptp(corners, axis=0).max()
     )

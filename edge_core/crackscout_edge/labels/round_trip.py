@@ -17,7 +17,7 @@ _ROUNDING_PX = 0.75  # more than a format's rounding to whole pixels, and less t
 
 
 def restore_lost_parts(returned: Label, sent: Label, classes: Classes, width: int, height: int) -> Label:
-    """`sent` if nothing was edited. Otherwise the edits, with the untouched annotations as they went out."""
+    """Returns `sent` if nothing was edited. Otherwise the edits, with the untouched annotations as they went out."""
     if returned.annotations == sent.annotations:
         return sent
     if returned.route == "mask" and all(item.name in classes.mask_names for item in returned.annotations):
@@ -66,7 +66,7 @@ def rectangles_as_boxes(returned: Label, sent: Label) -> Label:
 def _compare_instances(
     returned: Label, sent: Label, width: int, height: int
 ) -> tuple[list[Annotation], list[Annotation]]:
-    """The annotations of `sent` that came back untouched, and those that are new or changed."""
+    """Returns the annotations of `sent` that came back untouched, and those that are new or changed."""
     waiting, kept, unmatched, new = list(sent.annotations), [], [], []
 
     def take(item: Annotation, candidates: Sequence[Annotation]) -> Annotation | None:
@@ -93,7 +93,10 @@ def _same_shape(returned: Annotation, sent: Annotation, width: int, height: int)
 
 
 def _same_pixels(returned: Mask, sent: Mask) -> bool:
-    """A stored mask's window need not be tight, so equal pixels may have unequal codes."""
+    """Whether two masks cover the same pixels.
+
+    A stored mask's window need not be tight, so equal pixels may have unequal codes.
+    """
     return _holds(sent.xyxy, returned.xyxy) and np.array_equal(returned.points(), sent.points())
 
 
@@ -109,7 +112,7 @@ def _holds(outer: Box, inner: Box) -> bool:
 def _compare_pixels(
     returned: Label, sent: Label, classes: Classes, width: int, height: int
 ) -> tuple[list[Annotation], list[Annotation]]:
-    """The same for an index map, which has no instances and shows no boxes."""
+    """Does what `_compare_instances` does for an index map, which has no instances and shows no boxes."""
     before, after = (paint_segments(label.annotations, classes, width, height) for label in (sent, returned))
     changed = cv2.dilate((before != after).view(np.uint8), np.ones((3, 3), np.uint8))  # what touches a mask extends it
 

@@ -20,7 +20,7 @@ _WIDTH_RANGE_PX = (2.0, 20.0)
 
 
 def trace_crack(image: Image, start: Point, end: Point) -> Mask | None:
-    """`image` has three or four channels with green second. None if the clicks are too close together."""
+    """Returns the crack between two clicks, or None if they are too close. `image` has green as its second channel."""
     ends, size = np.array([start, end]) - 0.5, np.array(image.shape[1::-1])
     ends = ends.clip(0, size - 1)
     if (length := float(np.linalg.norm(ends[1] - ends[0]))) < 3:
@@ -41,7 +41,7 @@ def trace_crack(image: Image, start: Point, end: Point) -> Mask | None:
 
 
 def ridge_strength(grey: Image) -> Floats:
-    """How much each pixel lies at the bottom of a dark line, at whichever scale fits best."""
+    """Measures how much each pixel lies at the bottom of a dark line, at whichever scale fits best."""
     values, best = grey.astype(np.float32), np.zeros(grey.shape, np.float32)
     for scale in _SCALES_PX:
         smooth = cv2.GaussianBlur(values, (0, 0), scale)
@@ -69,7 +69,7 @@ def _strongest_near(ridges: Floats, points: Ints, reach: int) -> Ints:
 
 
 def _cheapest_path(ridges: Floats, first: Ints, last: Ints) -> Ints:
-    """As (x, y) rows."""
+    """Returns the path along the strongest ridges, as (x, y) rows."""
     step = int(np.ceil((ridges.size / _SEARCHED_CELLS) ** 0.5))
     pooled = cv2.dilate(ridges, np.ones((step, step), np.uint8), anchor=(0, 0))[::step, ::step]
     strong = max(float(np.percentile(pooled, 99)), 1e-3)
@@ -81,7 +81,10 @@ def _cheapest_path(ridges: Floats, first: Ints, last: Ints) -> Ints:
 
 
 def _widths(grey: Image, path: Floats) -> Floats:
-    """At half the depth of the profile across each point. Neighbours are averaged, as one profile is mostly grain."""
+    """Measures widths at half the depth of the profile across each point.
+
+    Neighbours are averaged, as one profile is mostly grain.
+    """
     along = np.gradient(cv2.blur(path.astype(np.float32), (1, 7), borderType=cv2.BORDER_REPLICATE), axis=0)
     across = along[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*along.T), 1e-6)[:, None]
     samples = (path[:, None] + across[:, None] * _PROFILE[:, None]).astype(np.float32)

@@ -27,7 +27,7 @@ _SIDES = ("xmin", "ymin", "xmax", "ymax")
 
 
 def read_voc(images: Path | None, annotations: Path, known: Photos | None = None) -> list[DatasetFile]:
-    """An image without an XML file has not been labelled."""
+    """Reads a folder of VOC files. An image without an XML file has not been labelled."""
     pairs = pair(files_by_stem(annotations, ".xml"), images, known or {}, lambda _: True)
     classes = listed_classes(annotations) or _classes_used(pairs.labels.values())
     return [
@@ -39,7 +39,7 @@ def read_voc(images: Path | None, annotations: Path, known: Photos | None = None
 
 
 def listed_splits(root: Path) -> dict[str, Split]:
-    """By stem, from ImageSets/*/train.txt and its like. An image on two lists is held out."""
+    """Returns the splits by stem, from ImageSets/*/train.txt and its like. An image on two lists is held out."""
     folder = subfolder(root, "imagesets")
     lists = [(split, path) for path in folder.glob("*/*.txt") if (split := split_named(path.stem))] if folder else []
     lists.sort(key=lambda pair: (pair[0] != "train", pair))

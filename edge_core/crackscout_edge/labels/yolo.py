@@ -40,7 +40,10 @@ class _Dialect(NamedTuple):
 def read_yolo(
     images: Path | None, labels: Path, known: Photos | None = None, default_names: Sequence[str] = ()
 ) -> list[DatasetFile]:
-    """An image without a text file shows nothing, as YOLO's own tools read it, unless a text file has no image."""
+    """Reads a folder of YOLO files.
+
+    An image without a text file shows nothing, as YOLO's own tools read it, unless a text file has no image.
+    """
     texts = {stem: text for stem, text in files_by_stem(labels, ".txt").items() if not is_class_list(text)}
     pairs = pair(texts, images, known or {}, is_yolo)
     lines = [
@@ -144,7 +147,7 @@ def _read_line(words: list[str], dialect: _Dialect, width: int, height: int) -> 
 
 
 def write_yolo(items: Sequence[Exported], classes: Classes) -> Files:
-    """In Ultralytics' layout, which takes boxes or polygons but not both: with any mask, boxes become rectangles."""
+    """Returns files for Ultralytics, which takes boxes or polygons but not both: with any mask, boxes are polygons."""
     names = exported_classes(items, classes)
     polygons = any(annotation.mask for item in items for annotation in item.annotations)
     files: Files = {}

@@ -29,7 +29,7 @@ class Analysis:
 
 
 def analyse(model: Model | None, frame_input: FrameInput) -> Analysis:
-    """With no model, it is only looked at."""
+    """Decodes and measures a frame, and scores it if given a model."""
     with _PIXELS_IN_FLIGHT.take(read_header(frame_input.content).pixel_count):
         image = decode(frame_input.content)
         analysis = Analysis(*describe_image(image, thermal=frame_input.thermal), None)

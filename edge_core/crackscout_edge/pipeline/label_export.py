@@ -63,7 +63,10 @@ def gather(
 
 
 def export(items: Sequence[Exported], format: Format, classes: Classes, out: Path, *, replace: bool) -> int:
-    """The number of frames written. A format that includes images leaves out frames that have only a card."""
+    """Writes the frames, and returns how many.
+
+    A format that includes images leaves out frames that have only a card.
+    """
     if format not in _WRITERS:
         raise CrackscoutError(f"frames are exported as {', '.join(_WRITERS)}, not {format}")
     if format == "coco" and out.suffix.lower() == ".json":
@@ -97,7 +100,10 @@ def _refuse_taken(paths: Iterable[Path]) -> None:
 
 
 def _refuse_moved_frames(out: Path, earlier: Mapping[str, ExportRecord], records: Mapping[str, ExportRecord]) -> None:
-    """We delete nothing, so the frame would be in both splits, and train the model that it tests."""
+    """Refuses a folder that holds a frame in another split.
+
+    We delete nothing, so the frame would be in both splits, and train the model that it tests.
+    """
     for stem, record in records.items():
         if stem in earlier and (earlier[stem].split or "train") != (record.split or "train"):
             raise CrackscoutError(f"{out} holds {record.stem} in another split; choose another folder")

@@ -112,7 +112,10 @@ class Capturer:
             self._scanner.prepare_picture(timed.as_jpeg(), f"{shown_source(source)}/{name}.jpg", timed.capture)()
 
     def _read(self, source: str, dropper: FrameDropper, arrivals: queue.Queue[TimedPicture | Exception]) -> None:
-        """A stream must be read as it comes, whatever the work on it, or its pictures go stale in a buffer."""
+        """Reads the stream into the queue.
+
+        A stream must be read as it comes, whatever the work on it, or its pictures go stale in a buffer.
+        """
         while not self._stop.is_set():
             try:
                 with closing(pictures_of(source)) as pictures:

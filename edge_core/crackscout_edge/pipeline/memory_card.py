@@ -46,7 +46,7 @@ class CardReport:
 
 
 def check_card(workspace: Workspace, folder: Path, progress: Progress = no_progress) -> CardReport:
-    """Compare every file on the card that `folder` lies on with the workspace's copy, byte for byte."""
+    """Compares every file on the card that `folder` lies on with the workspace's copy, byte for byte."""
     if not folder.is_dir():
         raise CrackscoutError(f"{folder} is not a folder; is the memory card in?")
     card = _top_of_card(folder.resolve())
@@ -70,7 +70,7 @@ def check_card(workspace: Workspace, folder: Path, progress: Progress = no_progr
 
 
 def _top_of_card(folder: Path) -> Path:
-    """Cameras put DCIM at the top, which shows a card also where the system does not."""
+    """Returns the card's top folder. Cameras put DCIM at the top, which shows a card also where the system does not."""
     above_dcim = (place.parent for place in (folder, *folder.parents) if place.name.upper() == "DCIM")
     return removable_volume_of(folder) or next(above_dcim, folder)
 

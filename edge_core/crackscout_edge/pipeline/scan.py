@@ -116,11 +116,11 @@ class Scanner:
             return partial(self.report.unreadable.__setitem__, shown_path(path), str(error))
 
     def prepare_picture(self, content: bytes, name: str, capture: Capture) -> Commit:
-        """One that is no file of its own, from a video or a stream."""
+        """Prepares a picture that is no file of its own, from a video or a stream."""
         return self._prepare(content, name, capture, None, False)
 
     def record_unreadable(self) -> None:
-        """A report must own up to the photos that nobody could look at."""
+        """Stores which files could not be read, since a report must own up to them."""
         for inspection in self._inspections or self._earlier_jobs if self.report.unreadable else ():
             save_unreadable(self.workspace, inspection, self.report.unreadable)
 

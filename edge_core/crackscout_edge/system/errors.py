@@ -32,7 +32,7 @@ class LinkError(CrackscoutError):
 
 
 def describe_failure(error: BaseException) -> str | None:
-    """In words for a user. None for a fault of the program's own."""
+    """Puts a failure in words for a user. None for a fault of the program's own."""
     if isinstance(error, ImportError | OSError) and _MISSING_DLL.search(str(error)):
         return f"a library does not load; install the Microsoft Visual C++ Redistributable (x64) ({error})"
     if isinstance(error, PermissionError) and os.name == "nt" and error.filename and Path(error.filename).is_dir():

@@ -62,7 +62,7 @@ def _changed_at(descriptor: int) -> int:
 
 @contextmanager
 def atomic_file(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
-    """Write, sync and rename. A private file is readable by its owner only, from its first byte."""
+    """Yields a file that is synced and renamed into place at the end. A private one is only ever its owner's."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:

@@ -26,7 +26,7 @@ def lower_priority(process_id: int) -> None:
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """Like `Executor.map`, but it reads only a few items ahead."""
+    """Works like `Executor.map`, but it reads only a few items ahead."""
     pool = ThreadPoolExecutor(threads)
     running: deque[Future[Result]] = deque()
     try:

@@ -37,7 +37,7 @@ class _Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_typed(cls, given: object) -> object:
-        """Names, and words from a fixed choice, may be in any letter case."""
+        """Folds the letter case of names, and of words from a fixed choice."""
         if not isinstance(given, dict):
             return given
         named = {str(key).strip().casefold().replace("-", "_"): value for key, value in given.items()}

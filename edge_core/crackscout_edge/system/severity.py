@@ -50,7 +50,7 @@ class SeverityTable(_Table):
     width: Literal["greatest", "mean"] = "greatest"  # the one that is held against the limits
 
     def suggest(self, low_mm: float, high_mm: float) -> str:
-        """Every state that an interval of widths touches, as in "CS1-CS2"."""
+        """Returns every state that an interval of widths touches, as in "CS1-CS2"."""
         return _span(self.state_of(low_mm), self.state_of(high_mm))
 
 

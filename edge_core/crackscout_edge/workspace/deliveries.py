@@ -79,7 +79,7 @@ def count_deliveries(workspace: Workspace) -> dict[Delivery, int]:
 def record_receipt(
     workspace: Workspace, kind: Kind, item_id: str, frame_id: str, receipt: tuple[str, int] | None, refusal: str | None
 ) -> None:
-    """Settle an item, with the station's (epoch, number), a refusal, or both."""
+    """Settles an item, with the station's (epoch, number), a refusal, or both."""
     workspace.sql(
         f"insert or replace into deliveries select {_STATION}, ?, ?, id, ?, ?, ? from frames where id = ?",
         *(kind, item_id, *(receipt or (None, None)), refusal, frame_id),
@@ -93,7 +93,7 @@ def highest_receipts(workspace: Workspace) -> dict[str, int]:
 
 
 def mark_lost(workspace: Workspace, remembered: dict[str, int]) -> None:
-    """Note what a restored station no longer has: in each epoch, all after the last receipt that it remembers."""
+    """Notes what a restored station no longer has: in each epoch, all after the last receipt that it remembers."""
     later, rows = f"peer = {_STATION} and epoch = ? and receipt > ?", list(remembered.items())
     with workspace.writing():
         workspace.sql_many(f"delete from deliveries where {later} and refusal is not null", rows)
@@ -110,7 +110,7 @@ def retry_refused(workspace: Workspace) -> None:
 
 
 def retry_unreadable(workspace: Workspace, frame_id: str) -> None:
-    """Owe again an original that could not be read here when its turn came. It had been due, as a lost one is."""
+    """Owes again an original that could not be read here when its turn came. It had been due, as a lost one is."""
     unreadable = "frame_id = ? and kind = 'original' and receipt is null"
     workspace.sql(f"update deliveries set refusal = null where {unreadable}", frame_id)
 

@@ -98,7 +98,10 @@ def state_element(workspace: Workspace, inspection_id: int, name: str, values: E
 
 
 def _check_unit(values: ElementValues) -> None:
-    """A total in an unstated unit would change its meaning with the `units` setting."""
+    """Refuses a quantity without a unit.
+
+    A total in an unstated unit would change its meaning with the `units` setting.
+    """
     standard = STANDARD_ELEMENTS.get(values.get("number") or 0)
     if values.get("quantity") and not values.get("unit") and not (standard and standard.measure == "count"):
         raise CrackscoutError(f"a quantity needs its unit: {', '.join(UNITS)}")

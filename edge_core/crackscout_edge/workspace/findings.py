@@ -116,7 +116,10 @@ def load_findings(workspace: Workspace, inspection_id: int, known: Mapping[int, 
 
 
 def _corrected(workspace: Workspace, inspection_id: int, found: Sequence[Finding]) -> list[Finding]:
-    """What verdicts teach is not stored, since one verdict may change every finding of its family."""
+    """Applies what verdicts teach.
+
+    That is not stored, since one verdict may change every finding of its family.
+    """
     query = "select family from inspections join sites on name = site where id = ?"
     return corrected(found, corrections_of(workspace, workspace.value(query, inspection_id)))
 

@@ -46,7 +46,10 @@ def _news(stored: StoredFrame, earlier: list[Statement], values: FrameValues) ->
     now = _fields(stored.frame, stored.inspection)
 
     def is_news(field: str, value: object) -> bool:
-        """The office's word on a device's frame is kept even if they agree, so that it stands if they cease to."""
+        """Whether a value is worth a statement.
+
+        The office's word on a device's frame is kept even if they agree, so that it stands if they cease to.
+        """
         is_own = stored.origin == LOCAL or any(head.hops == 0 for head in standing(earlier, field))
         return value != now.get(field, "") or not is_own
 

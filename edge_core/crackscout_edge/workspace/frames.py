@@ -113,7 +113,7 @@ def owe_card_again(workspace: Workspace, frame_id: str) -> None:
 def save_frame(
     workspace: Workspace, frame: Frame, inspection: Inspection, storage: Storage, origin: str, preview: bytes | None
 ) -> None:
-    """Add a frame, or bring its record up to date. Its original must be on disk first."""
+    """Adds a frame, or brings its record up to date. Its original must be on disk first."""
     with workspace.writing():
         workspace.sql(  # what the model said holds only for the part of the picture that it was shown
             """delete from predictions where frame_id = ?1 and ?3 != 'none'

@@ -41,7 +41,7 @@ def ensure_inspection(workspace: Workspace, inspection: Inspection) -> int:
 
 
 def list_inspections(workspace: Workspace) -> dict[int, Inspection]:
-    """Those that hold a frame, oldest first."""
+    """Lists those that hold a frame, oldest first."""
     rows = workspace.sql(
         """select inspections.id, site, family, date from inspections join sites on site = sites.name
         where exists (select 1 from frames where inspection_id = inspections.id) order by date, site"""

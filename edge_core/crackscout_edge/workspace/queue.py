@@ -79,7 +79,7 @@ def change_state(
     note: str | None = None,
     report: object = None,
 ) -> bool:
-    """Move a round on from one of the `expected` states. False if someone else has moved it since."""
+    """Moves a round on from one of the `expected` states. False if someone else has moved it since."""
     update = """update rounds set state = ?, note = ?, report = ?, progress = null
         where id = ? and state in (select value from json_each(?))"""
     text = None if report is None else json.dumps(report)
@@ -87,7 +87,7 @@ def change_state(
 
 
 def stop_training(workspace: Workspace, family: str, note: str) -> bool:
-    """Have the family's training end without publishing, whichever process runs it. False if there is none."""
+    """Has the family's training end without publishing, whichever process runs it. False if there is none."""
     current = current_round(workspace, family)
     return current is not None and change_state(workspace, current.id, ["training"], "stopped", note)
 
@@ -101,7 +101,7 @@ def note_of(workspace: Workspace, round_id: int) -> str | None:
 
 
 def set_progress(workspace: Workspace, round_id: int, stage: str, done: int, total: int) -> bool:
-    """False once the round is no longer in training."""
+    """Records how far a training is. False once the round is no longer in training."""
     update = "update rounds set progress = ? where id = ? and state = 'training'"
     return workspace.sql(update, json.dumps([stage, done, total]), round_id).rowcount > 0
 

@@ -20,7 +20,10 @@ def what_would_go(workspace: Workspace, inspection_id: int) -> dict[str, int]:
 
 
 def forget(workspace: Workspace, inspection_id: int) -> None:
-    """Its frames are refused if a device sends them again. Source files and issued reports stay."""
+    """Removes an inspection.
+
+    Its frames are refused if a device sends them again. Source files and issued reports stay.
+    """
     workspace.sql("pragma secure_delete = on")  # or previews would linger in the database's free pages
     with findings_lock(workspace), workspace.writing():
         workspace.sql("insert or ignore into forgotten select id from frames where inspection_id = ?", inspection_id)

@@ -79,7 +79,10 @@ def append(workspace: Workspace, content: str, hops: int = 0, frame_id: str | No
 
 
 def _may_retract(workspace: Workspace, retraction: Retraction, hops: int) -> bool:
-    """A bundle tells devices the ids of the office's verdicts, which are not theirs to take back."""
+    """Whether a retraction counts.
+
+    A bundle tells devices the ids of the office's verdicts, which are not theirs to take back.
+    """
     return not workspace.value("select hops < ? from revisions where id = ?", hops, retraction.revision_id)
 
 

@@ -43,7 +43,10 @@ def frame_id_at(workspace: Workspace, path: Path) -> str | None:
 
 
 def remember(workspace: Workspace, source: SourceFile, frame_id: str) -> None:
-    """Call it only once the file has been read whole, and any copy has been written or compared."""
+    """Records which frame a file holds.
+
+    Call it only once the file has been read whole, and any copy has been written or compared.
+    """
     row = source.path, source.size_bytes, source.modified_ns, frame_id, source.fingerprint
     with workspace.writing():
         copy = _copy_fingerprint(workspace, frame_id)
@@ -87,7 +90,7 @@ def verify_copy(workspace: Workspace, frame_id: str, content: bytes) -> bool:
 
 
 def repair_copy(workspace: Workspace, frame_id: str, content: bytes) -> bool:
-    """Write a missing or damaged copy anew. False if it was sound."""
+    """Writes a missing or damaged copy anew. False if it was sound."""
     if verify_copy(workspace, frame_id, content):
         return False
     store_original(workspace, frame_id, content)

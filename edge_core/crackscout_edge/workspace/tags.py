@@ -20,7 +20,10 @@ from crackscout_edge.workspace.workspace import Workspace
 
 
 def checked_tags(workspace: Workspace, tags: Mapping[str, str]) -> dict[str, str]:
-    """Keys in lower case. A tag that measurement reads must make sense, or a report would quietly ignore it."""
+    """Returns the tags with their keys in lower case.
+
+    A tag that measurement reads must make sense, or a report would quietly ignore it.
+    """
     cleaned = {re.sub(r"[-\s]+", "_", key.strip().casefold()): " ".join(value.split()) for key, value in tags.items()}
     check_tags({key: value for key, value in cleaned.items() if value})
     ignored_zones(cleaned)
@@ -33,7 +36,7 @@ def checked_tags(workspace: Workspace, tags: Mapping[str, str]) -> dict[str, str
 
 
 def with_tags(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
-    """An empty value removes its tag."""
+    """Merges new tags into old. An empty value removes its tag."""
     return {key: value for key, value in {**old, **new}.items() if value}
 
 
@@ -66,7 +69,10 @@ def move_frames(
 
 
 def tag_from_table(workspace: Workspace, frames: Iterable[StoredFrame], table: Path) -> int:
-    """A `file` column names one of `frames`, and each other column is a tag. All rows are applied, or none."""
+    """Tags frames from a CSV file, and returns how many.
+
+    A `file` column names one of `frames`, and each other column is a tag. All rows are applied, or none.
+    """
     by_name = defaultdict(list)
     for stored in frames:
         by_name[_parts(stored.frame.path)[-1].rpartition(".")[0]].append(stored)

@@ -53,7 +53,7 @@ def _usb(number: int) -> Generator[av.VideoFrame, None, None]:
 
 
 def _gstreamer(pipeline: str) -> Generator[av.VideoFrame, None, None]:
-    """In a process of its own, as OpenCV's wheels lack GStreamer and a Jetson's camera needs the system's."""
+    """Runs a pipeline in its own process: OpenCV's wheels lack GStreamer, and a Jetson's camera needs the system's."""
     if not (launcher := shutil.which("gst-launch-1.0")):
         raise CrackscoutError("a gst: source needs gst-launch-1.0, from the package gstreamer1.0-tools")
     if "nvarguscamerasrc" in pipeline and not _ARGUS_SOCKET.exists():

@@ -19,7 +19,10 @@ class WatchedFolder:
         self._taken: dict[Path, tuple[int, int]] = {}
 
     def settled(self) -> list[tuple[Path, float]]:
-        """Files that have stopped changing, each with the second at which it appeared. One that changes comes again."""
+        """Returns the files that have stopped changing, each with the second at which it appeared.
+
+        One that changes comes again.
+        """
         try:
             paths, self.is_there = find_media([self.folder]), True
         except CrackscoutError:  # the card is out, or the share is down

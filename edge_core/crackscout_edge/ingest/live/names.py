@@ -25,7 +25,7 @@ def is_like_an_address(source: str) -> bool:
 
 
 def shown_source(source: str) -> str:
-    """Name a source by only what cannot be a credential, since the name is shown, stored and sent to the office."""
+    """Names a source by only what cannot be a credential, since the name is shown, stored and sent to the office."""
     if (number := usb_number(source)) is not None:
         return f"USB camera {number}"
     if source.lower().startswith("gst:"):
@@ -36,7 +36,7 @@ def shown_source(source: str) -> str:
 
 
 def shown_camera(name: str) -> str:
-    """Cut a stream's address down to its host. Any other name stays as it is."""
+    """Cuts a stream's address down to its host. Any other name stays as it is."""
     if not name.lower().startswith(_STREAMS):
         return name
     scheme, _, rest = name.partition("://")
@@ -44,13 +44,13 @@ def shown_camera(name: str) -> str:
 
 
 def shown_frame_path(path: str) -> str:
-    """Cut the address in the path of a stream's frame down to its host. A file's path stays as it is."""
+    """Cuts the address in the path of a stream's frame down to its host. A file's path stays as it is."""
     camera, slash, name = path.rpartition("/")
     return shown_camera(camera) + slash + name
 
 
 def without_values(complaint: str, pipeline: Sequence[str]) -> str:
-    """Blank out of GStreamer's complaint every word of the pipeline except the names of elements and properties."""
+    """Blanks out of GStreamer's complaint every word of the pipeline except the names of elements and properties."""
     values = [
         word.partition("=")[2] if re.match(r"[\w-]+=", word) else word
         for before, word in zip(["!", *pipeline], pipeline, strict=False)

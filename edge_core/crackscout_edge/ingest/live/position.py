@@ -46,7 +46,7 @@ class PositionFeed(BackgroundService):
         self.problem: str | None = None
 
     def at(self, second: float) -> Telemetry:
-        """The latest of each value at that second of the monotonic clock. An old one is worse than none."""
+        """Returns the latest of each value at that second of the monotonic clock. An old one is worse than none."""
         found: Telemetry = {}
         for heard_at, values in reversed(self._readings.copy()):
             if heard_at < second - _STALE_S:

@@ -70,5 +70,5 @@ def _longitude(track: Track) -> float:
 
 
 def _lies_near_half_hour_zones(track: Track) -> bool:
-    """From Iran to Australia, and Newfoundland."""
+    """Whether the track lies between Iran and Australia, or in Newfoundland."""
     return 44 < _longitude(track) < 160 or -60 < _longitude(track) < -52

@@ -55,7 +55,7 @@ class Column(NamedTuple):
 
     @classmethod
     def of(cls, title: str, remark: str = "") -> Column:
-        """`remark` is its cell in a row of units."""
+        """Reads a column's title. `remark` is its cell in a row of units."""
         outside, *inside = re.split(r"[(\[]", f"{title} ({remark.casefold()})")
         first, *words = re.findall(r"[^\W_]+", outside) or [""]
         remarks = re.findall(r"[^\W_]+", " ".join(inside))

@@ -13,13 +13,13 @@ _BY_UNIX_TIME = re.compile(r"^(\d{10}),A,(-?\d{1,2}\.\d+),(-?\d{1,3}\.\d+),", re
 
 
 def is_dashcam_log(text: str) -> bool:
-    """A table whose header names its columns is none."""
+    """Whether the text is such a log. A table whose header names its columns is none."""
     has_header = re.search(r"\blat", text[:1000], re.IGNORECASE)
     return not has_header and bool(_BY_THE_CAMERA.search(text) or _BY_UNIX_TIME.search(text))
 
 
 def read_dashcam_log(text: str) -> Track:
-    """Lines without a fix are passed over."""
+    """Reads a log, passing over the lines without a fix."""
     by_unix_time = [(float(at), telemetry_at(float(lat), float(lon))) for at, lat, lon in _BY_UNIX_TIME.findall(text)]
     fixes = [fix for fix in by_unix_time or _by_the_camera(text) if fix[1]]
     return Track.of("utc" if by_unix_time else "camera", fixes)

@@ -25,7 +25,7 @@ def read_nmea(text: str) -> Track:
 
 
 def fixes_of(lines: Iterable[str], near: datetime | None = None) -> Iterator[tuple[datetime, Telemetry]]:
-    """Sentences that are damaged, or that have no fix, are passed over."""
+    """Yields each fix with its time, passing over sentences that are damaged or have none."""
     for line in lines:
         try:
             sentence = pynmea2.parse(found[0] if (found := _SENTENCE.search(line)) else "")
@@ -48,7 +48,10 @@ def fixes_of(lines: Iterable[str], near: datetime | None = None) -> Iterator[tup
 
 
 def _has_fix(sentence: Any) -> bool:
-    """pynmea2 would also refuse NMEA 4.1's navigational status V, which most receivers write with every fix."""
+    """Whether a sentence has a fix.
+
+    pynmea2 would also refuse NMEA 4.1's navigational status V, which most receivers write with every fix.
+    """
     if isinstance(sentence, pynmea2.RMC | pynmea2.GLL):
         return sentence.status == "A" and getattr(sentence, "mode_indicator", "") != "N"
     if isinstance(sentence, pynmea2.GNS):

@@ -44,7 +44,7 @@ def read_ass(text: str) -> Track:
 
 
 def track_of_cues(cues: Iterable[tuple[float | None, str]]) -> Track:
-    """A cue without a time in the video is placed by its wall clock."""
+    """Reads a track from subtitles. A cue without a time in the video is placed by its wall clock."""
     fixes, started_at = [], None
     for second, text in cues:
         moment = _wall_clock(text)

@@ -20,7 +20,7 @@ _COORDINATE = re.compile(r"([NSEW]?) ?(.*?) ?([NSEW]?)", re.IGNORECASE | re.DOTA
 
 
 def read_track_table(path: Path) -> Track:
-    """Its note says which columns were used."""
+    """Reads a CSV track. Its note says which columns were used."""
     rows: Rows = read_table(path, ["latitude", "longitude"], _is_header, has_comments=True)
     if not rows:
         raise BadContentError("it holds no position")

@@ -65,7 +65,7 @@ class _NoDateError(BadContentError):
 
 
 def _refined(wall: Times, counter: Times | None) -> Times:
-    """Where many rows share one time, a counter beside it gives what was cut off."""
+    """Restores the seconds that were cut off, from a counter, where many rows share one time."""
     if len(set(wall.seconds)) > len(wall.seconds) / 2:
         return wall
     starts = [second - count for second, count in zip(wall.seconds, counter.seconds, strict=True)] if counter else []
@@ -103,7 +103,10 @@ def _read_column(rows: Rows, column: Column, days: Sequence[Column]) -> Times:
 
 
 def _is_utc_unsaid(column: Column) -> bool:
-    """Of the tools that decode DJI's flight records, those that write local time say so."""
+    """Whether a column is in UTC without saying so.
+
+    Of the tools that decode DJI's flight records, those that write local time say so.
+    """
     return column.title == "custom.updatetime"
 
 

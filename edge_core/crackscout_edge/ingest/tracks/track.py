@@ -67,7 +67,7 @@ class Track:
         return self.seconds[0] - _HOLDS_S <= second <= self.seconds[-1] + _HOLDS_S
 
     def at(self, second: float) -> Telemetry:
-        """Empty where the track has nothing to say."""
+        """Returns the values at that second, interpolated. It is empty where the track has nothing to say."""
         after = min(bisect_left(self.seconds, second), len(self.seconds) - 1)
         before = max(after - 1, 0)
         start, gap = self.seconds[before], self.seconds[after] - self.seconds[before]
@@ -86,7 +86,7 @@ def _between(name: str, first: float, last: float, share: float) -> float:
 
 
 def with_telemetry(capture: Capture, values: Telemetry) -> Capture:
-    """A camera's own position stays, since two sources differ by metres."""
+    """Returns the capture with these values. A camera's own position stays, since two sources differ by metres."""
     if capture.lat is not None and not capture.from_track:
         return capture
     position = dict.fromkeys(POSITION) if capture.from_track else {}
