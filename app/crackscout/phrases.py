@@ -1,27 +1,29 @@
-"""Numbers and states as people say and type them."""
+"""Counts, states and results in words, the same for the commands and the app."""
 
-import math
-import re
-from collections.abc import Mapping, Sequence
-from datetime import date, datetime
-from pathlib import PureWindowsPath
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
-from crackscout_edge.system.dates import UNDATED, UNDATED_WORD
-from crackscout_edge.system.errors import CrackscoutError
+from rich.filesize import decimal
 
 if TYPE_CHECKING:
     from crackscout_edge.mapping.coverage import Hole
     from crackscout_edge.mapping.surface import Surface
     from crackscout_edge.pipeline.area_teaching import AreaTeaching
+    from crackscout_edge.pipeline.label_import import ImportReport
     from crackscout_edge.pipeline.memory_card import CardReport
+    from crackscout_edge.pipeline.scan import ScanReport
     from crackscout_edge.reports.road_rows import RoadRow
 
-ROUTE_NAMES = {"box": "Boxes", "mask": "Masks", "dual": "Boxes and masks"}
-_ITEM_NAMES = {"card": "card", "revision": "label or edit", "survey": "frame survey", "original": "original"}
+ROUTE_NAMES = {"box": "Boxes", "mask": "Outlines", "dual": "Boxes and outlines"}
+DEVICE_HEADINGS = "Device", "Last contact", "Left to send", "Free disk", "Models", "Health"
+_ITEM_NAMES = {"card": "preview", "revision": "label or edit", "survey": "measurement", "original": "original"}
 
 
 def count(number: int, noun: str) -> str:
+    """Returns a number with its noun, as in "1 frame" or "1,200 frames"."""
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun.replace(' or ', 's or ')}s"
 
 
@@ -82,31 +84,6 @@ def describe_round(item: Mapping[str, Any]) -> str:
     )
 
 
-def parse_date(text: str) -> date:
-    """Reads a date, year first only, since 03/04/2026 is two different days to different crews."""
-    if text.strip().casefold() == UNDATED_WORD:
-        return UNDATED
-    try:
-        return datetime.strptime(text.strip().replace("/", "-").replace(".", "-"), "%Y-%m-%d").date()
-    except ValueError:
-        raise CrackscoutError(f"write the date {text!r} year first, as in 2026-06-30") from None
-
-
-def is_earlier_visit(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """Whether one row of `status` is an earlier inspection of the other's site. An undated one is before nothing."""
-    return one["site"] == other["site"] and UNDATED < parse_date(one["date"]) < parse_date(other["date"])
-
-
-def parse_positive(text: str, what: str) -> float:
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        number = 0
-    if not 0 < number < math.inf:
-        raise CrackscoutError(f"{what} must be a number above zero, not {text!r}")
-    return number
-
-
 def as_sentence(message: str) -> str:
     sentence = " ".join(message.split())
     return sentence if sentence.endswith((".", "?", ")", '"')) else f"{sentence}."
@@ -159,25 +136,13 @@ def describe_coarseness(too_coarse: Mapping[str, tuple[float, float]]) -> str:
     )
 
 
-def parse_offset(text: str) -> float:
-    """Reads seconds, from those or from [+-]HH:MM[:SS]."""
-    found = re.fullmatch(
-        r"([+-]?)(?:(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?|(\d{1,10}(?:\.\d+)?)s?)",
-        text.strip().replace(",", "."),
-    )
-    if not found:
-        raise CrackscoutError(f"write the clock offset {text!r} in seconds, or as +HH:MM or +HH:MM:SS")
-    hours, minutes, seconds, plain = (float(part or 0) for part in found.groups()[1:])
-    return (3600 * hours + 60 * minutes + seconds + plain) * (-1 if found[1] == "-" else 1)
-
-
 def describe_health(health: Mapping[str, Any] | None) -> str:
     if health is None:
         return ""
     parts = [
         health["problem"] or f"{health['frames_per_minute']:.0f} frames a minute",
-        health["unscored"] and f"{health['unscored']:,} to score",
-        health["thinned"] and f"{health['thinned']:,} thinned",
+        health["unscored"] and f"{health['unscored']:,} to scan",
+        health["thinned"] and f"{health['thinned']:,} skipped to keep up",
         health["temperature_c"] is not None and f"{health['temperature_c']:.0f} °C",
     ]
     return ", ".join(part for part in parts if part)
@@ -193,7 +158,7 @@ def describe_left(by_inspection: Mapping[str, int]) -> str:
     return f"Scanned before, and left with their own site, date and tags: {places}."
 
 
-def teaching_words(taught: "AreaTeaching") -> str:
+def describe_teaching(taught: "AreaTeaching") -> str:
     return (
         f"Learnt {taught.name} from {count(taught.outlines, 'outline')} in {count(taught.frames, 'photo')}. "
         f"With each photo left out in turn, its outlines and yours overlap by {taught.iou:.0%}."
@@ -204,3 +169,91 @@ def describe_road(road: "RoadRow") -> str:
     along = f"an alignment of {road['alignment_m']:,.0f} m" if road["alignment_m"] else "each drive"
     start_m, section_m = road["start_m"], road["section_m"]
     return f"{road['site']}: chainage follows {along}, from {start_m:,.10g} m, in sections of {section_m:,g} m."
+
+
+def describe_visit(inspection: Mapping[str, Any]) -> str:
+    return f"{inspection['site']}, {inspection['date']}"
+
+
+def describe_overruled(statement: object) -> str:
+    return f"{statement}, which was overruled."
+
+
+def describe_advice(reason_to_stop: str | None) -> str:
+    return f"Consider stopping: {reason_to_stop}." if reason_to_stop else ""
+
+
+def describe_tally(kinds: Iterable[str]) -> str:
+    """Counts each kind, as in "3 new, 1 grown"."""
+    return ", ".join(f"{number:,} {kind}" for kind, number in Counter(kinds).items())
+
+
+def describe_export(file: Path, report_number: int | None) -> str:
+    return f"Issued report {report_number} as {file}." if report_number else f"Wrote {file}."
+
+
+def describe_backup(file: Path) -> str:
+    return f"Backed up and checked. {file} holds the workspace's keys, so keep it secret."
+
+
+def describe_mosquitto_reload(passwords: Path) -> str:
+    return f"Mosquitto needs the new {passwords}, and then a reload."
+
+
+def describe_gain(item: Mapping[str, Any]) -> str:
+    """Says what one of `list_rounds` gained in score."""
+    return f"{item['report']['gain']:+.3f}" if item["report"] and item["report"]["after"] else "-"
+
+
+def describe_release(number: int) -> str:
+    return f"release {number}" if number else "built-in"
+
+
+def describe_use(model: Mapping[str, Any]) -> str:
+    """Says whether one of `list_models` is in use, or is new."""
+    return "in use" if model["current"] else "came with the upgrade" if model["new_seed"] else ""
+
+
+def describe_device(device: Mapping[str, Any]) -> list[str]:
+    """Returns one of `fleet` as a table's cells, under `DEVICE_HEADINGS`."""
+    name = device["name"] + " (revoked)" * device["revoked"]
+    if device["last_contact"] is None:
+        return [name, "never", "-", "-", "-", "-"]
+    models = (
+        f"{family} {bundle_id:.12}{' (pinned)' * (family in device['pins'])}"
+        for family, bundle_id in (device["models"] or {}).items()
+    )
+    return [
+        name,
+        f"{datetime.fromisoformat(device['last_contact']).astimezone():%Y-%m-%d %H:%M}",
+        f"{count(device['waiting_items'] or 0, 'item')}, {decimal(device['waiting_bytes'] or 0)}",
+        decimal(device["free_bytes"] or 0),
+        ", ".join(models),
+        describe_health(device["health"]),
+    ]
+
+
+def describe_scan_details(report: "ScanReport") -> list[str]:
+    """Returns a sentence for each thing that a scan did besides adding frames."""
+    sentences = (
+        (report.seen_before, "Skipped {} seen before.", "frame"),
+        (len(report.repaired), "Repaired the stored copy of {}.", "frame"),
+        (report.thermal, "Kept {}, in which the model does not look for cracks.", "thermal frame"),
+        (report.geotagged, "Gave {} a position.", "photo"),
+        (report.thinned, "Passed over {} of the stream, evenly, to keep up.", "picture"),
+    )
+    return [sentence.format(count(number, noun)) for number, sentence, noun in sentences if number]
+
+
+def describe_import(report: "ImportReport") -> list[str]:
+    """Returns a sentence for each thing that an import did."""
+    labels = ", ".join(count(number, f"{name} label") for name, number in report.labels.items()) or "no labels"
+    details = (
+        (report.replaced, "Replaced {}.", "stored label"),
+        (report.from_model, "Took the model's unedited detections as the label of {}.", "frame"),
+        (report.partly_checked, "Kept {} partly checked; pass --replace if whole frames were checked.", "label"),
+    )
+    return [
+        f"Imported {labels}: {count(report.new_frames, 'new frame')}, {report.unchanged} unchanged.",
+        *(sentence.format(count(number, noun)) for number, sentence, noun in details if number),
+    ]

@@ -39,6 +39,7 @@ def test_an_unreadable_file_is_named_and_the_rest_are_scanned(flight, tmp_path):
         ("scan {card} --tag standoff_m=near", "a number above zero"),
         ("frames --date 03/04/2026", "year first"),
         ("frames --site Nowhere", "the workspace holds 'Mill Bridge' on 2026-06-01"),
+        ("tag element=deck --frame 00 --site Weir", "--to-site and --to-date move"),
         ("export docx out", "is not one of"),
         ("import {card}", "holds no COCO file"),
         ("train", "no training labels" if find_spec("torch") else "needs PyTorch"),

@@ -33,6 +33,27 @@ def test_every_command_that_prints_a_result_takes_json():
     assert without == PRINT_NO_RESULT
 
 
+def test_every_argument_and_option_has_help():
+    options = ((name, each) for name, command in COMMANDS.items() for each in command.params)
+    assert [(name, each.name) for name, each in options if not (each.help or each.hidden)] == []
+
+
+@pytest.mark.parametrize("command", ["export csv", "export pdf", "sections --out", "enrol laptop -o"])
+def test_no_command_writes_over_a_file_unasked(scanned, tmp_path, command):
+    (file := tmp_path / "mine.csv").write_text("an afternoon's work")
+    done = invoke(*command.split(), file, "-w", scanned.root, check=False)
+    assert ("already exists" in done.stderr, file.read_text()) == (True, "an afternoon's work")
+
+
+def test_replace_writes_over_a_users_file_but_none_of_the_workspaces(scanned, tmp_path):
+    (file := tmp_path / "old.csv").write_text("old")
+    invoke("export", "csv", file, "--replace", "-w", scanned.root)
+    assert "Mill Bridge" in file.read_text(encoding="utf-8")
+    for name in "workspace.sqlite", "reports/0001.pdf":
+        done = invoke("export", "csv", scanned.root / name, "--replace", "-w", scanned.root, check=False)
+        assert "belongs to the workspace" in done.stderr
+
+
 def test_why_explains_the_score_that_frames_lists(scanned):
     [best] = invoke_json("frames", "--top", 1, "--site", "mill bridge", "-w", scanned.root)
     [why] = invoke_json("why", best["id"][:8], "-w", scanned.root)

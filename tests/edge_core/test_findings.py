@@ -186,7 +186,7 @@ def test_an_issued_report_is_numbered_and_never_changes(surveyed, tmp_path):
     assert crackscout.export_findings(surveyed, "html", tmp_path / "a.html") == 1
     issued = (tmp_path / "a.html").read_bytes()
     crackscout.review(surveyed, finding(surveyed, next(iter(rows(surveyed)))), state="rejected")
-    assert crackscout.export_findings(surveyed, "html", tmp_path / "a.html") == 2
+    assert crackscout.export_findings(surveyed, "html", tmp_path / "a.html", replace=True) == 2
     kept = [(surveyed.root / report["file"]).read_bytes() for report in crackscout.list_reports(surveyed)]
     assert kept[0] == issued != kept[1]
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crackscout
-from crackscout.phrases import parse_offset
+from crackscout.parsing import parse_offset
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.tracks.formats import read_track
 from crackscout_edge.ingest.tracks.nmea import read_nmea

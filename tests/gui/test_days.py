@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from skimage.graph import route_through_array
@@ -83,7 +84,10 @@ def test_a_crews_day(drive, workspace, flight, card, tmp_path):
     assert pack_up.coarseness.text().startswith("Fly closer or zoom in")
     assert [pack_up.table.model().index(0, column).data() for column in (0, 3)] == [flight[0].path.name, "blurred"]
     assert "safe to format" in pack_up.card_verdict.text()
+    crew.open("Frames")
     (copy / "late.jpg").write_bytes(b"not yet scanned")
+    crew.open("Pack up")
+    assert pack_up.card_verdict.text().endswith("Check it again.")
     crew.click("Check a card…", copy)
     crew.settle()
     assert pack_up.card_verdict.text().startswith("Do not format")
@@ -116,7 +120,7 @@ def test_an_offices_day_ends_with_a_new_model_on_the_device(drive, scanned, work
     office.settle()
     crew.drop(tmp_path / "laptop.enrolment")
     crew.wait(
-        lambda: (crew.window.status.link.text(), crew.window.status.backlog.text()) == ("Linked", "Nothing to send")
+        lambda: (crew.window.status.link.text(), crew.window.status.backlog.text()) == ("Connected", "Nothing to send")
     )
 
     office.open("Data")
@@ -145,15 +149,15 @@ def test_an_offices_day_ends_with_a_new_model_on_the_device(drive, scanned, work
     crew.wait(lambda: crew.window.status.model.text() == "Model: bridge release 1")
 
     office.click_row(office.window.models.releases, 1)
-    office.click("Use the chosen one")
-    crew.wait(lambda: crew.window.status.model.text() == "Model: bridge seed")
+    office.click("Use this release")
+    crew.wait(lambda: crew.window.status.model.text() == "Model: bridge (built-in)")
     office.open("Fleet")
     office.click_row(office.window.fleet.devices, 0)
-    office.click("Revoke the chosen one", "yes")
+    office.click("Revoke…", "yes")
     office.settle()
     assert office.window.fleet.devices.model().index(0, 0).data() == "laptop (revoked)"
     office.click("Stop the station")
-    crew.wait(lambda: crew.window.status.link.text() == "No link")
+    crew.wait(lambda: crew.window.status.link.text() == "Offline")
 
 
 def test_a_watched_folder_is_scanned_until_it_is_stopped(drive, workspace, flight, tmp_path):
@@ -167,12 +171,15 @@ def test_a_watched_folder_is_scanned_until_it_is_stopped(drive, workspace, fligh
     assert crew.window.message.text().startswith("Added 1 frame")
 
 
-def test_the_simulated_flight_stays_out_of_the_users_workspace(drive, workspace):
+def test_the_simulated_flight_stays_out_of_the_users_workspace(drive, workspace, card):
     crew = drive(workspace)
     crew.click("Try the simulated flight")
     crew.settle()
     assert "simulated" in crew.window.windowTitle()
     assert len(crew.window.frames.grid.ids) == 21  # of 22, since a repeat is stacked
+    for dropped in card, card.with_name("laptop.enrolment"):  # real work must not end up in a cache
+        with pytest.raises(crackscout.CrackscoutError, match="click Leave first"):
+            crew.window.frames.intake.take([dropped])
     crew.click("Leave")
     crew.settle()
     assert crew.window.frames.empty.isVisible()

@@ -56,11 +56,11 @@ def test_pack_up_asks_for_a_scale_and_takes_it_by_element(workspace, drive, tmp_
     assert page.scale_verdict.text().endswith("no distance or scale is given for deck.")
     assert page.coarseness.text().startswith("Fly closer")
 
-    crew.click("Limits…")
+    crew.click("Upload limits…")
     dialog = opened_dialog(crew)
     crew.type(dialog.fields["originals_per_inspection"], "-1")
     crew.click("Save")
-    assert dialog.summary.text().startswith("Originals for each inspection: ")
+    assert dialog.summary.text().startswith("Original photos per inspection: ")
     crew.type(dialog.fields["originals_per_inspection"], "0")
     crew.type(dialog.fields["megabytes_per_day"], "200")
     crew.click("Save")
@@ -147,3 +147,11 @@ def test_the_panel_lists_what_a_frame_shows_and_keeps_the_doubtful_apart(workspa
     assert not viewer.why.isVisible()
     crew.key("W")
     assert viewer.why.score.isVisible()
+
+
+def test_cancelling_the_clock_offset_cancels_the_scan(workspace, drive, tmp_path, monkeypatch):
+    crew = drive(workspace)
+    for name, answer in {"folder": tmp_path, "file_to_open": tmp_path / "track.gpx", "ask_text": None}.items():
+        monkeypatch.setattr(f"crackscout.gui.dialogs.{name}", lambda *_, answer=answer: answer)
+    crew.menu("Add frames", "A folder with a GPS track")
+    assert not crew.window.session.capturing.is_busy

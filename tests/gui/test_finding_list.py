@@ -50,7 +50,7 @@ def test_the_current_row_stays_put_while_others_turn_doubtful_or_change_their_or
 def test_a_verdict_shows_at_once_outlasts_older_answers_and_goes_if_it_was_not_stored():
     findings = listed()
     findings.choose(IDS[7:10])
-    findings.presume("rejected", 2)
+    findings.set_pending_verdict("rejected", 2)
     assert findings.chosen == [IDS[0]]  # the photo is finished first
     answer(findings, 1, row(IDS[7], 0.8))
     assert findings.count("waiting") == 57
@@ -61,8 +61,8 @@ def test_a_verdict_shows_at_once_outlasts_older_answers_and_goes_if_it_was_not_s
 def test_after_a_verdict_on_look_alikes_the_review_goes_on_where_it_was():
     findings = listed()
     findings.choose([IDS[12]])
-    findings.presume("rejected", 1)
-    findings.gather(IDS[12], [IDS[50], IDS[13], IDS[3]])
+    findings.set_pending_verdict("rejected", 1)
+    findings.show_similar(IDS[12], [IDS[50], IDS[13], IDS[3]])
     assert (findings.listed[0], findings.chosen) == (IDS[12], [IDS[50], IDS[13], IDS[3]])
-    findings.presume("rejected", 2)
+    findings.set_pending_verdict("rejected", 2)
     assert (findings.listed, findings.chosen, findings.count("waiting")) == (IDS, [IDS[14]], 56)

@@ -162,7 +162,7 @@ def test_units_as_inspectors_type_them(typed, unit):
 
 def test_quantities_go_from_an_engineers_answers_to_the_spreadsheet(visits, tmp_path):
     def whole(*options):
-        invoke("export", "quantities", tmp_path / "q.csv", *here, *options)
+        invoke("export", "quantities", tmp_path / "q.csv", "--replace", *here, *options)
         row = next(csv.DictReader((tmp_path / "q.csv").read_text(encoding="utf-8-sig").splitlines()))
         return [float(row[state]) for state in STATES]
 

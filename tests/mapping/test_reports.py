@@ -65,7 +65,7 @@ def test_a_second_visits_report_says_who_what_where_and_what_changed(visits, tmp
 
     assert invoke_json("export", "html", tmp_path / "report.html", *here)[0]["report"] == 1
 
-    invoke("export", "pdf", out, "--confirmed", *here)
+    invoke("export", "pdf", out, "--confirmed", "--replace", *here)
     assert "Findings 1 (crack: 1)" in text_of(out)
     assert "Left out 3 more that nobody has reviewed" in text_of(out)
     assert text_of(out).count("It has not been confirmed this time") == 2
@@ -73,7 +73,9 @@ def test_a_second_visits_report_says_who_what_where_and_what_changed(visits, tmp
 
 def test_one_issue_has_one_number_in_all_its_formats_and_a_draft_has_none(visits, tmp_path):
     def export(kind, **options):
-        return crackscout.export_findings(visits.workspace, kind, tmp_path / f"out.{kind}", date=FIRST, **options)
+        return crackscout.export_findings(
+            visits.workspace, kind, tmp_path / f"out.{kind}", date=FIRST, replace=True, **options
+        )
 
     assert (export("pdf", draft=True), crackscout.list_reports(visits.workspace)) == (None, [])
     assert "DRAFT, not issued" in text_of(tmp_path / "out.pdf")

@@ -90,7 +90,7 @@ def test_a_frames_own_tag_stands_until_it_is_replaced(field):
     here, deck_px = ("-w", field.root), length_of(field, "deck")
     crackscout.tag_frames(field, find_frames(field), {"mm_per_px": "0.2"})
     said = invoke("elements", "mm_per_px=0,4", "--element", "deck", *here)
-    assert "own tags of 1 frame outrank this" in said.stderr
+    assert "own tags of 1 frame override this" in said.stderr
     assert length_of(field, "deck") == pytest.approx(deck_px * 0.2, rel=1e-3)
     rows = invoke_json("elements", "mm_per_px=0,4", "--element", "deck", "--replace", *here)
     assert [(row["name"], row["own_tags"].get("mm_per_px")) for row in rows] == [("", 1), ("deck", None), ("Pier 3", 1)]

@@ -84,7 +84,7 @@ def test_an_office_note_hides_nothing_of_the_crews(pair):
     [row] = [row for row in invoke_json("findings", "-w", office.root) if row["id"] == crack.id]
     assert [row[key] for key in ("state", "gauged_width_mm", "note")] == ["confirmed", 1.5, "monitor"]
     assert row["overruled"].startswith("ana on ")
-    assert "gave note 'wet', which does not stand" in invoke("findings", "-w", office.root).stdout
+    assert "gave note 'wet', which was overruled" in invoke("findings", "-w", office.root).stdout
 
 
 def test_a_position_from_a_later_track_reaches_the_office(pair, tmp_path):

@@ -27,6 +27,9 @@ def test_a_lane_is_marked_and_its_sections_are_browsed_and_exported(drive, drive
     for side in -1, 1:
         ends = (SHORT_DRIVE.to_picture(0) @ [side * LANE_M / 2, SHORT_DRIVE.chainages[0] + m, 1] for m in (3, 12))
         app.drag(dialog.canvas, *(end[:2] / end[2] for end in ends))
+    app.click("Save")
+    app.wait(lambda: "width must be a number" in dialog.hint.text())  # since every size would rest on a guess
+    app.type(dialog.fields["lane_width_m"], str(LANE_M))
     app.type(dialog.fields["field_of_view_deg"], "75")
     app.type(dialog.fields["rig"], "van")
     app.click("Save")

@@ -1,4 +1,4 @@
-"""What is wrong with this machine, and how to mend each thing."""
+"""What is wrong with this machine, and how to fix each thing."""
 
 import shutil
 import time

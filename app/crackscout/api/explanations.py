@@ -40,7 +40,7 @@ def explain_frame(workspace: Workspace, frame: str) -> Explanation:
     """Says in words why a frame has its status, score and route. `frame` is its id, or the start of that."""
     stored = resolve_frame(workspace, frame)
     if not (ranking := ranking_of(workspace, stored.frame.id)):
-        waiting = "Only its card has arrived." if stored.storage == "none" else "It is ranked when the scan ends."
+        waiting = "Only its preview has arrived." if stored.storage == "none" else "It is ranked when the scan ends."
         return Explanation(waiting, None, [], None, None)
     status = status_of(workspace, stored.frame.id)
     if status == "duplicate" and ranking.duplicate_of:
@@ -65,7 +65,7 @@ def _route_reason(workspace: Workspace, family: str, ranking: StoredRanking) -> 
     if limits.by_error:
         limit = limits.for_a_mask(summary.instances.best_probability)
         outline = f"lines are likely to be wrong ({ranking.uncertainty:.2f}, limit {limit:.2f})"
-    boxes = f"boxes vary between dropout passes ({uncertainty.a_det:.3f}, limit {limits.a_det:.3f})"
+    boxes = f"boxes are unusually unsteady ({uncertainty.a_det:.3f}, limit {limits.a_det:.3f})"
     if ranking.route != "box":
         return f"Its {outline}." if ranking.route == "mask" else f"Its {outline}, and its {boxes}."
     if uncertainty.a_seg > limits.a_seg and not limits.by_error:

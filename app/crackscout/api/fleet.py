@@ -6,6 +6,7 @@ from typing import cast
 
 from typing_extensions import TypedDict
 
+from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import PathLike
 from crackscout_edge.workspace.bundles import resolve_bundle_id
 from crackscout_edge.workspace.workspace import Workspace
@@ -40,6 +41,11 @@ class DeviceRow(TypedDict):
 
 def enrol(workspace: Workspace, name: str, file: PathLike, addresses: Sequence[str] = ()) -> Enrolment:
     """Lets a device in, writes the file that it joins with, and brings any `mosquitto_passwords` up to date."""
+    if Path(file).is_file():
+        try:
+            enrolment.read_enrolment(Path(file))  # which can always be written again
+        except BadContentError:
+            raise CrackscoutError(f"{file} already exists and is no enrolment file; choose another name") from None
     enrolled = enrolment.enrol(workspace, name, Path(file), addresses)
     mosquitto.refresh_passwords(workspace)
     return enrolled

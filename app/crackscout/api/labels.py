@@ -61,7 +61,7 @@ def prelabels_for(
 
 
 def save_label(workspace: Workspace, stored: StoredFrame, label: Label, author: str | None = None) -> None:
-    """Store a frame's label. Unless it lists its `classes`, it checks those it shows and all that the network learns.
+    """Stores a frame's label. Unless it lists its `classes`, it checks those it shows and all that the network learns.
 
     A frame that has a label keeps its split, and one from a group set aside validates.
     """

@@ -1,10 +1,10 @@
 """Exporting an inspection's findings, and what its reports say besides."""
 
 import datetime
-from pathlib import Path
 from typing import get_args
 
 from crackscout.api.findings import listed_survey, warn_of_gaps
+from crackscout.api.output_files import output_file
 from crackscout_edge.reports import tables
 from crackscout_edge.reports.rows import Format, as_row
 from crackscout_edge.system.errors import CrackscoutError
@@ -30,6 +30,7 @@ def export_findings(
     units: Units | None = None,
     confirmed_only: bool = False,
     draft: bool = False,
+    replace: bool = False,
     progress: Progress = no_progress,
 ) -> int | None:
     """Writes one inspection's findings. HTML and PDF are issued, unless a `draft`, and their number is returned."""
@@ -37,10 +38,7 @@ def export_findings(
         raise CrackscoutError(f"findings are written as {', '.join(get_args(Format))}, not {format!r}")
     if draft and format not in ("pdf", "html"):
         raise CrackscoutError("only a PDF or HTML report can be a draft; the other formats take no number")
-    if (out := Path(out)).is_dir() or out.resolve().is_relative_to(workspace.root / "reports"):
-        suffix = "csv" if format == "quantities" else format
-        raise CrackscoutError(f"{out} is a folder or an issued report; name a new file, such as findings.{suffix}")
-    number = one_inspection(workspace, site, date)[0]
+    out, number = output_file(workspace, out, replace=replace), one_inspection(workspace, site, date)[0]
     if format in _TABLES:
         warn_of_gaps(survey := listed_survey(workspace, number, progress).in_units(units))
         rows = [as_row(survey, finding) for finding in survey.reported(confirmed_only=confirmed_only)]

@@ -7,6 +7,7 @@ from typing import get_args
 
 from pydantic import ValidationError
 
+from crackscout.api.output_files import output_file
 from crackscout_edge.geometry.centre_lines import distances_along
 from crackscout_edge.pipeline.findings import survey_inspection
 from crackscout_edge.pipeline.lane_marking import mark_lane as mark_lane
@@ -92,7 +93,7 @@ def list_sections(
     progress: Progress = no_progress,
 ) -> list[SectionRow]:
     """Returns a row for each section of each lane that one inspection drove."""
-    road = _chosen(workspace, site, date, progress)
+    road = _chosen_road(workspace, site, date, progress)
     return [section_row(road, section) for section in road.sections]
 
 
@@ -104,7 +105,7 @@ def list_distresses(
     progress: Progress = no_progress,
 ) -> list[DistressRow]:
     """Returns one inspection's reported findings in order of chainage."""
-    return distress_rows(_chosen(workspace, site, date, progress))
+    return distress_rows(_chosen_road(workspace, site, date, progress))
 
 
 def export_sections(
@@ -115,15 +116,15 @@ def export_sections(
     site: str | None = None,
     date: datetime.date | None = None,
     distresses: bool = False,
+    replace: bool = False,
     progress: Progress = no_progress,
 ) -> None:
     """Writes one inspection's sections as lines, or its `distresses` as points."""
     if format not in get_args(RoadFormat):
         raise CrackscoutError(f"sections are written as {', '.join(get_args(RoadFormat))}, not {format!r}")
-    if Path(out).is_dir() or Path(out).resolve().is_relative_to(workspace.root):
-        raise CrackscoutError(f"{out} is a folder or lies in the workspace; name a new file, such as sections.{format}")
-    road = _chosen(workspace, site, date, progress)
-    write_atomically(Path(out), (distress_file if distresses else section_file)(road, format), private=False)
+    out = output_file(workspace, out, replace=replace)
+    road = _chosen_road(workspace, site, date, progress)
+    write_atomically(out, (distress_file if distresses else section_file)(road, format), private=False)
 
 
 def compare_sections(
@@ -151,7 +152,7 @@ def _survey(workspace: Workspace, inspection_id: int, progress: Progress) -> Sur
     return survey_inspection(workspace, inspection_id, progress)
 
 
-def _chosen(workspace: Workspace, site: str | None, date: datetime.date | None, progress: Progress) -> RoadSurvey:
+def _chosen_road(workspace: Workspace, site: str | None, date: datetime.date | None, progress: Progress) -> RoadSurvey:
     road = survey_road(workspace, one_inspection(workspace, site, date)[0], progress)
     for words in road_caveats(road):
         _log.warning("%s: %s", road.inspection, words)

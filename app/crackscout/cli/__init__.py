@@ -38,7 +38,7 @@ _PANELS = {
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        help="Find cracks in drone and vehicle photos, and learn from the few frames worth labelling.",
+        help="Find and measure cracks in drone and vehicle photos of bridges and roads, and write the report.",
         add_completion=False,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},

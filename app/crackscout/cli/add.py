@@ -2,14 +2,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, Folder, open_workspace, parse_numbers
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, Folder, FrameId, open_workspace, parse_numbers
 from crackscout.cli.output import print_result
 
 
 def run(
-    frame: Annotated[str, typer.Argument(help="The frame's id, or its first characters.")],
+    frame: FrameId,
     points: Annotated[
-        list[str], typer.Argument(metavar="X,Y...", help="Along a crack, or two corners of another defect.")
+        list[str], typer.Argument(metavar="X,Y...", help="Pixels along a crack, or two corners of another defect.")
     ],
     name: Annotated[
         str | None, typer.Option("--class", help="The kind of defect.", show_default="crack, or the redrawn one's")

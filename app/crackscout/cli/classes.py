@@ -8,8 +8,10 @@ from crackscout.cli.output import print_json, print_table
 
 
 def run(
-    add: Annotated[str | None, typer.Option(metavar="NAME", help="A class of your own, such as honeycomb.")] = None,
-    boxes_only: Annotated[bool, typer.Option("--boxes-only", help="The new class gets no masks.")] = False,
+    add: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A kind of defect of your own, such as honeycomb.")
+    ] = None,
+    boxes_only: Annotated[bool, typer.Option("--boxes-only", help="It is marked with boxes, never outlined.")] = False,
     model: Family = "bridge",
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,

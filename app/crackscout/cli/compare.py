@@ -1,10 +1,10 @@
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, UnitSystem, open_workspace
 from crackscout.cli.output import print_json, print_table, progress_display, say
+from crackscout.phrases import describe_tally
 from crackscout_edge.system.settings import Units
 
 
@@ -15,7 +15,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """List what changed since the site's previous inspection, by section for a road, and carry verdicts over."""
+    """List what is new or has grown since the previous inspection, and carry its review over."""
     store = open_workspace(workspace)
     if crackscout.latest_inspection(store, site, date)[1].family == "road":
         _compare_sections(store, site, date, units or store.settings.units, as_json)
@@ -25,7 +25,7 @@ def run(
     if as_json:
         print_json(*rows)
         return
-    tally = _tally(rows)
+    tally = describe_tally(row["change"] for row in rows)
     say(f"{rows[0]['site']}, {rows[0]['date']} against {rows[0]['previous_date']}: {tally}" if rows else "No findings.")
     print_table(
         ["id", "class", "change", "length or area", "width", "state", "element", "why"],
@@ -49,12 +49,8 @@ def _compare_sections(store: "crackscout.Workspace", site: Site, date: Date, uni
         print_json(*rows)
         return
     before, after = rows[0]["before"], rows[0]["after"]
-    say(f"{after['site']}, {after['date']} against {before['date']}: {_tally(rows)}")
+    say(f"{after['site']}, {after['date']} against {before['date']}: {describe_tally(row['change'] for row in rows)}")
     print_table(*change_listing(rows, units))
-
-
-def _tally(rows: Sequence[Mapping[str, Any]]) -> str:
-    return ", ".join(f"{number:,} {kind}" for kind, number in Counter(row["change"] for row in rows).items())
 
 
 def _interval(row: Mapping[str, Any], measure: str, power: str = "") -> str | None:

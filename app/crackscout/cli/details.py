@@ -22,7 +22,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Show or set what an inspection's report says besides its findings."""
+    """Show or set a report's client, inspector, logo, summary and recommendations."""
     from crackscout_edge.ingest.sources import read_file
 
     store = open_workspace(workspace)

@@ -13,7 +13,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Check the camera, model, disk, clock and link, and say how to mend what is wrong."""
+    """Check the camera, model, disk, clock and link, and say how to fix what is wrong."""
     settings, all_ok = crackscout.OnboardConfig.load(config) if config else None, True
     for check in crackscout.diagnose(
         settings.open_workspace(workspace) if settings else open_workspace(workspace, create=True), settings

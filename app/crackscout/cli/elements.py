@@ -5,7 +5,7 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, open_workspace, parse_tags
 from crackscout.cli.output import complain, print_json, print_table
-from crackscout.phrases import count, describe_quantity, describe_scale
+from crackscout.phrases import count, describe_overruled, describe_quantity, describe_scale
 
 
 def run(
@@ -20,7 +20,9 @@ def run(
     element: Annotated[
         str, typer.Option(metavar="NAME", help="The element to set.", show_default="the whole site")
     ] = "",
-    replace: Annotated[bool, typer.Option("--replace", help="Remove the frames' own tags that outrank it.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Remove the frames' own tags that would override it.")
+    ] = False,
     site: Site = None,
     date: Date = None,
     workspace: Folder = DEFAULT_WORKSPACE,
@@ -31,7 +33,7 @@ def run(
     number = crackscout.one_inspection(store, site, date)[0]
     given: Any = parse_tags(values)
     if given and (own := crackscout.set_element(store, number, element, given, replace=replace)) and not replace:
-        complain(f"The own tags of {count(own, 'frame')} outrank this; --replace removes them.")
+        complain(f"The own tags of {count(own, 'frame')} override this; --replace removes them.")
     rows = crackscout.list_elements(store, number)
     if as_json:
         print_json(*rows)
@@ -53,4 +55,4 @@ def run(
     )
     for row in rows:
         for words in row["overruled"]:
-            complain(f"{row['name'] or 'The whole site'}: {words}, which does not stand.")
+            complain(f"{row['name'] or 'The whole site'}: {describe_overruled(words)}")

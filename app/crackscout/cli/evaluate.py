@@ -16,14 +16,14 @@ def run(
         typer.Option(case_sensitive=False, help="Which part of a dataset that has several.", show_default="val"),
     ] = None,
     precision: Annotated[
-        Literal["int8", "float"] | None, typer.Option(help="Which graph.", show_default="as scan chooses")
+        Literal["int8", "float"] | None, typer.Option(help="Which form of the model.", show_default="as scan chooses")
     ] = None,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a model on labelled data, through the same path as scan. Nothing is stored."""
+    """Measure how well a model does on labelled photos. Nothing is stored."""
     if not (store := find_workspace(workspace)):
-        complain(f"There is no workspace at {workspace}, so a family's name stands for its seed.")
+        complain(f"There is no workspace at {workspace}, so the built-in model is measured.")
     scores = crackscout.evaluate(store, dataset, model=model, split=split, precision=precision)
     if as_json:
         print_json(scores)

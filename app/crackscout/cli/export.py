@@ -10,12 +10,13 @@ from crackscout.cli.options import (
     Date,
     Family,
     Folder,
+    Overwrite,
     Site,
     UnitSystem,
     open_workspace,
 )
 from crackscout.cli.output import print_result, progress_display
-from crackscout.phrases import count
+from crackscout.phrases import count, describe_export
 from crackscout_edge.system.errors import CrackscoutError
 
 
@@ -36,18 +37,20 @@ def run(
     units: UnitSystem = None,
     confirmed: Annotated[bool, typer.Option("--confirmed", help="Findings: only the confirmed ones.")] = False,
     draft: Annotated[bool, typer.Option("--draft", help="A report to look over, which takes no number.")] = False,
-    top: Annotated[int | None, typer.Option(min=1, metavar="N", help="Frames: only the N best candidates.")] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Frames: only the N most worth labelling.")
+    ] = None,
     queue: Annotated[
         Literal["all", "box", "mask", "dual"] | None,
-        typer.Option(case_sensitive=False, help="Frames: those that this round asks for, with pre-labels."),
+        typer.Option(case_sensitive=False, help="Frames: those that await a label, with the model's outlines."),
     ] = None,
     doubtful: Annotated[bool, typer.Option("--doubtful", help="Frames: also the doubtful detections.")] = False,
     model: Family = "bridge",
-    replace: Annotated[bool, typer.Option("--replace", help="Frames: write over files in the folder.")] = False,
+    replace: Overwrite = False,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Write an inspection's findings, or frames with their labels or detections."""
+    """Write the report, the crack map or a table of findings; or frames for a labelling tool."""
     store = open_workspace(workspace)
     result: dict[str, object]
     if format in ("coco", "yolo", "voc", "labelme", "masks"):
@@ -79,7 +82,8 @@ def run(
                 units=units,
                 confirmed_only=confirmed,
                 draft=draft,
+                replace=replace,
                 progress=progress,
             )
-        result, message = {"report": number}, f"Issued report {number} as {out}." if number else f"Wrote {out}."
+        result, message = {"report": number}, describe_export(out, number)
     print_result(result | {"out": out}, message, as_json)

@@ -4,17 +4,17 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, UnitSystem, open_workspace
 from crackscout.cli.output import complain, print_json, print_table, progress_display, say
-from crackscout.phrases import count
+from crackscout.phrases import count, describe_overruled
 
 
 def run(
     site: Site = None,
     date: Date = None,
     units: UnitSystem = None,
-    doubtful: Annotated[
-        bool, typer.Option("--doubtful", help="List what the second look takes for no defect.")
+    doubtful: Annotated[bool, typer.Option("--doubtful", help="List what is probably no defect.")] = False,
+    outvoted: Annotated[
+        bool, typer.Option("--outvoted", help="List what most other photos of the place do not show.")
     ] = False,
-    outvoted: Annotated[bool, typer.Option("--outvoted", help="List what most views of a place do not show.")] = False,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
@@ -51,7 +51,7 @@ def run(
             )
             for item in listed:
                 for word in item.overruled:
-                    say(f"{item.site_id}: {word}, which does not stand.")
+                    say(f"{item.site_id}: {describe_overruled(word)}")
                 if item.question and item.is_reported:
                     say(f"{item.site_id}: {item.question} Answer with `review --severity`.")
         for words in caveats(survey):
@@ -60,7 +60,7 @@ def run(
             command = "lane" if survey.inspection.family == "road" else "elements standoff_m=METRES"
             complain(f"Sizes are in pixels where {reason}. `crackscout {command}` sets a scale.")
         if survey.doubtful and not doubtful:
-            complain(f"The second look doubts {count(len(survey.doubtful), 'more detection')}; --doubtful lists them.")
+            complain(f"Left out {count(len(survey.doubtful), 'doubtful detection')}; --doubtful lists them.")
         if survey.outvoted and not outvoted:
             complain(f"Other views contradict {count(len(survey.outvoted), 'more detection')}; --outvoted lists them.")
         if survey.not_joined:

@@ -6,7 +6,7 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, ModelName, open_workspace
 from crackscout.cli.output import complain, print_json, progress_display, say
-from crackscout.phrases import count
+from crackscout.phrases import describe_import
 
 
 def run(
@@ -27,7 +27,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Read labelled data into the workspace."""
+    """Import photos that were labelled in another tool, for training."""
     with progress_display() as progress:
         report = crackscout.import_labels(
             open_workspace(workspace, create=True),
@@ -41,14 +41,5 @@ def run(
         complain(f"Note: {note}.")
     if as_json:
         print_json(vars(report))
-        return
-    labels = ", ".join(count(number, f"{name} label") for name, number in report.labels.items()) or "no labels"
-    say(f"Imported {labels}: {count(report.new_frames, 'new frame')}, {report.unchanged} unchanged.")
-    if report.replaced:
-        say(f"Replaced {count(report.replaced, 'stored label')}.")
-    if report.from_model:
-        say(f"Took the model's unedited detections as the label of {count(report.from_model, 'frame')}.")
-    if report.partly_checked:
-        say(
-            f"Kept {count(report.partly_checked, 'label')} partly checked; pass --replace if whole frames were checked."
-        )
+    else:
+        say("\n".join(describe_import(report)))

@@ -14,7 +14,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Make this workspace a device of a station."""
+    """Connect this computer to the office's station, so that `sync` can send to it."""
     enrolment = crackscout.join(open_workspace(workspace, create=True), file, address or ())
     words = f"Joined as {enrolment.device}. Now run: crackscout sync"
     print_result({"device": enrolment.device, "addresses": enrolment.addresses}, words, as_json)

@@ -20,7 +20,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Judge a new model by the places where it disagrees with the current one, or see why it was refused."""
+    """Say which of two models is right where they disagree, or see why a new one was refused."""
     store, answers = open_workspace(workspace), _answers({"yes": yes, "no": no, "unsure": unsure})
     rounds = crackscout.list_rounds(store, model)
     is_open = any(item["report"] and item["report"].get("disputes") for item in rounds)

@@ -1,10 +1,11 @@
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, find_workspace
 from crackscout.cli.output import print_json, print_table
+from crackscout.phrases import describe_use
 
 
 def run(workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
-    """List the bundles that the workspace holds, and the seeds."""
+    """List the models: those built in, which are called seeds, and those trained since."""
     models = crackscout.list_models(find_workspace(workspace))
     if as_json:
         print_json(*models)
@@ -14,11 +15,7 @@ def run(workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
         (
             [
                 *(model["id"][:12], model["family"], model["release"] or "seed", model["labels"] or None),
-                *(
-                    model["scores"].get("iou"),
-                    model["scores"].get("box_ap50"),
-                    "current" if model["current"] else "new seed" if model["new_seed"] else "",
-                ),
+                *(model["scores"].get("iou"), model["scores"].get("box_ap50"), describe_use(model)),
             ]
             for model in models
         ),

@@ -14,10 +14,12 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Capture, score and sync as one headless service, until it is told to stop."""
+    """Run on an aircraft or vehicle: capture, scan and send, with no screen, until stopped."""
     stop = stop_on_signals()
 
     settings = crackscout.OnboardConfig.load(config)
     report = crackscout.run_onboard(settings.open_workspace(workspace), settings, stop)
-    words = f"Stopped after storing {count(report.scored, 'frame')}; {count(report.thinned, 'picture')} thinned out."
+    words = (
+        f"Stopped after storing {count(report.scored, 'frame')}; {count(report.thinned, 'picture')} skipped to keep up."
+    )
     print_result({"scored": report.scored, "thinned": report.thinned}, words, as_json)

@@ -8,14 +8,21 @@ import platformdirs
 import typer
 
 import crackscout
-from crackscout.phrases import parse_date
+from crackscout.parsing import parse_date
 from crackscout_edge.system.errors import CrackscoutError
 
 DEFAULT_WORKSPACE = platformdirs.user_data_path("crackscout", appauthor=False) / "workspace"
 
 
 Folder = Annotated[
-    Path, typer.Option("--workspace", "-w", envvar="CRACKSCOUT_WORKSPACE", metavar="DIR", help="The workspace.")
+    Path,
+    typer.Option(
+        "--workspace",
+        "-w",
+        envvar="CRACKSCOUT_WORKSPACE",
+        metavar="DIR",
+        help="The folder that keeps your inspections.",
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object per line.")]
 Site = Annotated[str | None, typer.Option("--site", metavar="NAME", help="Only this site.")]
@@ -23,22 +30,26 @@ Date = Annotated[
     datetime.date | None,
     typer.Option("--date", parser=parse_date, metavar="YYYY-MM-DD", help="The inspection's date."),
 ]
-ModelName = Annotated[
-    str, typer.Option("--model", metavar="FAMILY|BUNDLE", help="A family, a bundle file or a bundle's id.")
-]
-Family = Annotated[str, typer.Option("--model", metavar="FAMILY", help="The family of models.")]
+ModelName = Annotated[str, typer.Option("--model", metavar="MODEL", help="bridge, road, or a model's id or file.")]
+Family = Annotated[str, typer.Option("--model", metavar="NAME", help="bridge or road.")]
+Overwrite = Annotated[bool, typer.Option("--replace", help="Write over files that are already there.")]
 Addresses = Annotated[
     list[str] | None,
     typer.Option(
-        "--address", metavar="HOST:PORT", help="Where the device finds the broker. Repeat it to list several."
+        "--address", metavar="HOST:PORT", help="Where the device reaches the station. Repeat it to list several."
     ),
 ]
 
 UnitSystem = Annotated[
     Literal["metric", "us"] | None,
-    typer.Option("--units", case_sensitive=False, show_default="each element's"),
+    typer.Option("--units", case_sensitive=False, help="The units of all sizes.", show_default="each element's"),
 ]
-Author = Annotated[str | None, typer.Option("--author", metavar="NAME", help="Who says so.", show_default="your login")]
+FindingId = Annotated[str, typer.Argument(help="The finding's id, from `findings`.")]
+FrameId = Annotated[str, typer.Argument(help="The frame's id from `frames`, or its first characters.")]
+Author = Annotated[
+    str | None,
+    typer.Option("--author", metavar="NAME", help="The name to record this edit under.", show_default="your login"),
+]
 
 
 def parse_tags(texts: list[str] | None) -> dict[str, str]:

@@ -6,21 +6,25 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import complain, print_json, print_table, progress_display, say
-from crackscout.phrases import count, describe_held_out, describe_minutes
+from crackscout.phrases import count, describe_advice, describe_held_out, describe_minutes
 
 
 def run(
     model: Family = "bridge",
     route: Annotated[
-        Literal["box", "mask", "dual"] | None, typer.Option(case_sensitive=False, help="Only this queue.")
+        Literal["box", "mask", "dual"] | None,
+        typer.Option(case_sensitive=False, help="Only frames that need boxes, outlines (mask) or both (dual)."),
     ] = None,
     new: Annotated[bool, typer.Option("--new", help="Choose a new batch now.")] = False,
-    budget: Annotated[float | None, typer.Option(min=1, help="Choose a new batch of this cost.")] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(min=1, help="Choose a new batch of this much work: by default, boxing one frame counts 1."),
+    ] = None,
     skip: Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this frame out for good.")] = None,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """List the frames that this round asks you to label. With no round under way, start one."""
+    """List the frames whose labels would teach the model most, choosing a batch if none is open."""
     store = open_workspace(workspace)
     with store.writing():
         for frame in skip or ():
@@ -44,4 +48,4 @@ def run(
     if standing.held_out:
         complain(describe_held_out(standing.held_out))
     if standing.advice:
-        complain(f"Consider stopping: {standing.advice}.")
+        complain(describe_advice(standing.advice))

@@ -13,6 +13,6 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Ask devices for these frames' originals, whatever their scores and the budgets."""
+    """Ask devices to send these frames' original photos, whatever the upload limits."""
     asked = crackscout.request(open_workspace(workspace), frames)
     print_result({"frames": asked}, f"Asked for {count(len(asked), 'original')}.", as_json)

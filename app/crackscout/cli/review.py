@@ -5,17 +5,21 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, Folder, Site, open_workspace
 from crackscout.cli.output import print_result
-from crackscout.phrases import parse_date
+from crackscout.parsing import parse_date
 from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(
     findings: Annotated[list[str], typer.Argument(metavar="ID...", help="One finding's id, or several.")],
-    state: Annotated[Literal["unreviewed", "confirmed", "rejected"] | None, typer.Option(case_sensitive=False)] = None,
+    state: Annotated[
+        Literal["unreviewed", "confirmed", "rejected"] | None, typer.Option(case_sensitive=False, help="Your verdict.")
+    ] = None,
     note: Annotated[str | None, typer.Option(help="Replaces the note.")] = None,
     gauged_mm: Annotated[float | None, typer.Option(min=0, help="A width read from a gauge; 0 removes it.")] = None,
     gauged_in: Annotated[float | None, typer.Option(min=0, help="The same in inches.")] = None,
-    severity: Annotated[str | None, typer.Option(help="Overrides the suggestion; '' removes the override.")] = None,
+    severity: Annotated[
+        str | None, typer.Option(help="Such as CS3, in place of the suggested one; '' removes it.")
+    ] = None,
     site: Site = None,
     date: Annotated[
         datetime.date | None,

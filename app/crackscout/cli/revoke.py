@@ -5,6 +5,7 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import complain, print_result
+from crackscout.phrases import describe_mosquitto_reload
 
 
 def run(
@@ -12,9 +13,9 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Shut a device out, at once. What it has delivered stays."""
+    """Stop a device from connecting, at once. What it has delivered stays."""
     store = open_workspace(workspace)
     crackscout.revoke(store, name)
     print_result({"device": name, "revoked": True}, f"Revoked {name}.", as_json)
     if passwords := crackscout.mosquitto_passwords(store):
-        complain(f"To keep it off the broker too, give Mosquitto the new {passwords} and reload it.")
+        complain(describe_mosquitto_reload(passwords))

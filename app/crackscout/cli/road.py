@@ -13,7 +13,7 @@ def run(
     alignment: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="The centre line, as GeoJSON or GPX.", show_default=False)
     ] = None,
-    start: Annotated[float | None, typer.Option(metavar="METRES", help="The chainage of its start.")] = None,
+    start: Annotated[float | None, typer.Option(metavar="METRES", help="The chainage at the road's start.")] = None,
     section: Annotated[float | None, typer.Option(metavar="METRES", help="The length of a section.")] = None,
     reverse: Annotated[bool, typer.Option("--reverse", help="Count from the line's other end.")] = False,
     follow_drive: Annotated[

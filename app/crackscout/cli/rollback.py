@@ -9,12 +9,12 @@ from crackscout.cli.output import print_result
 
 def run(
     bundle: Annotated[
-        str | None, typer.Argument(help="A bundle's id.", show_default="the current one's parent")
+        str | None, typer.Argument(help="A model's id, from `models`.", show_default="the one before the current")
     ] = None,
     model: Family = "bridge",
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Put the fleet on an earlier bundle, or on the seed that came with an upgrade."""
+    """Go back to an earlier model, or switch to one that came with an upgrade. Devices follow."""
     bundle_id = crackscout.roll_back(open_workspace(workspace), model, bundle)
-    print_result({"bundle": bundle_id}, f"The current bundle is now {bundle_id:.12}.", as_json)
+    print_result({"bundle": bundle_id}, f"The model in use is now {bundle_id:.12}.", as_json)

@@ -5,7 +5,7 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import print_json, print_table, say
-from crackscout.phrases import describe_minutes, describe_round
+from crackscout.phrases import describe_advice, describe_gain, describe_minutes, describe_round
 
 
 def run(
@@ -14,7 +14,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """List the rounds: what each cost, what it gained, and whether more labels still pay."""
+    """List the rounds of labelling and training: what each gained, and whether more labels still pay."""
     store = open_workspace(workspace)
     if cancel:
         crackscout.cancel_training(store, model)
@@ -28,17 +28,16 @@ def run(
     needed = describe_minutes(crackscout.round_status(store, model).minutes_needed)
     say(f"{'This' if rounds and rounds[-1]['state'] != 'closed' else 'The next'} round needs {needed}.")
     if rounds and rounds[-1]["advice"]:
-        say(f"Consider stopping: {rounds[-1]['advice']}.")
+        say(describe_advice(rounds[-1]["advice"]))
 
 
 def _row(item: "crackscout.RoundRow") -> list[object]:
-    gain = f"{item['report']['gain']:+.3f}" if item["report"] and item["report"]["after"] else None
     return [
         item["number"],
         item["policy"],
         item["labelled"],
         item["waiting"],
         f"{item['cost']:g}",
-        gain,
+        describe_gain(item),
         describe_round(item),
     ]

@@ -6,7 +6,8 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, open_workspace, parse_tags
 from crackscout.cli.output import complain, print_json, progress_display, say, stop_on_signals
-from crackscout.phrases import count, describe_coarseness, describe_left, parse_offset
+from crackscout.parsing import parse_offset
+from crackscout.phrases import count, describe_coarseness, describe_left, describe_scan_details
 from crackscout_edge.system.errors import CrackscoutError
 
 _LISTED = 20
@@ -18,14 +19,14 @@ def run(
         typer.Argument(help="Photos, videos or folders. Or one camera: its USB number, rtsp://... or gst:PIPELINE."),
     ],
     model: Annotated[
-        str | None, typer.Option(metavar="FAMILY|BUNDLE", help="bridge, road, or a bundle.", show_default="bridge")
+        str | None, typer.Option(metavar="MODEL", help="bridge, road, or a model's id or file.", show_default="bridge")
     ] = None,
     site: Annotated[str | None, typer.Option(metavar="NAME", help="The structure or road.")] = None,
     date: Date = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as element='pier 3'.")] = None,
-    rig: Annotated[str | None, typer.Option(metavar="NAME", help="A saved rig, whose tags each frame gets.")] = None,
+    rig: Annotated[str | None, typer.Option(metavar="NAME", help="A camera mount that `rig` has saved.")] = None,
     track: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Positions, as SRT, ASS, GPX, NMEA or CSV.")
+        Path | None, typer.Option(metavar="FILE", help="A GPS track, as SRT, ASS, GPX, NMEA or CSV.")
     ] = None,
     clock_offset: Annotated[
         float | None,
@@ -40,15 +41,15 @@ def run(
         bool, typer.Option("--watch", help="Go on scanning what arrives in the folder, until Ctrl-C.")
     ] = False,
     position: Annotated[
-        str | None, typer.Option(metavar="SOURCE", help="Live: mavlink:ADDRESS or nmea:ADDRESS.")
+        str | None, typer.Option(metavar="SOURCE", help="A live camera's GPS: mavlink:ADDRESS or nmea:ADDRESS.")
     ] = None,
     in_place: Annotated[
-        bool, typer.Option("--in-place", help="Keep no copies, for an archive that stays put.")
+        bool, typer.Option("--in-place", help="Make no copies. Only for photos that will stay where they are.")
     ] = False,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Copy frames into the workspace, find their defects and rank them for labelling."""
+    """Copy photos or video into the workspace, and find their defects."""
     from crackscout_edge.ingest.live.names import is_camera
     from crackscout_edge.ingest.sources import expand
 
@@ -96,16 +97,8 @@ def run(
             f"Scanned {count(report.scored, 'new frame')} with model {report.model:.12} on {report.runs_on}: "
             f"{report.with_detections} with detections."
         )
-        if report.seen_before:
-            say(f"Skipped {count(report.seen_before, 'frame')} seen before.")
-        if report.repaired:
-            say(f"Repaired the stored copy of {count(len(report.repaired), 'frame')}.")
-        if report.thermal:
-            say(f"Kept {count(report.thermal, 'thermal frame')}, in which the model does not look for cracks.")
-        if report.geotagged:
-            say(f"Gave {count(report.geotagged, 'photo')} a position.")
-        if report.thinned:
-            say(f"Passed over {count(report.thinned, 'picture')} of the stream, evenly, to keep up.")
+        for sentence in describe_scan_details(report):
+            say(sentence)
         for path, problems in list(report.retake.items())[:_LISTED]:
             say(f"Take again ({', '.join(problems)}): {path}")
         if len(report.retake) > _LISTED:

@@ -4,15 +4,18 @@ from typing import Annotated, Any
 import typer
 
 import crackscout
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, open_workspace
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Overwrite, Site, open_workspace
 from crackscout.cli.output import print_json, print_result, print_table, progress_display
 
 
 def run(
-    distresses: Annotated[bool, typer.Option("--distresses", help="Each finding with its chainage instead.")] = False,
+    distresses: Annotated[
+        bool, typer.Option("--distresses", help="List each defect with its chainage instead.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write them to a .csv, .geojson or .kml file.")
     ] = None,
+    replace: Overwrite = False,
     site: Site = None,
     date: Date = None,
     workspace: Folder = DEFAULT_WORKSPACE,
@@ -26,7 +29,7 @@ def run(
         chosen: Any = {"site": site, "date": date, "progress": progress}
         if out:
             kind: Any = out.suffix.lower().removeprefix(".")
-            crackscout.export_sections(store, kind, out, distresses=distresses, **chosen)
+            crackscout.export_sections(store, kind, out, distresses=distresses, replace=replace, **chosen)
             print_result({"out": out}, f"Wrote {out}.", as_json)
             return
         rows: Any = (crackscout.list_distresses if distresses else crackscout.list_sections)(store, **chosen)

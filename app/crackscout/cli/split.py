@@ -2,12 +2,12 @@ from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, Folder, open_workspace, parse_numbers
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, FindingId, Folder, open_workspace, parse_numbers
 from crackscout.cli.output import print_result
 
 
 def run(
-    finding: Annotated[str, typer.Argument(help="The finding's id.")],
+    finding: FindingId,
     box: Annotated[
         str, typer.Argument(metavar="X1,Y1,X2,Y2", help="The part to split off, in the best view's pixels.")
     ],

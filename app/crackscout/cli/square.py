@@ -3,14 +3,14 @@ from typing import Annotated
 import typer
 
 import crackscout
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace, parse_numbers
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, FrameId, open_workspace, parse_numbers
 from crackscout.cli.output import print_result, progress_display
 from crackscout.phrases import count
 from crackscout_edge.system.errors import CrackscoutError
 
 
 def run(
-    frame: Annotated[str, typer.Argument(help="A frame's id, or the start of it.")],
+    frame: FrameId,
     corners: Annotated[
         list[str] | None, typer.Argument(metavar="X,Y...", help="Four corners in it, clockwise from the top left.")
     ] = None,
@@ -20,7 +20,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Square up and scale a frame's whole surface, by a true rectangle on it such as a formwork panel."""
+    """Straighten and scale a crack map, from a rectangle of known size such as a formwork panel."""
     import numpy as np
 
     if not (remove and not corners) and (remove or len(corners or ()) != 4 or width_mm is None):

@@ -14,18 +14,19 @@ from crackscout_edge.system.errors import CrackscoutError
 
 def run(
     listen: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="For the embedded broker.", show_default="0.0.0.0:8883")
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="The address that devices connect to.", show_default="0.0.0.0:8883"),
     ] = None,
     broker: Annotated[
         str | None, typer.Option(metavar="URL", help="Use this Mosquitto instead, as mqtts://HOST:PORT.")
     ] = None,
     folder: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Answer the devices' letters on a USB drive, and end.")
+        Path | None, typer.Option(metavar="DIR", help="Take what devices left on a USB drive, and end.")
     ] = None,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Receive frames from devices, rank them, train each labelled batch, and hand out the current models."""
+    """Run the office's station: receive frames from devices, train, and send new models back."""
     if sum(option is not None for option in (listen, broker, folder)) > 1:
         raise CrackscoutError("give only one of --listen, --broker and --folder")
     if folder:

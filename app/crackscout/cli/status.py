@@ -7,7 +7,7 @@ from rich.filesize import decimal
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
 from crackscout.cli.output import print_json, progress_display, say
-from crackscout.phrases import count, describe_card, describe_items, duration
+from crackscout.phrases import count, describe_card, describe_items, describe_visit, duration
 
 _LISTED = 10
 
@@ -36,7 +36,7 @@ def run(
     if state["unscored"]:
         say(f"            {state['unscored']:,} await the current model")
     for item in state["inspections"]:
-        say(f"Inspection  {item['site']}, {item['date']}: {count(item['frames'], 'frame')}")
+        say(f"Inspection  {describe_visit(item)}: {count(item['frames'], 'frame')}")
     for family, bundle_id in state["models"].items():
         say(f"Model       {family} {bundle_id:.12}")
     if state["sync"]:

@@ -17,22 +17,26 @@ def run(
         list[str] | None, typer.Option(metavar="NAME", help="An arm, a sweep or all. The first is the baseline.")
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each arm.")] = 3,
-    rounds: Annotated[int, typer.Option(min=1)] = 4,
-    budget: Annotated[float | None, typer.Option(min=1, help="Of each round.", show_default="the setting")] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="Of each round.", show_default="the setting")] = None,
+    rounds: Annotated[int, typer.Option(min=1, help="Rounds of labelling in each run.")] = 4,
+    budget: Annotated[
+        float | None, typer.Option(min=1, help="Labelling cost of each round.", show_default="the setting")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Training steps of each round.", show_default="the setting")
+    ] = None,
     start: Annotated[
         Literal["model", "imagenet"], typer.Option(case_sensitive=False, help="The first weights.")
     ] = "model",
     initial: Annotated[int, typer.Option(min=1, help="From imagenet: the labels that all arms start with.")] = 20,
     short_side: Annotated[int | None, typer.Option(metavar="PX", help="From imagenet: the working resolution.")] = None,
     tune: Annotated[bool, typer.Option("--tune", help="Report on the validation labels, to choose settings.")] = False,
-    verdict_cost: Annotated[float, typer.Option(help="Of confirming or rejecting one finding.")] = 0.2,
+    verdict_cost: Annotated[float, typer.Option(help="The cost of confirming or rejecting one finding.")] = 0.2,
     jobs: Annotated[int | None, typer.Option(min=1, help="Runs at once.", show_default="one for each core")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on Ray: local, auto or an address.")] = None,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Compare selection policies by replaying a labelled set, with its truth as the annotator."""
+    """For researchers: compare ways of choosing frames to label, on a labelled dataset."""
     with progress_display() as progress:
         summaries = crackscout.study(
             *(find_workspace(workspace), dataset, out),

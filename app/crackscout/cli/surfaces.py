@@ -18,7 +18,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """List the faces that an inspection's photos join up to, and the holes in their coverage."""
+    """List the maps that an inspection's photos join into, and any holes in their coverage."""
     from crackscout_edge.ingest.pixels import encode_jpeg
     from crackscout_edge.reports.units import length_words
     from crackscout_edge.system.files import write_atomically

@@ -12,15 +12,15 @@ from crackscout.phrases import count, describe_items
 def run(
     once: Annotated[bool, typer.Option("--once", help="End when nothing is left to send.")] = False,
     everything: Annotated[
-        bool, typer.Option("--all", help="Send every original, whatever the budgets, and end.")
+        bool, typer.Option("--all", help="Send every original, whatever the upload limits, and end.")
     ] = False,
     folder: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Go through a USB drive instead of a link.")
+        Path | None, typer.Option(metavar="DIR", help="Send by this USB drive instead of the network.")
     ] = None,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Send cards, labels and originals to the station, and install its models."""
+    """Send findings, edits and photos to the station, and install its models."""
     store = open_workspace(workspace)
     with progress_display() as progress:
         if folder:
@@ -30,6 +30,6 @@ def run(
     if as_json:
         print_json(vars(report))
         return
-    say(f"Delivered {describe_items(report.delivered)}; installed {count(len(report.installed), 'bundle')}.")
+    say(f"Delivered {describe_items(report.delivered)}; installed {count(len(report.installed), 'model')}.")
     if report.on_drive:
         say(f"Left {count(report.on_drive, 'item')} on the drive. At the station: crackscout station --folder DRIVE")

@@ -6,7 +6,8 @@ import typer
 
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, open_workspace, parse_tags
 from crackscout.cli.output import print_result
-from crackscout.phrases import count, parse_date
+from crackscout.parsing import parse_date
+from crackscout.phrases import count
 from crackscout_edge.system.errors import CrackscoutError
 
 
@@ -19,10 +20,10 @@ def run(
     ] = None,
     to_site: Annotated[str | None, typer.Option(metavar="NAME", help="Move the frames to this site.")] = None,
     to_date: Annotated[
-        datetime.date | None, typer.Option(parser=parse_date, metavar="YYYY-MM-DD", help="And to this date.")
+        datetime.date | None, typer.Option(parser=parse_date, metavar="YYYY-MM-DD", help="Move them to this date.")
     ] = None,
     to_model: Annotated[
-        str | None, typer.Option(metavar="FAMILY", help="And to this model, if they were scanned with the wrong one.")
+        str | None, typer.Option(metavar="NAME", help="bridge or road, if they were scanned with the wrong one.")
     ] = None,
     frame: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Only this frame, not a whole inspection.")
@@ -37,6 +38,8 @@ def run(
 
     if not ((changes_all := tags or to_site or to_date or to_model) or table):
         raise CrackscoutError("say what to change, such as element='pier 3', or give --table")
+    if frame and (site or date):
+        raise CrackscoutError("--frame takes no --site or --date; --to-site and --to-date move a frame")
     store = open_workspace(workspace)
     with store.writing():
         if frame:

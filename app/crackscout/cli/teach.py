@@ -5,7 +5,7 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.output import print_result, progress_display
-from crackscout.phrases import teaching_words
+from crackscout.phrases import describe_teaching
 
 
 def run(
@@ -15,7 +15,7 @@ def run(
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Teach an area defect from about ten of your outlines, with no training."""
+    """Teach the model a stain or other area defect from about ten of your outlines."""
     store = open_workspace(workspace)
     if forget:
         crackscout.forget_area(store, name, model)
@@ -23,4 +23,4 @@ def run(
         return
     with progress_display() as progress:
         taught = crackscout.teach_area(store, name, model, progress=progress)
-    print_result(taught._asdict(), teaching_words(taught), as_json)
+    print_result(taught._asdict(), describe_teaching(taught), as_json)

@@ -12,13 +12,13 @@ from crackscout.phrases import count, describe_held_out
 def run(
     model: Family = "bridge",
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Optimiser steps.", show_default="by the number of labels")
+        int | None, typer.Option(min=1, help="How many steps to train for.", show_default="by the number of labels")
     ] = None,
     round_id: Annotated[int | None, typer.Option("--round", hidden=True)] = None,  # for a station's own trainings
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
-    """Fine-tune on labels and verdicts, and publish the model if it passes the gate."""
+    """Train a new model on your labels and reviews. It is used only if it proves better."""
     with crackscout.training_group() as leads, progress_display() as progress:
         if not leads:
             return

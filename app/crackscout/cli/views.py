@@ -1,14 +1,10 @@
-from typing import Annotated
-
-import typer
-
 import crackscout
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Folder, open_workspace
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, FindingId, Folder, open_workspace
 from crackscout.cli.output import print_json, print_table
 
 
 def run(
-    finding: Annotated[str, typer.Argument(help="The finding's id.")],
+    finding: FindingId,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:

@@ -2,12 +2,12 @@ from typing import Annotated
 
 import typer
 
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, Folder, open_workspace, parse_numbers
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Author, FindingId, Folder, open_workspace, parse_numbers
 from crackscout.cli.output import print_result
 
 
 def run(
-    finding: Annotated[str, typer.Argument(help="The finding's id.")],
+    finding: FindingId,
     place: Annotated[str, typer.Argument(metavar="X,Y|greatest", help="A place on the crack, in pixels.")],
     frame: Annotated[
         str | None, typer.Option(metavar="ID", help="The frame that the place is in.", show_default="the best view")

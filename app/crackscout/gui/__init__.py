@@ -1,1 +1,1 @@
-"""The desktop app. `state`, `jobs` and `child` hold no Qt; the rest draws them."""
+"""The desktop app. `state`, `jobs` and `worker_process` hold no Qt; the rest draws them."""

@@ -7,12 +7,12 @@ from typing import TypeAlias
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from crackscout import Box
 from crackscout.gui import theme
 from crackscout.gui.pictures import Picture, as_qimage
-from crackscout.gui.widgets import shortcut
+from crackscout.gui.widgets import button, shortcut
 
 Point: TypeAlias = tuple[float, float]  # in upright frame pixels
 Layer: TypeAlias = Callable[[QPainter, "Canvas"], None]
@@ -50,7 +50,7 @@ class Canvas(QWidget):
     pressed = Signal()
 
     def __init__(self, *, has_keys: bool = True) -> None:
-        """Of several canvases that are on show together, only one may have the keys that zoom."""
+        """Makes an empty canvas. Of several that are on show together, only one may have the keys that zoom."""
         super().__init__()
         self.picture: Picture | None = None
         self.layers: list[Layer] = []
@@ -201,3 +201,16 @@ class Canvas(QWidget):
         assert self.picture
         x, y = self.to_frame(event.position())
         return min(max(x, 0), self.picture.width), min(max(y, 0), self.picture.height)
+
+
+def hide_button(pane: QWidget, *canvases: Canvas) -> QPushButton:
+    """Returns the button that hides what is drawn over these canvases. H presses it while `pane` is on show."""
+
+    def toggle() -> None:
+        for canvas in canvases:
+            canvas.hide_layers(made.isChecked())
+
+    made = button("Hide (H)", toggle, checkable=True)
+    made.setToolTip("Hide the outlines, to see the photo itself")
+    shortcut(pane, "H", made.click)
+    return made

@@ -22,9 +22,9 @@ def file_to_save(parent: QWidget, title: str, suggestion: str) -> Path | None:
     return Path(name) if (name := QFileDialog.getSaveFileName(parent, title, suggestion)[0]) else None
 
 
-def words(parent: QWidget, title: str, question: str) -> str | None:
+def ask_text(parent: QWidget, title: str, question: str) -> str | None:
     answer, accepted = QInputDialog.getText(parent, title, question)
-    return answer.strip() if accepted and answer.strip() else None
+    return answer.strip() if accepted else None
 
 
 def agrees(parent: QWidget, title: str, question: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import crackscout
-from crackscout.gui.child import Context, Job
+from crackscout.gui.worker_process import Context, Job
 
 
 def call(

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication
 
 from crackscout import CrackscoutError, Workspace, is_workspace
 from crackscout.gui import theme
-from crackscout.gui.child import words_for
 from crackscout.gui.window import Window
+from crackscout.gui.worker_process import describe_error
 
 
 class App:
@@ -29,7 +29,7 @@ class App:
     def report(self, _: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
         """Shows an error of the UI thread as all others are shown."""
         if isinstance(error, Exception):
-            self.window.session.problem.emit(words_for(error))
+            self.window.session.problem.emit(describe_error(error))
         else:
             self.window.close()
 

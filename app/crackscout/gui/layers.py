@@ -40,7 +40,7 @@ _FROM_AFAR, _TINTED, CLEAR = Style(0, 1, 70), Style(0, 2, 36), Style(5, 1, 0)
 
 
 def shapes(items: Sequence[Shape], *, is_tinted: bool = True) -> Layer:
-    """Close up, masks are tinted to show their very pixels, or else outlined from afar to show what they lie on."""
+    """Returns a layer that draws these shapes. Close up, masks are tinted, or else ringed to show what they lie on."""
     corners = np.array([item.annotation.xyxy for item in items], float).reshape(-1, 4)
 
     @lru_cache(maxsize=1)  # a tool in hand repaints at every move of the pointer

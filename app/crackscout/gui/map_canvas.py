@@ -24,7 +24,7 @@ _OUTLINED_FROM = 0.5  # at this zoom a crack shows by itself, and a line on it w
 
 
 class MapCanvas(Canvas):
-    """Its pixels are those of the surface's usual frame."""
+    """A canvas for a surface, whose pixels are the size of those of its usual frame."""
 
     finding_clicked = Signal(str)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import cv2
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QImage, QPainter
 
 from crackscout import Workspace, preview_of, read_original, resolve_frame
 from crackscout.gui.threads import Threads
@@ -21,6 +22,13 @@ _KEPT_PICTURES = 4
 def as_qimage(bgra: Image, kind: QImage.Format = QImage.Format.Format_RGB32) -> QImage:
     """Wraps an array as a Qt image that shares its memory."""
     return QImage(bgra.data, bgra.shape[1], bgra.shape[0], bgra.strides[0], kind)
+
+
+def draw_fitted(painter: QPainter, image: QImage, room: QRect) -> None:
+    """Draws an image as large as it fits, in the middle of `room`."""
+    target = QRect(room.topLeft(), image.size().scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    target.moveCenter(room.center())
+    painter.drawImage(target, image)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from crackscout import Workspace, WorkspaceStatus, status
+from crackscout import InspectionRow, Workspace, WorkspaceStatus, status
 from crackscout.gui import jobs
 from crackscout.gui.pictures import Pictures
 from crackscout.gui.threads import Threads
@@ -21,22 +21,20 @@ class Session(QObject):
     notice = Signal(str)
     workspace_wanted = Signal(object, bool)  # its folder, and whether it is for the simulated flight
 
-    def __init__(self, parent: QObject, workspace: Workspace) -> None:
+    def __init__(self, parent: QObject, workspace: Workspace, *, is_simulated: bool) -> None:
         super().__init__(parent)
-        self.workspace = workspace
+        self.workspace, self.is_simulated = workspace, is_simulated
         self._version: int | None = None
         self.overview: WorkspaceStatus | None = None
-        self.reads, self.writes, self.decoding, self._polls = (
-            Threads(self, 2),
-            Threads(self),
-            Threads(self, 2),
-            Threads(self),
-        )
+        self.reads, self.decoding = Threads(self, 2), Threads(self, 2)
+        self.writes, self._polls = Threads(self), Threads(self)
         self.pictures = Pictures(workspace, self.reads, self.decoding)
-        self._workers = [Worker(self, workspace.root) for _ in range(8)]  # each starts its process on first use
-        self.capturing, self.chores, self.surveying, self.training, self.syncing, self.serving = self._workers[:6]
-        self.looking = self._workers[6]  # at one frame, which must not wait for a whole inspection
-        self.installing = self._workers[7]
+        worker = partial(Worker, self, workspace.root)  # each starts its process on first use
+        self.capturing, self.surveying, self.training, self.installing = worker(), worker(), worker(), worker()
+        self.syncing, self.serving = worker(), worker()
+        self.chores = worker()  # exports, imports, backups and the like
+        self.looking = worker()  # at one frame, which must not wait for a whole inspection
+        self._workers = self.findChildren(Worker)
         self._threads = self.reads, self.writes, self.decoding, self._polls
         for failure in [pool.failed for pool in self._threads] + [worker.failed for worker in self._workers]:
             failure.connect(self.problem)
@@ -44,6 +42,11 @@ class Session(QObject):
         self._timer.timeout.connect(self.poll)
         self._timer.start()
         self.poll()
+
+    @property
+    def inspections(self) -> list[InspectionRow]:
+        """The workspace's inspections, the latest first."""
+        return self.overview["inspections"][::-1] if self.overview else []
 
     @property
     def is_idle(self) -> bool:

@@ -1,4 +1,4 @@
-"""Always in view: the link, the backlog, the model, and the work under way. Messages appear here, and move nothing."""
+"""The status bar: the link, the backlog, the model, the work under way, and messages."""
 
 from collections.abc import Callable
 
@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget
 from rich.filesize import decimal
 
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import STRETCH, bar, button, framed, message, row, say, text
+from crackscout.gui.widgets import STRETCH, bar, button, framed, message, row, set_text, text
 from crackscout.gui.worker import Worker
-from crackscout.phrases import count, duration
+from crackscout.phrases import count, describe_release, duration
 
 _NOTICE_MS = 10_000
 
@@ -46,7 +46,7 @@ class StatusBar(QFrame):
 
     def tell(self, words: str, *, is_problem: bool = False) -> None:
         """Shows a message for a while, or a problem until it is closed or replaced."""
-        say(self.message, words, "danger" if is_problem else "")
+        set_text(self.message, words, "danger" if is_problem else "")
         self._middle.setCurrentIndex(1)
         if is_problem:
             self._fade.stop()
@@ -68,19 +68,19 @@ class StatusBar(QFrame):
         self._join.setVisible(not sync and not session.serving.is_busy)
         self.link.setToolTip(Qt.convertFromPlainText(warning) if warning else "")
         if not sync:
-            say(self.link, *(("Station running", "good") if session.serving.is_busy else ("No station", "muted")))
+            set_text(self.link, *(("Station running", "good") if session.serving.is_busy else ("No station", "muted")))
         elif warning or not session.syncing.is_busy:
-            say(self.link, "No link", "danger")
+            set_text(self.link, "Offline", "danger")
         else:
-            say(self.link, *(("Linked", "good") if stage == "Sending" else ("Connecting", "muted")))
+            set_text(self.link, *(("Connected", "good") if stage == "Sending" else ("Connecting", "muted")))
         self.backlog.setVisible(bool(sync))
         if sync and (items := sum(sync["waiting"].values())):
             time_left = f", {duration(sync['seconds_left'])}" if sync["seconds_left"] else ""
             self.backlog.setText(f"{count(items, 'item')} to send ({decimal(sync['waiting_bytes'])}{time_left})")
         else:
             self.backlog.setText("Nothing to send")
-        models = ", ".join(f"{family} {f'release {n}' if n else 'seed'}" for family, n in overview["releases"].items())
-        self.model.setText(f"Model: {models or 'bridge seed'}")
+        models = ", ".join(f"{family} ({describe_release(n)})" for family, n in overview["releases"].items())
+        self.model.setText(f"Model: {models or describe_release(0)}")
 
     def _show_work(self) -> None:
         busy = next((worker for worker in self._workers if worker.is_busy), None)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from crackscout.gui.child import words_for
+from crackscout.gui.worker_process import describe_error
 
 Result = TypeVar("Result")
 
@@ -46,7 +46,7 @@ class Threads(QObject):
         try:
             outcome = partial(then, work())
         except Exception as error:
-            outcome = partial(self.failed.emit, words_for(error))
+            outcome = partial(self.failed.emit, describe_error(error))
         self._finished.emit((outcome, key))
 
     def _finish(self, message: tuple[Callable[[], None], object]) -> None:

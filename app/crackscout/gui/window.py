@@ -33,13 +33,18 @@ _SCREENS = {
     "models": "Models",
     "fleet": "Fleet",
     "join": "Frames",
+    "frames": "Frames",
+    "scan": "Frames",
+    "train": "Models",
+    "judge": "Models",
+    "rollback": "Models",
 }
 
 
 class Window(QWidget):
     def __init__(self, workspace: Workspace, preferences: QSettings, *, is_simulated: bool = False) -> None:
         super().__init__()
-        self.session, self._preferences = (session := Session(self, workspace)), preferences
+        self.session, self._preferences = (session := Session(self, workspace, is_simulated=is_simulated)), preferences
         self.frames, self.review = FramesPage(session), ReviewPage(session)
         self.pack_up = PackUpPage(session, self.frames.intake)
         self.models, self.fleet, self.data = ModelsPage(session), FleetPage(session), DataPage(session)
@@ -113,8 +118,7 @@ class Window(QWidget):
         event.accept()
 
     def _offer_road(self) -> None:
-        inspections = self.session.overview["inspections"] if self.session.overview else []
-        has_road, road = any(item["family"] == "road" for item in inspections), self.page_buttons["Road"]
+        has_road, road = any(item["family"] == "road" for item in self.session.inspections), self.page_buttons["Road"]
         if road.isChecked() and not has_road:
             self.page_buttons["Frames"].click()
         road.setVisible(has_road)
@@ -124,7 +128,7 @@ class Window(QWidget):
         """Shows a problem in the app's own words."""
         words = re.sub(
             r"`crackscout (\w+)[^`]*`",
-            lambda found: f"the {_SCREENS.get(found[1], found[1].capitalize())} screen",
+            lambda found: f"the {_SCREENS[found[1]]} screen" if found[1] in _SCREENS else found[0],
             as_statement(message),
         )
         self.status.tell(words, is_problem=True)

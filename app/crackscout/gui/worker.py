@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from crackscout.gui import child
+from crackscout.gui import worker_process
 from crackscout_edge.system.parallel import lower_priority
 
 _PATIENCE_S = 5.0
 
 
-class _Order(NamedTuple):
+class _QueuedJob(NamedTuple):
     title: str
-    job: child.Job
+    job: worker_process.Job
     then: Callable[[Any], None]
     must_run: bool  # what a person said, which neither Stop nor closing the window may drop
 
@@ -33,7 +33,7 @@ class Worker(QObject):
 
     def __init__(self, parent: QObject, root: Path) -> None:
         super().__init__(parent)
-        self._root, self._orders = root, deque[_Order]()
+        self._root, self._queue = root, deque[_QueuedJob]()
         self._running: tuple[BaseProcess, Connection] | None = None
         self.progress, self.last_warning = ("", 0, 0), ""
         self._must_finish = False
@@ -41,27 +41,32 @@ class Worker(QObject):
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._orders)
+        return bool(self._queue)
 
     def run(
-        self, title: str, job: child.Job, then: Callable[[Any], None] = lambda _: None, *, must_run: bool = False
+        self,
+        title: str,
+        job: worker_process.Job,
+        then: Callable[[Any], None] = lambda _: None,
+        *,
+        must_run: bool = False,
     ) -> None:
-        job = partial(child.without_stopping, job) if must_run else job
-        self._orders.append(_Order(title, job, then, must_run))
-        if len(self._orders) == 1:
+        job = partial(worker_process.without_stopping, job) if must_run else job
+        self._queue.append(_QueuedJob(title, job, then, must_run))
+        if len(self._queue) == 1:
             self._begin()
 
     def stop(self) -> None:
         """Stops the job under way, and drops those that wait."""
-        self._orders = deque(order for place, order in enumerate(self._orders) if place == 0 or order.must_run)
+        self._queue = deque(queued for place, queued in enumerate(self._queue) if place == 0 or queued.must_run)
         self._send("stop")
 
     def ask_to_quit(self) -> None:
         self.stop()
-        self._must_finish = any(order.must_run for order in self._orders)
-        for order in list(self._orders)[1:]:
-            self._send(order.job)
-        self._orders.clear()
+        self._must_finish = any(queued.must_run for queued in self._queue)
+        for queued in list(self._queue)[1:]:
+            self._send(queued.job)
+        self._queue.clear()
         self._send("quit")
 
     def wait_until_gone(self) -> None:
@@ -83,14 +88,14 @@ class Worker(QObject):
         if self._running is None:
             context = multiprocessing.get_context("spawn")
             near, far = context.Pipe()
-            process = context.Process(target=child.serve, args=(far, self._root))
+            process = context.Process(target=worker_process.serve, args=(far, self._root))
             process.start()
             far.close()
             lower_priority(process.pid or 0)
             self._running = process, near
             threading.Thread(target=self._listen, args=(near,), name="worker", daemon=True).start()
-        self.progress, self.last_warning = (self._orders[0].title, 0, 0), ""
-        self._send(self._orders[0].job)
+        self.progress, self.last_warning = (self._queue[0].title, 0, 0), ""
+        self._send(self._queue[0].job)
         self.changed.emit()
 
     def _listen(self, connection: Connection) -> None:
@@ -101,7 +106,7 @@ class Worker(QObject):
             self._heard.emit("died", None)
 
     def _hear(self, kind: str, value: Any) -> None:
-        if not self._orders:
+        if not self._queue:
             self._running = None if kind == "died" else self._running
         elif kind == "progress":
             self.progress, self.last_warning = tuple(value), ""
@@ -112,13 +117,13 @@ class Worker(QObject):
         self.changed.emit()
 
     def _end(self, kind: str, value: Any) -> None:
-        order = self._orders.popleft()
+        queued = self._queue.popleft()
         if kind == "died":
             self._running = None
-            self.failed.emit(f"{order.title} ended unexpectedly. What it had stored is safe")
-        if self._orders:
+            self.failed.emit(f"{queued.title} ended unexpectedly. What it had stored is safe")
+        if self._queue:
             self._begin()
         if kind == "failed":
             self.failed.emit(value)
         elif kind == "done":
-            order.then(value)
+            queued.then(value)

@@ -7,12 +7,13 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QWidge
 from crackscout import CrackscoutError, ElementRow, ElementValues, list_elements
 from crackscout.gui.session import Session
 from crackscout.gui.state.elements import SCALE_KINDS, TypedElement, save_elements
-from crackscout.gui.widgets import STRETCH, Table, button, choice, column, message, offer, row, say, text
-from crackscout.phrases import as_statement, count, describe_scale
+from crackscout.gui.table import Table
+from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, row, set_text, text
+from crackscout.phrases import as_statement, count, describe_overruled, describe_scale
 from crackscout_edge.survey.standard_elements import STANDARD_ELEMENTS, UNITS
 
 _UNITS = {"metric": "Metric", "us": "US: inches and feet"}
-_FACES = {"": "Judge by the camera's pitch", "vertical": "A wall", "horizontal": "A deck or soffit"}
+_FACES = {"": "Tell from the camera's angle", "vertical": "A wall", "horizontal": "A deck or soffit"}
 
 
 def edit_elements(session: Session, parent: QWidget, inspection_id: int | None, element: str | None = None) -> None:
@@ -59,8 +60,8 @@ class ElementDialog(QDialog):
         form.addRow("Lens", row(self.focal, text("mm, as 35 mm equivalent", "muted", wrap=False)))
         for box in self.face, self.material, self.units:
             form.addRow(box.accessibleName(), box)
-        form.addRow("Number", row(self.number, self._standard, grow=self._standard))
-        form.addRow("Total", row(self.quantity, self.unit))
+        form.addRow("Element no.", row(self.number, self._standard, grow=self._standard))
+        form.addRow("Total quantity", row(self.quantity, self.unit))
         lasting = text("Scale, lens and face hold for this inspection. The rest stays with the site.", "muted")
         self.table.setFixedWidth(440)
         actions = row(self.replace, STRETCH, button("Cancel", self.reject), self._save_button)
@@ -113,7 +114,7 @@ class ElementDialog(QDialog):
         )
         self._save_button.setEnabled(self._typed != self._before or self.replace.isChecked())
         self.replace.setEnabled(bool(self._rows[""]["own_tags"]))
-        say(self.summary, _remarks(self._rows[self._name]), "")
+        set_text(self.summary, _remarks(self._rows[self._name]), "")
 
     def _save(self) -> None:
         changes: dict[str, ElementValues] = {}
@@ -123,7 +124,7 @@ class ElementDialog(QDialog):
                     changes[name] = values
             except CrackscoutError as error:  # the status bar is behind this dialog
                 self.table.selectRow(place)
-                say(self.summary, as_statement(str(error)), "danger")
+                set_text(self.summary, as_statement(str(error)), "danger")
                 return
         if self.replace.isChecked():  # also with what the chosen element had already
             changes[self._name] = self._rows[self._name]["values"] | changes.get(self._name, {})
@@ -144,10 +145,10 @@ def _remarks(item: ElementRow) -> str:
         [
             *(f"No scale for {count(number, 'frame')}: {reason}." for reason, number in item["without_scale"].items()),
             *(
-                f"A {what} tag on {count(number, 'frame')} outranks this, unless you replace it."
+                f"A {what} tag on {count(number, 'frame')} overrides this, unless you replace it."
                 for what, number in own.items()
                 if number
             ),
-            *(f"{words}, which does not stand." for words in item["overruled"]),
+            *map(describe_overruled, item["overruled"]),
         ]
     )

@@ -1,8 +1,7 @@
 """The camera's positions, from above or from the side. It needs no map tiles, and so no network."""
 
-import math
-
 import numpy as np
+from crackscout_edge.reports.drawing import scale_bar
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
@@ -108,13 +107,10 @@ class _Plot(QWidget):
             self._paint_legend(painter, scale)
 
     def _paint_legend(self, painter: QPainter, scale: float) -> None:
-        longest, line = self.width() / 3 / scale, self.height() - 10
-        decade = 10.0 ** math.floor(math.log10(longest))
-        metres = max(step * decade for step in (1, 2, 5) if step * decade <= longest)
-        painter.drawLine(10, line, 10 + round(metres * scale), line)
-        painter.drawText(
-            16 + round(metres * scale), line + 5, f"{metres:g} m" if metres < 1000 else f"{metres / 1000:,.0f} km"
-        )
+        (length_mm, words), line = scale_bar(1000 * self.width() / 3 / scale, "mm", "metric"), self.height() - 10
+        end = 10 + round(length_mm / 1000 * scale)
+        painter.drawLine(10, line, end, line)
+        painter.drawText(end + 6, line + 5, words)
         upwards = "height" if self._owner.view.currentIndex() else "north"
         painter.drawText(
             self.rect().adjusted(0, 0, -8, -2),

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 
 from crackscout.gui.field.why_panel import WhyPanel
-from crackscout.gui.state.found import Found
+from crackscout.gui.state.frame_summary import FindingSummary
 from crackscout.gui.widgets import button, column, framed, message, shortcut
 
 _ROW_PX = 50  # two lines, for a finger
@@ -24,7 +24,7 @@ class FoundPanel(QWidget):
         self.list.setAlternatingRowColors(True)
         self.list.clicked.connect(lambda index: on_choice(index.row()))
         self.doubtful_button = button("Doubtful", on_doubtful, checkable=True)
-        self.doubtful_button.setToolTip("Also show what the second look takes for no defect")
+        self.doubtful_button.setToolTip("Also show what is probably no defect")
         self.why_button = button("Why this frame (W)", self._turn, checkable=True)
         shortcut(self, "W", self.why_button.click)
         self._sides = QStackedWidget()
@@ -34,7 +34,7 @@ class FoundPanel(QWidget):
         self._sides.addWidget(self.why)
         self.setLayout(column(self._sides, self.why_button, grow=self._sides))
 
-    def show_found(self, found: Sequence[Found], chosen: int | None) -> None:
+    def show_found(self, found: Sequence[FindingSummary], chosen: int | None) -> None:
         rows = [f"{item.title}\n{item.sizes}" for item in found]
         if rows != [self.list.item(place).text() for place in range(self.list.count())]:
             self.list.clear()

@@ -130,7 +130,7 @@ class FramesPage(Page):
         self.grid.fill(catalogue, places)
         stacked = int(catalogue.stack_sizes[places].sum() - np.isin(catalogue.keeper[places], places).sum())
         self.summary.setText(
-            count(len(places), "frame") + (f", and {count(stacked, 'repeat')} stacked" if stacked else "")
+            count(len(places), "frame") + (f", and {count(stacked, 'repeat')} hidden" if stacked else "")
         )
         self._show_current()
 

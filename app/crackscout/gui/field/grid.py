@@ -5,17 +5,19 @@ from functools import partial
 
 import cv2
 import numpy as np
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, QStringListModel, Qt, Signal
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
-from PySide6.QtWidgets import QAbstractItemView, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QStyle
 
 from crackscout import preview_of
 from crackscout.gui import theme
-from crackscout.gui.pictures import as_qimage
+from crackscout.gui.pictures import as_qimage, draw_fitted
 from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import CANDIDATE, DUPLICATE, LABELLED, RETAKE, THERMAL, Catalogue
+from crackscout.gui.tiles import TileView
 from crackscout_edge.geometry.arrays import Image, Ints
 from crackscout_edge.ingest.pixels import decode, shrink
+from crackscout_edge.reports.rows import file_name
 
 CELL = QSize(132, 118)
 _KEPT_THUMBNAILS = 600
@@ -27,28 +29,16 @@ _STATUS_BADGES = {
 }
 
 
-class FrameGrid(QListView):
+class FrameGrid(TileView):
     current_changed = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__("Frames", CELL, self._paint_tile)
         self._session, self._filling = session, False
         self._awaits_ranking = False  # nobody chose the current frame, so the best one takes its place
         self.catalogue: Catalogue | None = None
         self.ids: list[str] = []
         self._thumbnails: OrderedDict[str, Image | None] = OrderedDict()
-        self._model = QStringListModel(self)  # Qt's own, since a layout asks a model about every row
-        self.setModel(self._model)
-        self.setItemDelegate(_Cell(self))
-        self.setFlow(QListView.Flow.LeftToRight)
-        self.setWrapping(True)
-        self.setResizeMode(QListView.ResizeMode.Adjust)
-        self.setUniformItemSizes(True)
-        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        self.setAccessibleName("Frames")
         self.selectionModel().currentChanged.connect(self._moved)
 
     @property
@@ -65,7 +55,7 @@ class FrameGrid(QListView):
             before, scrolled, self._filling = self.current, self.verticalScrollBar().value(), True
             stays = before in ids and not self._awaits_ranking
             self.ids = ids
-            self._model.setStringList([""] * len(ids))
+            self.set_count(len(ids))
             self.doItemsLayout()
             self.verticalScrollBar().setValue(scrolled)
             self.setAutoScroll(False)  # new frames must not pull the view from under the user
@@ -91,9 +81,6 @@ class FrameGrid(QListView):
         if 0 <= (row := self.currentIndex().row() + by) < len(self.ids):
             self.setCurrentIndex(self._model.index(row))
 
-    def keyboardSearch(self, _: str) -> None:
-        """Does nothing, since letters are shortcuts here."""
-
     def thumbnail(self, frame_id: str) -> Image | None:
         if frame_id not in self._thumbnails:
             self._thumbnails[frame_id] = None
@@ -116,24 +103,12 @@ class FrameGrid(QListView):
             self._thumbnails[frame_id] = pixels
         self.viewport().update()
 
-
-class _Cell(QStyledItemDelegate):
-    def __init__(self, grid: FrameGrid) -> None:
-        super().__init__(grid)
-        self._grid = grid
-
-    def sizeHint(self, *_: object) -> QSize:
-        return CELL
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
-        catalogue, frame_id, colours = self._grid.catalogue, self._grid.ids[index.row()], theme.current()
+    def _paint_tile(self, painter: QPainter, tile: QRect, row: int, is_chosen: bool) -> None:
+        catalogue, frame_id, colours = self.catalogue, self.ids[row], theme.current()
         assert catalogue
-        place, cell = catalogue.places[frame_id], option.rect.adjusted(2, 2, -2, -2)
-        is_chosen, stack = option.state & QStyle.StateFlag.State_Selected, catalogue.stack_sizes[place]
+        place, cell = catalogue.places[frame_id], tile.adjusted(2, 2, -2, -2)
+        stack = catalogue.stack_sizes[place]
         photo = QRect(cell.left() + 4, cell.top() + 4, cell.width() - 8, cell.height() - 26)
-        painter.save()
         if is_chosen:
             painter.fillRect(cell, QColor(colours.accent))
         painter.setPen(QPen(QColor(colours.line)))
@@ -142,16 +117,12 @@ class _Cell(QStyledItemDelegate):
             photo.adjust(0, 6, -6, 0)
             painter.drawRects([photo.translated(6, -6), photo.translated(3, -3)])
         painter.fillRect(photo, QColor(colours.panel))
-        if (pixels := self._grid.thumbnail(frame_id)) is not None:
-            image = as_qimage(pixels)
-            shown = QRect(photo.topLeft(), image.size().scaled(photo.size(), Qt.AspectRatioMode.KeepAspectRatio))
-            shown.moveCenter(photo.center())
-            painter.drawImage(shown, image)
-        font = painter.font()
-        font.setPixelSize(12)
-        painter.setFont(font)
+        if (pixels := self.thumbnail(frame_id)) is not None:
+            draw_fitted(painter, as_qimage(pixels), photo)
         painter.setPen(QColor(colours.on_accent if is_chosen else colours.text))
-        name = painter.fontMetrics().elidedText(catalogue.name(place), Qt.TextElideMode.ElideLeft, cell.width() - 6)
+        name = painter.fontMetrics().elidedText(
+            file_name(catalogue.paths[place]), Qt.TextElideMode.ElideLeft, cell.width() - 6
+        )
         painter.drawText(cell.adjusted(0, 0, 0, -3), Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignHCenter, name)
         align = Qt.AlignmentFlag
         if catalogue.detections[place]:
@@ -164,7 +135,6 @@ class _Cell(QStyledItemDelegate):
             _badge(painter, photo, align.AlignBottom | align.AlignLeft, *status)
         if catalogue.urgent[place]:
             _badge(painter, photo, align.AlignBottom | align.AlignRight, "urgent", theme.CHOSEN)
-        painter.restore()
 
 
 def _badge(painter: QPainter, within: QRect, corner: Qt.AlignmentFlag, words: str, colour: str) -> None:

@@ -7,13 +7,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from crackscout import ScanReport, join
+from crackscout import CrackscoutError, ScanReport, join
 from crackscout.gui import dialogs, jobs
-from crackscout.gui.child import Job
 from crackscout.gui.field.placement import ImportBar
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import menu_button
-from crackscout.phrases import count, describe_left, parse_offset
+from crackscout.gui.worker_process import Job
+from crackscout.parsing import parse_offset
+from crackscout.phrases import count, describe_left, describe_scan_details
 
 _ENROLMENT_SUFFIXES = (".enrolment", ".json")
 
@@ -29,7 +30,7 @@ class Intake:
             "Memory card or folder…": self.choose_folder,
             "Watch a folder…": self.watch_folder,
             "Video…": self.choose_video,
-            "A folder with a track…": self.choose_with_track,
+            "A folder with a GPS track…": self.choose_with_track,
             "Live camera…": self.choose_camera,
         }
         return menu_button("Add frames", sources, "primary")
@@ -63,18 +64,19 @@ class Intake:
                 self._parent, "Choose the track", "Tracks (*.gpx *.nmea *.csv *.srt *.ass *.gps *.dat *.log *.txt)"
             )
         ):
-            question = "How far is the camera's clock ahead of the track's, such as +02:00? Empty: find out."
-            offset = dialogs.words(self._parent, "Clock offset", question)
-            self._scan([folder], track=track, clock_offset_s=parse_offset(offset) if offset else None)
+            question = "How far is the camera's clock ahead of the track's, such as +02:00? Leave it empty if unknown."
+            if (offset := dialogs.ask_text(self._parent, "Clock offset", question)) is not None:
+                self._scan([folder], track=track, clock_offset_s=parse_offset(offset) if offset else None)
 
     def choose_camera(self) -> None:
-        if source := dialogs.words(
+        if source := dialogs.ask_text(
             self._parent, "Live camera", "A USB camera's number (the first is 0), or an rtsp:// address"
         ):
             job = jobs.call("record", source, with_progress=True, until_stopped=True, **self._bar.scan_options())
             self._start("Recording", job)
 
     def join(self, file: Path | None = None) -> None:
+        self._refuse_in_simulation()
         if file := file or dialogs.file_to_open(
             self._parent, "Open the enrolment file", "Enrolment files (*.enrolment)"
         ):
@@ -84,17 +86,24 @@ class Intake:
 
     def simulate(self) -> None:
         card = self._session.workspace.root.with_name("memory-card")
-        self._start("Simulating a flight", jobs.call("scan_simulated_flight", card, with_progress=True))
+        job = jobs.call("scan_simulated_flight", card, with_progress=True)
+        self._session.capturing.run("Simulating a flight", job, self._finish)
+
+    def _refuse_in_simulation(self) -> None:
+        """Raises in the simulation, whose workspace lies in a cache that the system may empty."""
+        if self._session.is_simulated:
+            raise CrackscoutError("this is the simulation, which keeps no real work; click Leave first")
 
     def _start(self, title: str, job: Job) -> None:
+        self._refuse_in_simulation()
         if self._session.capturing.is_busy:
             self._session.notice.emit("That starts when the scan, watch or recording under way has ended.")
         self._session.capturing.run(title, job, self._finish)
 
     def _scan(self, sources: Sequence[Path], **options: Any) -> None:
-        self.last_card = next((source for source in sources if source.is_dir()), self.last_card)
         job = jobs.call("scan", list(sources), with_progress=True, **options, **self._bar.scan_options())
         self._start("Scanning", job)
+        self.last_card = next((source for source in sources if source.is_dir()), self.last_card)
 
     def _joined(self, device: str) -> None:
         self._session.start_syncing()
@@ -103,10 +112,7 @@ class Intake:
     def _finish(self, report: ScanReport) -> None:
         self.last_report = report
         words = f"Added {count(report.scored, 'frame')}, {report.with_detections} with detections."
-        if report.seen_before:
-            words += f" {report.seen_before:,} had been added before."
-        if report.repaired:
-            words += f" Repaired the stored copy of {len(report.repaired):,}."
+        words += "".join(f" {sentence}" for sentence in describe_scan_details(report))
         if report.left_as_they_were:
             words += f" {describe_left(report.left_as_they_were)}"
         if report.newer_seed:

@@ -7,16 +7,16 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 
 from crackscout import SyncSettings, save_sync_limits
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import STRETCH, button, column, message, row, say, text
+from crackscout.gui.widgets import STRETCH, button, column, message, row, set_text, text
 from crackscout_edge.system.errors import first_problem
 
 _NAMES = {
-    "originals_per_inspection": "Originals for each inspection",
+    "originals_per_inspection": "Original photos per inspection",
     "megabytes_per_day": "Megabytes a day",
     "kilobytes_per_second": "Kilobytes a second",
 }
 _ALWAYS = (
-    "Previews, measures, edits and urgent frames always go, so the office gets every finding. "
+    "Previews, measurements, edits and urgent frames always go, so the office gets every finding. "
     "Each finding's best photo goes on top of the number of originals, unless that is 0."
 )
 
@@ -32,7 +32,7 @@ class LimitsDialog(QDialog):
             form.addRow(_NAMES[name], field)
         save = button("Save", self._save, "primary")
         save.setDefault(True)
-        self.setWindowTitle("Limit the link")
+        self.setWindowTitle("Upload limits")
         actions = row(STRETCH, button("Cancel", self.reject), save)
         self.setLayout(
             column(text(self.windowTitle(), "heading"), form, text(_ALWAYS, "muted"), self.summary, actions, margin=16)
@@ -47,7 +47,7 @@ class LimitsDialog(QDialog):
             )
         except ValidationError as error:
             name, _, problem = first_problem(error).partition(": ")
-            say(self.summary, f"{_NAMES[name]}: {problem}.", "danger")
+            set_text(self.summary, f"{_NAMES[name]}: {problem}.", "danger")
             return
         session = self._session
         session.writes.run(partial(save_sync_limits, session.workspace, limits), partial(_apply, session))
@@ -55,7 +55,7 @@ class LimitsDialog(QDialog):
 
 
 def _apply(session: Session, _: object) -> None:
-    """A sync that is running has read the old limits."""
+    """Restarts a running sync, which has read the old limits."""
     if session.syncing.is_busy:
         session.start_syncing()
     session.report("Saved the limits.")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 
 from crackscout import (
     CardReport,
@@ -28,7 +29,8 @@ from crackscout.gui.map_canvas import MapCanvas
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
 from crackscout.gui.state.catalogue import Catalogue
-from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, message, offer, row, say, text
+from crackscout.gui.table import Table
+from crackscout.gui.widgets import STRETCH, button, card, choice, column, message, offer, row, set_text, text
 from crackscout.phrases import (
     count,
     describe_card,
@@ -62,7 +64,7 @@ class PackUpPage(Page):
         self.scale_verdict, self.coarseness = message(3), message(4, "danger")
         self.canvas.setMinimumHeight(140)
         self.card_verdict, self._card_details, self._office = message(3), message(4), message(7)
-        say(self.card_verdict, "No card has been checked.", "muted")
+        set_text(self.card_verdict, "No card has been checked.", "muted")
         for words in self.scale_verdict, self.coarseness, self.card_verdict, self._card_details, self._office:
             words.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.coverage, self.surface = CoverageCheck(self, session), MapCanvas(session, has_keys=False)
@@ -74,7 +76,7 @@ class PackUpPage(Page):
         middle = row(self.table, views)
         middle.setStretch(0, 3)
         middle.setStretch(1, 2)
-        limits = button("Limits…", lambda: LimitsDialog(session, self).open())
+        limits = button("Upload limits…", lambda: LimitsDialog(session, self).open())
         cards = row(
             card(
                 "Scale",
@@ -104,6 +106,13 @@ class PackUpPage(Page):
         )
         session.overview_changed.connect(self._show_delivery)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        """Withdraws "safe to format", since another card may by now lie at the same path, or this one hold more."""
+        if not event.spontaneous() and self.card_verdict.property("role") == "good":
+            set_text(self.card_verdict, "The card may have changed since it was checked. Check it again.", "muted")
+            self._card_details.clear()
+        super().showEvent(event)
+
     def refresh(self) -> None:
         self.session.reads.run(partial(_read, self.workspace, self.inspection.currentData()), self._take, "pack up")
         state = self._intake.last_card, id(self._intake.last_report)
@@ -115,9 +124,9 @@ class PackUpPage(Page):
         self._catalogue, number, self._retakes, elements, coarseness = found
         self.coarseness.setText(coarseness)
         if lack := describe_missing_scale(elements):
-            say(self.scale_verdict, lack, "danger")
+            set_text(self.scale_verdict, lack, "danger")
         else:
-            say(self.scale_verdict, "Every frame has a scale." if elements else "", "good")
+            set_text(self.scale_verdict, "Every frame has a scale." if elements else "", "good")
         offer(
             self.inspection,
             [(str(item), key) for key, item in self._catalogue.inspections.items()][::-1],
@@ -149,12 +158,12 @@ class PackUpPage(Page):
             f"fill {count(len(holes), 'hole')}"
         ] * bool(holes)
         if tasks:
-            say(self.verdict, f"{' and '.join(tasks).capitalize()} before you leave.", "danger")
+            set_text(self.verdict, f"{' and '.join(tasks).capitalize()} before you leave.", "danger")
         elif number:
             words, role = self.coverage.verdict_on(number)
-            say(self.verdict, f"No frame is blurred, badly exposed or blocked. {words}".strip(), role)
+            set_text(self.verdict, f"No frame is blurred, badly exposed or blocked. {words}".strip(), role)
         else:
-            say(self.verdict, "Add frames first.", "muted")
+            set_text(self.verdict, "Add frames first.", "muted")
         if tasks and not self.table.chosen:
             self.table.selectRow(0)
         self._show_chosen()
@@ -184,7 +193,7 @@ class PackUpPage(Page):
             self._check(folder)
 
     def _check(self, folder: Path) -> None:
-        say(self.card_verdict, f"Not checked yet: {folder}", "muted")
+        set_text(self.card_verdict, f"Not checked yet: {folder}", "muted")
         self._card_details.clear()
         self.session.chores.run(
             "Checking the card", jobs.call("check_card", folder, with_progress=True), self._show_card
@@ -194,14 +203,14 @@ class PackUpPage(Page):
         names = ", ".join(map(file_name, report.not_kept[:3]))
         self._card_details.setText(describe_card(report) + (f" For example: {names}." if names else ""))
         if report.safe_to_format:
-            say(self.card_verdict, f"Every file is copied, so it is safe to format {report.card}.", "good")
+            set_text(self.card_verdict, f"Every file is copied, so it is safe to format {report.card}.", "good")
         else:
-            say(self.card_verdict, f"Do not format {report.card}.", "danger")
+            set_text(self.card_verdict, f"Do not format {report.card}.", "danger")
 
     def _show_delivery(self) -> None:
         if (overview := self.session.overview) and (sync := overview["sync"]):
             arrived = count(overview["delivered"]["original"], "original")
-            spent = " Today's megabytes are spent, so originals wait." * sync["daily_budget_spent"]
+            spent = " Today's upload limit is reached, so originals wait." * sync["daily_budget_spent"]
             self._office.setText(f"It has {arrived}. Waiting here: {describe_items(sync['waiting'])}.{spent}")
         else:
             self._office.setText("This computer has joined no station, so nothing is sent.")

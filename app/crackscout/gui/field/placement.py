@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QSizePolicy, QWid
 from crackscout import SEED_FAMILIES, CrackscoutError, recent_tags, remember_tags
 from crackscout.gui.session import Session
 from crackscout.gui.state.placement import Placement, PlacementEdit
-from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, row, say, text
+from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, row, set_text, text
 from crackscout.phrases import as_statement, count
 
 _USUAL = {
@@ -30,7 +30,7 @@ def _field(name: str, hint: str) -> QComboBox:
 
 
 def _offer_known(session: Session, fields: dict[str, QComboBox], recent: dict[str, list[str]]) -> None:
-    latest_first = session.overview["inspections"][::-1] if session.overview else []
+    latest_first = session.inspections
     known = {
         "site": [item["site"] for item in latest_first],
         "date": [str(date.today()), *(item["date"] for item in latest_first[:_RECENT_DAYS])],
@@ -127,7 +127,7 @@ class EditDialog(QDialog):
         words = ", ".join(
             f"{name} becomes {value}" if value else f"{name} is removed" for name, value in changes.items()
         )
-        say(
+        set_text(
             self.summary,
             f"Only this changes: {words}." if changes else "Nothing is changed yet.",
             "" if changes else "muted",
@@ -138,7 +138,7 @@ class EditDialog(QDialog):
         try:
             placement = Placement.parse(self._edit.changes(_typed(self.fields)))
         except CrackscoutError as error:  # the status bar is behind this dialog
-            say(self.summary, as_statement(str(error)), "danger")
+            set_text(self.summary, as_statement(str(error)), "danger")
             return
         self._session.write(partial(self._edit.save, self._session.workspace, placement), f"Updated {self._frames}.")
         self.accept()

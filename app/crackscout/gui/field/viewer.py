@@ -17,13 +17,13 @@ from crackscout import (
     tag_frames,
 )
 from crackscout.gui import jobs, layers, theme
-from crackscout.gui.canvas import Canvas, Layer, Point
+from crackscout.gui.canvas import Canvas, Layer, Point, hide_button
 from crackscout.gui.field.found_panel import FoundPanel
-from crackscout.gui.field.lookout import Lookout
+from crackscout.gui.field.summary_loader import SummaryLoader
 from crackscout.gui.session import Session
-from crackscout.gui.state.found import Found, awaiting_second_look
+from crackscout.gui.state.frame_summary import FindingSummary, awaiting_second_look
 from crackscout.gui.state.sketch import index_at
-from crackscout.gui.widgets import button, column, framed, row, say, shortcut
+from crackscout.gui.widgets import button, column, framed, row, set_text, shortcut
 from crackscout.phrases import count
 
 _MOST_CAPTIONS = 3  # more would hide one another, and the picture
@@ -36,26 +36,24 @@ class Viewer(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self.canvas, self.panel = session, Canvas(), FoundPanel(self._go_to, self._draw)
-        self.why, self._lookout = self.panel.why, Lookout(self, session.looking)
-        self._lookout.arrived.connect(self._take_findings)
+        self.why, self._summaries = self.panel.why, SummaryLoader(self, session.looking)
+        self._summaries.arrived.connect(self._take_findings)
         self.frame_id: str | None = None
         self.details: FrameDetails | None = None
-        self.shown: list[Found] = []
+        self.shown: list[FindingSummary] = []
         self._chosen: Annotation | None = None
         self._clicked: Point | None = None
         self._uncertainty: dict[str, Layer] = {}  # of one frame at most
-        self.hide_button = button(
-            "Hide (H)", lambda: self.canvas.hide_layers(self.hide_button.isChecked()), checkable=True
-        )
+        self.hide_button = hide_button(self, self.canvas)
         self.uncertainty_button = button("Uncertainty (U)", self._draw, checkable=True)
         self.urgent_button = button("Urgent (F)", self._flag, checkable=True)
         self.wrong_button = button("Wrong (X)", self._reject)
-        self.wrong_button.setToolTip("Click a finding first, unless there is only one")
+        self.wrong_button.setToolTip("Say that the chosen finding is no defect")
+        self.uncertainty_button.setToolTip("Colour the places where the model is unsure")
+        self.urgent_button.setToolTip("Send this photo to the office first")
         label_button = button("Label this frame (L)", self._label)
         for keys, target in zip(
-            "HUFXL",
-            (self.hide_button, self.uncertainty_button, self.urgent_button, self.wrong_button, label_button),
-            strict=True,
+            "UFXL", (self.uncertainty_button, self.urgent_button, self.wrong_button, label_button), strict=True
         ):
             shortcut(self, keys, target.click)
         self.canvas.clicked.connect(self._choose)
@@ -70,7 +68,7 @@ class Viewer(QWidget):
         if frame_id != self.frame_id:
             self.frame_id, self._chosen, self._clicked = frame_id, None, None
             self.details = None
-            self._lookout.rest()
+            self._summaries.rest()
             self._draw()
         self.setEnabled(frame_id is not None)
         if frame_id is None:
@@ -83,12 +81,12 @@ class Viewer(QWidget):
         self._session.pictures.show(frame_id, self.canvas.show_picture, following)
 
     def hideEvent(self, _: QHideEvent) -> None:
-        self._lookout.rest()
+        self._summaries.rest()
 
     def _take_details(self, details: FrameDetails) -> None:
         if details.stored.frame.id == self.frame_id:
             if self.isVisible() and not details.stored.frame.capture.thermal:
-                self._lookout.want(details.stored.frame.id, details.version)
+                self._summaries.want(details.stored.frame.id, details.version)
             self.details = details
             self.why.show_details(details)
             self.urgent_button.setChecked("urgent" in details.stored.frame.tags)
@@ -135,7 +133,7 @@ class Viewer(QWidget):
     def _fill_panel(self) -> None:
         """Lists the findings. Until they arrive, the picture shows the detections."""
         details, panel = self.details, self.panel
-        summary = self._lookout.summary_of(self.frame_id) if details else None
+        summary = self._summaries.summary_of(self.frame_id) if details else None
         found = summary.found if summary else []
         doubtful = [item for item in found if item.is_doubtful]
         self.shown = [item for item in found if not item.is_doubtful] + doubtful * panel.doubtful_button.isChecked()
@@ -150,10 +148,10 @@ class Viewer(QWidget):
             panel.heading.setText("Measuring…" if self.frame_id else "")
             self.shown = awaiting_second_look(details) if details else []
         if details and (details.stored.frame.stats.quality or details.stored.frame.capture.thermal):
-            say(panel.remark, details.why.status, "danger")
+            set_text(panel.remark, details.why.status, "danger")
         else:
             lack = summary and summary.why_in_pixels
-            say(panel.remark, f"Sizes are in pixels: {lack}. Set a scale under More." if lack else "", "muted")
+            set_text(panel.remark, f"Sizes are in pixels: {lack}. Set a scale under More." if lack else "", "muted")
 
     def _chosen_place(self) -> int | None:
         if len(self.shown) == 1:

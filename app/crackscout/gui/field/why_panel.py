@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QFrame, QScrollArea
 
 from crackscout import FrameDetails
-from crackscout.gui.widgets import STRETCH, bar, column, framed, row, say, text
-from crackscout.phrases import ROUTE_NAMES
+from crackscout.gui.widgets import STRETCH, bar, column, framed, row, set_text, text
+from crackscout.phrases import ROUTE_NAMES, describe_overruled
 
 _MOST_TERMS = 5
 _DELIVERY = {"card": "The office has its preview.", "original": "The office has the original.", "none": ""}
@@ -32,7 +32,9 @@ class WhyPanel(QScrollArea):
     def show_details(self, details: FrameDetails | None) -> None:
         why = details.why if details else None
         terms = why.terms if why else []
-        say(self.status, why.status if why else "", "danger" if details and details.stored.frame.stats.quality else "")
+        set_text(
+            self.status, why.status if why else "", "danger" if details and details.stored.frame.stats.quality else ""
+        )
         self.score.setText(f"Priority {why.score:.2f}" if why and why.score is not None else "")
         self.route.setText(f"Label with {ROUTE_NAMES[why.route].lower()}" if why and why.route else "")
         self._reason.setText((why and why.route_reason) or "")
@@ -58,6 +60,6 @@ def _facts(details: FrameDetails) -> str:
         f"{frame.stats.width} x {frame.stats.height} px"
         + (f", {at:%H:%M:%S}" if (at := frame.capture.captured_at) else ""),
         _DELIVERY[details.delivered],
-        *(f"{words}, which does not stand." for words in details.overruled),
+        *map(describe_overruled, details.overruled),
     ]
     return "\n".join(filter(None, lines))

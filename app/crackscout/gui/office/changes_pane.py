@@ -1,6 +1,5 @@
 """What changed since the site's previous inspection, with each place before and after."""
 
-from collections import Counter
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -11,8 +10,10 @@ from crackscout.gui import jobs
 from crackscout.gui.canvas import Canvas
 from crackscout.gui.pictures import Picture
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import Table, button, column, message, row, say
-from crackscout.phrases import as_statement, parse_date
+from crackscout.gui.table import Table
+from crackscout.gui.widgets import button, column, message, row, set_text
+from crackscout.parsing import parse_date
+from crackscout.phrases import as_statement, describe_tally
 from crackscout_edge.reports.change_rows import size_change_words, width_change_words
 from crackscout_edge.system.settings import Units
 
@@ -58,8 +59,8 @@ class ChangesPane(QWidget):
                 if comparison
             }
         )
-        tally = ", ".join(f"{n:,} {kind}" for kind, n in Counter(each.kind for each in self._changes.values()).items())
-        say(
+        tally = describe_tally(each.kind for each in self._changes.values())
+        set_text(
             self.tally,
             *(
                 (f"Since {comparison.previous.day}: {tally or 'no findings'}.", "")

@@ -27,14 +27,14 @@ from crackscout.gui.session import Session
 from crackscout.gui.state import draft as drafts
 from crackscout.gui.state.draft import Draft
 from crackscout.gui.widgets import STRETCH, button, column, framed, message, one_of, row, shortcut, text
-from crackscout.phrases import ROUTE_NAMES, count, describe_held_out, describe_minutes, duration
+from crackscout.phrases import ROUTE_NAMES, count, describe_advice, describe_held_out, describe_minutes, duration
 from crackscout_edge.reports.rows import file_name
 
-_QUEUES: dict[Route | None, str] = {None: "All", "box": "Boxes", "mask": "Masks", "dual": "Both"}
+_QUEUES: dict[Route | None, str] = {None: "All", "box": "Boxes", "mask": "Outlines", "dual": "Both"}
 
 
 class CloserLook(FamilyPage):
-    """Checking pixels teaches the model, and confirms nothing. `bar` holds the queues, for the page to place."""
+    """Shows each requested frame in the editor, and saves its label. `bar` holds the queues, for the page to place."""
 
     training_wanted = Signal()
     requests_changed = Signal(object)  # the frames that await a closer look
@@ -106,7 +106,7 @@ class CloserLook(FamilyPage):
             self._show_picture(self._open[0])
 
     def hideEvent(self, event: QHideEvent) -> None:
-        """Verdicts given elsewhere change the pre-labels, so a frame that was not edited is read again on return."""
+        """Drops a frame that was not edited, since verdicts given elsewhere change its pre-labels."""
         self._prelabels = {}
         if not event.spontaneous() and not (self.editor.draft and self.editor.draft.clicks):
             self._open = self._asked_for = None
@@ -188,7 +188,7 @@ class CloserLook(FamilyPage):
                 "No closer look is asked for",
                 "crackscout picks the regions whose pixels would teach the model most.",
             )
-        notes = [words[1], batch.advice and f"Consider stopping: {batch.advice}."]
+        notes = [words[1], describe_advice(batch.advice)]
         if not elsewhere and not is_training and not batch.ready_to_train:
             notes += [f"A round takes {describe_minutes(batch.minutes_needed)}.", describe_held_out(batch.held_out)]
         self.message.setText(words[0])

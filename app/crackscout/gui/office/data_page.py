@@ -11,14 +11,16 @@ import crackscout
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import STRETCH, Table, button, card, choice, column, offer, row, text
-from crackscout.phrases import count, describe_backup_gap, parse_date
+from crackscout.gui.table import Table
+from crackscout.gui.widgets import STRETCH, button, card, choice, column, offer, row, text
+from crackscout.parsing import parse_date
+from crackscout.phrases import count, describe_backup, describe_backup_gap, describe_import, describe_visit
 
 _FORMATS = {"COCO": "coco", "YOLO": "yolo", "Pascal VOC": "voc", "labelme": "labelme", "Mask PNGs": "masks"}
 _SPLITS = {
     "Keep the dataset's own split": None,
     "Use for training": "train",
-    "Use for validation": "val",
+    "Use for judging new models": "val",
     "Use for testing": "test",
 }
 
@@ -56,7 +58,7 @@ class DataPage(FamilyPage):
             ),
             STRETCH,
         )
-        reports = card("Issued reports", self.reports, row(button("Open the chosen one", self._open_report), STRETCH))
+        reports = card("Issued reports", self.reports, row(button("Open", self._open_report), STRETCH))
         below = row(whole, reports)
         self.setLayout(column(imports, exports, below, margin=10, grow=below))
         session.overview_changed.connect(self._offer_frames)
@@ -77,8 +79,7 @@ class DataPage(FamilyPage):
             QDesktopServices.openUrl(QUrl.fromLocalFile(file))
 
     def _offer_frames(self) -> None:
-        inspections = self.session.overview["inspections"] if self.session.overview else []
-        visits = (f"{item['site']}, {item['date']}" for item in inspections[::-1])
+        visits = (describe_visit(item) for item in self.session.inspections)
         offer(self.frames, [("The frames that await a label", None), *((visit, visit) for visit in visits)])
 
     def _import_folder(self) -> None:
@@ -96,8 +97,7 @@ class DataPage(FamilyPage):
                 "Importing",
                 job,
                 lambda report: self.session.report(
-                    f"Imported {count(sum(report.labels.values()), 'label')}."
-                    + "".join(f" Note: {note}." for note in report.notes)
+                    " ".join(describe_import(report)) + "".join(f" Note: {note}." for note in report.notes)
                 ),
             )
 
@@ -119,7 +119,7 @@ class DataPage(FamilyPage):
 
     def _report_backup(self, file: Path) -> None:
         def tell(in_place: int) -> None:
-            words = f"Backed up and checked. {file} holds the workspace's keys, so keep it secret."
+            words = describe_backup(file)
             if in_place:  # as a problem, which stays until it has been read
                 self.session.problem.emit(f"{words} {describe_backup_gap(in_place)}")
             else:

@@ -1,4 +1,4 @@
-"""Drawing a defect that the model missed, or mending a finding's outline."""
+"""Drawing a defect that the model missed, or redrawing a finding's outline."""
 
 from functools import partial
 
@@ -47,12 +47,12 @@ class DrawingPane(QWidget):
         self.setLayout(row(self.editor, framed(side, width=250), grow=self.editor))
 
     def open(self, source: FindingCanvas, finding_id: str | None) -> None:
-        """Takes over the photo and the view of a canvas, to mend one of its findings or to add others."""
+        """Takes over the photo and the view of a canvas, to redraw one of its findings or to add others."""
         assert source.frame_id
         others = {key: shape.annotation for key, shape in source.shapes().items()}
         own = others.pop(finding_id or "", None)
         self._finding_id, self._view = finding_id, source.visible if source.picture and not source.is_whole else None
-        self.title.setText(f"Mend {finding_id}" if finding_id else "Add a defect")
+        self.title.setText(f"Redraw {finding_id}" if finding_id else "Add a defect")
         self._advice.setText(
             "It keeps its id and verdict. What you rub out of a crack is rejected."
             if finding_id
@@ -67,7 +67,7 @@ class DrawingPane(QWidget):
         self._session.reads.run(partial(self._read, source.frame_id, finding_id, own), self._begin, "drawing")
 
     def _read(self, frame_id: str, finding_id: str | None, shown: Annotation | None) -> _Start:
-        """The canvas may so far show only a finding's box, which must not become its outline."""
+        """Reads what the drawing starts from, since the canvas may so far show only a finding's box."""
         workspace = self._session.workspace
         stored = resolve_frame(workspace, frame_id)
         shape = outlines_of_frame(workspace, frame_id).get(finding_id, shown) if finding_id else None

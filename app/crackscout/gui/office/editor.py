@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QListWidget, QSpinBox, QWidget
 
 from crackscout import Annotation, Box, Classes, Mask, trace_crack
 from crackscout.gui import jobs, layers, theme
-from crackscout.gui.canvas import Canvas, Layer, Point, Tool
+from crackscout.gui.canvas import Canvas, Layer, Point, Tool, hide_button
 from crackscout.gui.session import Session
 from crackscout.gui.state.draft import Draft
 from crackscout.gui.state.sketch import Sketch, SketchShape, index_at
@@ -44,9 +44,7 @@ class Editor(QWidget):
         one_of(self, list(self.tool_buttons.values()))
         self.tool_buttons["Select"].click()
         self._undo, self._redo = button("Undo", self._undo_edit), button("Redo", partial(self._change, Draft.redo))
-        self.hide_button = button(
-            "Hide (H)", lambda: self.canvas.hide_layers(self.hide_button.isChecked()), checkable=True
-        )
+        self.hide_button = hide_button(self, self.canvas)
         self._bind_keys()
         self.items.currentRowChanged.connect(self._draw)
         self.canvas.clicked.connect(self._choose)
@@ -72,7 +70,7 @@ class Editor(QWidget):
             ("Polygon", "P"): ClicksTool("Click each corner. Double-click or Enter closes it.", done=self._add_polygon),
             ("Brush", "R"): BrushTool(canvas, "Paint the defect. [ and ] change the size.", width, self._add_mask),
             ("Eraser", "E"): BrushTool(
-                canvas, "Rub out part of a mask.", width, lambda mask: self._edit(lambda s: s.erased(mask))
+                canvas, "Rub out part of an outline.", width, lambda mask: self._edit(lambda s: s.erased(mask))
             ),
         }
 
@@ -84,7 +82,6 @@ class Editor(QWidget):
             "Delete": self._delete,
             "Backspace": self._delete,
             "Escape": self._let_go,
-            "H": self.hide_button.click,
             "[": lambda: self.brush.setValue(int(self.brush.value() / 1.3)),
             "]": lambda: self.brush.setValue(int(self.brush.value() * 1.3) + 1),
         }
@@ -94,7 +91,7 @@ class Editor(QWidget):
             shortcut(self, key, action)
 
     def offer_classes(self, classes: Classes, of_all: str | None = None) -> None:
-        """With `of_all`, the marks are one defect of that class, and another class is given to them all."""
+        """Lists the classes. With `of_all`, the marks are one defect of that class, and change class together."""
         offer(self.classes, [(f"{number}  {name}", name) for number, name in enumerate(classes.names, 1)])
         self._areas = [name for name in classes.names if classes.kind_of(name) != "crack"]
         self._is_one_defect = of_all is not None
@@ -240,7 +237,7 @@ class Editor(QWidget):
 
 
 def _caption(item: SketchShape) -> str:
-    return item.annotation.name + (f" (auto-{item.correction})" if item.correction else "")
+    return item.annotation.name + (f" ({item.correction} automatically)" if item.correction else "")
 
 
 def _colour(item: SketchShape) -> str:

@@ -109,7 +109,7 @@ class FindingCanvas(Canvas):
 
 
 def _read_outlines(workspace: Workspace, frame_id: str) -> dict[str, Annotation]:
-    """Also unpacks their masks, or the first paint would."""
+    """Reads a frame's outlines and unpacks their masks, which the first paint would otherwise wait for."""
     outlines = outlines_of_frame(workspace, frame_id)
     for mask in (shape.mask for shape in outlines.values() if shape.mask):
         spans_of(mask)

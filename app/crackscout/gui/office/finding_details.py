@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from crackscout import Review
 from crackscout.gui.state.finding_list import FindingList
-from crackscout.gui.widgets import choice, column, message, offer, row, say
-from crackscout.phrases import count, parse_positive
+from crackscout.gui.widgets import choice, column, message, offer, row, set_text
+from crackscout.parsing import parse_positive
+from crackscout.phrases import count
 from crackscout_edge.reports.units import MM_PER_INCH
 
 
@@ -45,7 +46,9 @@ class FindingDetails(QWidget):
             if len(chosen) == 2
             else f"{count(len(chosen), 'finding')} chosen."
         )
-        say(self.measures, *((f"{hint} Esc cancels.", "danger") if hint else (one.measures if one else several, "")))
+        set_text(
+            self.measures, *((f"{hint} Esc cancels.", "danger") if hint else (one.measures if one else several, ""))
+        )
         unit, self._mm_per_unit = ("in", MM_PER_INCH) if one and one.units == "us" else ("mm", 1.0)
         self.gauged.setPlaceholderText(f"Gauged, {unit}")
         gauged = f"{one.gauged_width_mm / self._mm_per_unit:.4g}" if one and one.gauged_width_mm else ""

@@ -1,4 +1,4 @@
-"""The worker's side of the review desk: it keeps the list of findings up to date, and records each edit."""
+"""Keeps the review desk's list of findings up to date, and has the worker record each edit."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,12 +6,11 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from crackscout import findings_version
-from crackscout.gui import jobs
-from crackscout.gui.child import Context
 from crackscout.gui.session import Session
 from crackscout.gui.state import findings
 from crackscout.gui.state.finding_list import FindingList
 from crackscout.gui.state.findings import Edit, FindingTable
+from crackscout.gui.worker_process import Context
 from crackscout.phrases import count
 
 
@@ -31,9 +30,9 @@ class FindingFeed(QObject):
     def refresh(self) -> None:
         if (number := self.inspection_id) is not None:
             version = partial(findings_version, self._session.workspace)
-            self._session.reads.run(lambda: (number, version()), self._survey_if_changed, "holdings")
+            self._session.reads.run(lambda: (number, version()), self._survey_if_changed, "findings version")
 
-    def distrust(self) -> None:
+    def invalidate(self) -> None:
         """Has the next refresh ask the worker in any case, as the last survey may have been stopped."""
         self._surveyed = None
 
@@ -45,30 +44,37 @@ class FindingFeed(QObject):
         self._request("Undoing", findings.undone, must_run=True)
 
     def after_edits(self, action: Callable[[], None]) -> None:
-        """Acts once all that was said so far is recorded."""
-        self._session.surveying.run("Recording", jobs.call("last_edit"), lambda _: action())
+        """Acts once the list holds the chosen inspection with every edit so far, even if its survey was stopped."""
+        self._request("Measuring", findings.tabulate, must_run=False, then=action)
 
-    def _survey_if_changed(self, holdings: object) -> None:
-        """A survey writes to the workspace too, and must not set off another."""
-        if holdings != self._surveyed and not self._session.surveying.is_busy:
-            self._surveyed = holdings
+    def _survey_if_changed(self, version: object) -> None:
+        """Asks for the findings if they may have changed. A survey writes too, and must not set off another."""
+        if version != self._surveyed and not self._session.surveying.is_busy:
+            self._surveyed = version
             self._request("Measuring", findings.tabulate, must_run=False)
 
     def _recover(self) -> None:
-        """A verdict that could not be stored must not stay on show."""
+        """Reads the list again after a failure, so that a verdict that was not stored does not stay on show."""
         if self._has_unanswered_edit:
             self._has_unanswered_edit = False
             self._request("Measuring", findings.tabulate, must_run=False)
 
-    def _request(self, title: str, job: Callable[[int, Context], FindingTable], *, must_run: bool) -> int:
+    def _request(
+        self,
+        title: str,
+        job: Callable[[int, Context], FindingTable],
+        *,
+        must_run: bool,
+        then: Callable[[], None] = lambda: None,
+    ) -> int:
         assert self.inspection_id is not None
         self._requests += 1
         self._has_unanswered_edit |= must_run
-        take = partial(self._take, self._requests)
+        take = partial(self._take, self._requests, then)
         self._session.surveying.run(title, partial(job, self.inspection_id), take, must_run=must_run)
         return self._requests
 
-    def _take(self, request: int, table: FindingTable) -> None:
+    def _take(self, request: int, then: Callable[[], None], table: FindingTable) -> None:
         is_first, self.shown_id = table.inspection_id != self.shown_id, table.inspection_id
         self._has_unanswered_edit &= request < self._requests
         if moved := self.findings.take(table, request):
@@ -77,3 +83,4 @@ class FindingFeed(QObject):
         elif table.undid:
             self._session.notice.emit(f"Undid the last edit, of {count(len(table.touched), 'finding')}.")
         self.arrived.emit(table, is_first)
+        then()

@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QTableView
 from crackscout.gui.office.list_binding import ListBinding
 from crackscout.gui.state.finding_list import FindingList
 from crackscout.gui.state.findings import Cells, TableRow
+from crackscout.gui.table import style_table
 from crackscout.gui.theme import STATE_COLOURS
-from crackscout.gui.widgets import style_table
 
 _HEADINGS = {
     "Id": "The finding's id, as in reports and commands",
     "Class": "The kind of defect",
     "Real?": "The probability that it is a real defect of its class",
-    "State": "Doubtful and outvoted findings stay out of the report unless you confirm them",
+    "State": "Doubtful: probably no defect. Outvoted: other photos lack it. Confirm either to report it",
     "Width": "The greatest width. G marks a gauged one",
     "Size": "A crack's length, or another defect's area",
     "Severity": "Yours, or else the one that the width suggests",

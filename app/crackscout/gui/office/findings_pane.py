@@ -29,7 +29,7 @@ _MOST_ALIKE = 11  # with the one that they resemble, as many as the gallery show
 
 
 class FindingsPane(QWidget):
-    drawing_wanted = Signal(object)  # the id of the finding to mend, or None to add one
+    drawing_wanted = Signal(object)  # the id of the finding to redraw, or None to add one
     closer_look_wanted = Signal(str)  # at this frame
     gallery_wanted = Signal()
 
@@ -57,7 +57,7 @@ class FindingsPane(QWidget):
             "S": button("Show similar (S)", self._find_similar),
             "Ctrl+Z": button("Undo", feed.undo),
             "D": button("Add (D)", partial(self.drawing_wanted.emit, None)),
-            "M": button("Mend (M)", lambda: self.drawing_wanted.emit(self._one().id)),
+            "M": button("Redraw (M)", lambda: self.drawing_wanted.emit(self._one().id)),
             "J": button("Merge (J)", self._merge),
         }
         self._buttons["J"].setToolTip("Hold Ctrl and choose two findings that are one defect")
@@ -114,13 +114,13 @@ class FindingsPane(QWidget):
         self._show()
 
     def open_finding(self, finding_id: str) -> None:
-        self.findings.disperse()
+        self.findings.leave_similar()
         self.findings.choose([finding_id])
         self.photo.is_close_up = True
         self._show_and_follow()
 
     def showEvent(self, _: QShowEvent) -> None:
-        self._feed.distrust()
+        self._feed.invalidate()
         self.photo.show_picture()
         self.setFocus()
 
@@ -131,7 +131,7 @@ class FindingsPane(QWidget):
             self.photo.is_close_up = False
             findings.show_only(findings.kind, self.search.text())
         if touched := [key for key in table.touched if key in findings.rows]:
-            findings.disperse()
+            findings.leave_similar()
             findings.choose(touched)
         if not findings.chosen and not self.photo.canvas.frame_id:
             findings.choose(findings.listed[:1])
@@ -180,8 +180,8 @@ class FindingsPane(QWidget):
     def _let_go(self) -> None:
         self.photo.use(None)
         self.setFocus()
-        if self.findings.gathered:
-            self.findings.disperse()
+        if self.findings.similar:
+            self.findings.leave_similar()
             self._show_and_follow()
 
     def _hide_outlines(self, hidden: bool) -> None:
@@ -198,7 +198,9 @@ class FindingsPane(QWidget):
 
     def _judge(self, state: State) -> None:
         if judged := self.findings.current:
-            self.findings.presume(state, self._amend(self.findings.chosen, {"state": state}), self.photo.in_view)
+            self.findings.set_pending_verdict(
+                state, self._amend(self.findings.chosen, {"state": state}), self.photo.in_view
+            )
             self._show_and_follow()
             self._rejected = judged if state == "rejected" else None
 
@@ -206,13 +208,13 @@ class FindingsPane(QWidget):
         example = self._rejected or self.findings.current
         assert example
 
-        def gather(ids: list[str]) -> None:
+        def show(ids: list[str]) -> None:
             rows = self.findings.rows  # the listed come first: the rejection itself may have made the others doubtful
             unjudged = (key for key in ids if key in rows and not rows[key].has_verdict)
             if not (alike := list(dict.fromkeys([*self.findings.waiting_among(ids), *unjudged]))[:_MOST_ALIKE]):
                 self._session.notice.emit(f"Nothing that awaits a verdict looks like {example}.")
                 return
-            self.findings.gather(example, alike)
+            self.findings.show_similar(example, alike)
             self.gallery_wanted.emit()
             self._show_and_follow()
             self._session.notice.emit(
@@ -220,7 +222,7 @@ class FindingsPane(QWidget):
                 "and Esc goes back."
             )
 
-        self._session.surveying.run("Comparing", jobs.call("similar_findings", example, limit=200), gather)
+        self._session.surveying.run("Comparing", jobs.call("similar_findings", example, limit=200), show)
 
     def _merge(self) -> None:
         kept, absorbed = self.findings.chosen

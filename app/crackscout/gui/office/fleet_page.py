@@ -1,35 +1,38 @@
 """The station and its devices."""
 
 from collections.abc import Callable
-from datetime import datetime
 from functools import partial
 
 from PySide6.QtWidgets import QLineEdit
-from rich.filesize import decimal
 
 from crackscout import CrackscoutError, DeviceRow, enrol, fleet, mosquitto_passwords, revoke
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import Table, button, card, column, message, row, say
-from crackscout.phrases import count, describe_health, describe_items
+from crackscout.gui.table import Table
+from crackscout.gui.widgets import button, card, column, message, row, set_text
+from crackscout.phrases import (
+    DEVICE_HEADINGS,
+    describe_device,
+    describe_items,
+    describe_mosquitto_reload,
+)
 
 
 class FleetPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.state, self.switch = message(2), button("", self._switch, "primary")
-        self.address = QLineEdit(
-            placeholderText="Port 8883 of this computer; or HOST:PORT, or mqtts://HOST:PORT for a Mosquitto"
-        )
-        self.devices = Table("Device", "Last contact", "Backlog", "Free disk", "Models", "Health")
+        self.address = QLineEdit(placeholderText="Leave empty for port 8883 of this computer")
+        self.devices = Table(*DEVICE_HEADINGS)
+        self.address.setToolTip("HOST:PORT to listen on, or mqtts://HOST:PORT to use your own Mosquitto")
         self._none = message(role="muted")
         self.switch.setMinimumWidth(160)  # as wide for both its texts
         drive = button("Receive from a USB drive…", self._receive_from_drive)
         station = card("Station", self.state, row(self.switch, self.address, drive, grow=self.address))
         actions = row(
             button("Enrol a device…", self._enrol),
-            button("Revoke the chosen one", self._revoke),
+            button("Revoke…", self._revoke),
             self._none,
             grow=self._none,
         )
@@ -42,7 +45,7 @@ class FleetPage(Page):
         self.session.reads.run(partial(fleet, self.workspace), self._take, "devices")
 
     def _take(self, devices: list[DeviceRow]) -> None:
-        self.devices.fill({device["name"]: _row(device) for device in devices})
+        self.devices.fill({device["name"]: describe_device(device) for device in devices})
         self._none.setText("" if devices else "Enrol each laptop or drone, and give it the file to open.")
 
     def _show_state(self) -> None:
@@ -50,11 +53,11 @@ class FleetPage(Page):
         self.switch.setText("Stop the station" if worker.is_busy else "Start the station")
         self.address.setEnabled(not worker.is_busy)
         if worker.is_busy:
-            say(
+            set_text(
                 self.state, worker.last_warning or f"{worker.progress[0]}.", "danger" if worker.last_warning else "good"
             )
         else:
-            say(self.state, "While it runs, devices send their frames here and fetch new models.", "muted")
+            set_text(self.state, "While it runs, devices send their frames here and fetch new models.", "muted")
 
     def _switch(self) -> None:
         if self.session.serving.is_busy:
@@ -65,7 +68,7 @@ class FleetPage(Page):
         self.session.serving.run("The station is starting", partial(jobs.serve_station, listen, broker))
 
     def _enrol(self) -> None:
-        name = dialogs.words(self, "Enrol a device", "Its name, such as laptop-1")
+        name = dialogs.ask_text(self, "Enrol a device", "Its name, such as laptop-1")
         if name and (file := dialogs.file_to_save(self, "Save its enrolment file", f"{name}.enrolment")):
             self._change(
                 partial(enrol, self.workspace, name, file),
@@ -83,7 +86,7 @@ class FleetPage(Page):
         def work() -> str:
             change()
             passwords = mosquitto_passwords(self.workspace)
-            return f"{notice} Mosquitto needs the new {passwords}, and then a reload." if passwords else notice
+            return f"{notice} {describe_mosquitto_reload(passwords)}" if passwords else notice
 
         self.session.writes.run(work, self.session.report)
 
@@ -93,17 +96,3 @@ class FleetPage(Page):
             self.session.chores.run(
                 "Reading the drive", job, lambda items: self.session.report(f"Received {describe_items(items)}.")
             )
-
-
-def _row(device: DeviceRow) -> tuple[object, ...]:
-    name = device["name"] + (" (revoked)" if device["revoked"] else "")
-    if device["last_contact"] is None:
-        return name, "never", "", "", "", ""
-    return (
-        name,
-        f"{datetime.fromisoformat(device['last_contact']).astimezone():%Y-%m-%d %H:%M}",
-        f"{count(device['waiting_items'] or 0, 'item')}, {decimal(device['waiting_bytes'] or 0)}",
-        decimal(device["free_bytes"] or 0),
-        ", ".join(f"{family} {bundle_id:.12}" for family, bundle_id in (device["models"] or {}).items()),
-        describe_health(device["health"]),
-    )

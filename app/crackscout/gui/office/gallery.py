@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, QStringListModel, Qt
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
-from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from crackscout import Annotation, View, outline_of
 from crackscout.gui import layers, theme
 from crackscout.gui.office.list_binding import ListBinding
-from crackscout.gui.pictures import Picture, as_qimage
+from crackscout.gui.pictures import Picture, as_qimage, draw_fitted
 from crackscout.gui.session import Session
 from crackscout.gui.state.crops import crop_of
 from crackscout.gui.state.finding_list import FindingList
 from crackscout.gui.theme import STATE_COLOURS
+from crackscout.gui.tiles import TileView
 
 _CROP_PX, _CELL = 132, QSize(150, 157)
 _KEPT_CROPS, _CROPS_AT_ONCE = 600, 40
@@ -29,27 +29,15 @@ class _Crop(NamedTuple):
     outline: QImage
 
 
-class Gallery(QListView):
+class Gallery(TileView):
     def __init__(self, session: Session, findings: FindingList, on_choice: Callable[[], object]) -> None:
-        super().__init__()
+        super().__init__("Crops of findings", _CELL, self._paint_tile)
         self._session, self.findings = session, findings
         self.outlines_hidden = False
         self._crops: OrderedDict[View, _Crop | None] = OrderedDict()  # None while it is cut, or if that failed
         self._lacking: list[int] = []  # the rows that were painted without their crop
         self._is_cutting = False
-        model = QStringListModel(self)  # Qt's own, since a layout asks a model about every row
-        self.setModel(model)
-        self.binding = ListBinding(self, findings, lambda ids: model.setStringList([""] * len(ids)), on_choice)
-        self.setItemDelegate(_Cell(self))
-        self.setFlow(QListView.Flow.LeftToRight)
-        self.setWrapping(True)
-        self.setResizeMode(QListView.ResizeMode.Adjust)
-        self.setUniformItemSizes(True)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        self.setAccessibleName("Crops of findings")
-
-    def keyboardSearch(self, _: str) -> None:
-        """Does nothing, since letters are shortcuts here."""
+        self.binding = ListBinding(self, findings, lambda ids: self.set_count(len(ids)), on_choice)
 
     def crop(self, row: int, view: View) -> _Crop | None:
         if view not in self._crops:
@@ -86,6 +74,26 @@ class Gallery(QListView):
             self._crops.popitem(last=False)
         self.viewport().update()
 
+    def _paint_tile(self, painter: QPainter, tile: QRect, place: int, is_chosen: bool) -> None:
+        colours, align = theme.current(), Qt.AlignmentFlag
+        if not (row := self.findings.rows.get(self.binding.ids[place])):
+            return
+        cell = tile.adjusted(1, 1, -1, -1)
+        square = QRect(cell.left() + 8, cell.top() + 5, _CROP_PX, _CROP_PX)
+        painter.fillRect(cell, QColor(colours.accent if is_chosen else colours.window))
+        painter.fillRect(square, QColor(colours.panel))
+        if crop := self.crop(place, row.view):
+            for image in crop[:1] if self.outlines_hidden else crop:
+                draw_fitted(painter, image, square)
+        painter.setPen(QColor(colours.on_accent if is_chosen else colours.text))
+        below = QRect(square.left(), square.bottom() + 1, square.width(), cell.bottom() - square.bottom())
+        painter.drawText(below, align.AlignVCenter | align.AlignRight, row.cells.probability)
+        words = f"{row.cells.name}, {row.cells.size}"
+        words = painter.fontMetrics().elidedText(words, Qt.TextElideMode.ElideRight, below.width() - 30)
+        painter.drawText(below, align.AlignVCenter | align.AlignLeft, words)
+        if row.cells.state != "unreviewed":
+            layers.paint_plate(painter, square.topLeft().toPointF(), row.cells.state, STATE_COLOURS[row.cells.state])
+
 
 def _cut_out(picture: Picture, shape: Annotation, side: int) -> _Crop:
     corners = np.reshape(crop_of(shape, picture.width, picture.height), (2, 2))
@@ -95,41 +103,3 @@ def _cut_out(picture: Picture, shape: Annotation, side: int) -> _Crop:
     pixels = cv2.resize(level[top : bottom + 1, left : right + 1], size.tolist(), interpolation=cv2.INTER_AREA)
     outline = layers.outlines([layers.Shape(shape, theme.DETECTION)], corners[0], scale, size, layers.CLEAR)
     return _Crop(as_qimage(pixels).copy(), outline)
-
-
-class _Cell(QStyledItemDelegate):
-    def __init__(self, gallery: Gallery) -> None:
-        super().__init__(gallery)
-        self._gallery = gallery
-
-    def sizeHint(self, *_: object) -> QSize:
-        return _CELL
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
-        gallery, colours, align = self._gallery, theme.current(), Qt.AlignmentFlag
-        if not (row := gallery.findings.rows.get(gallery.binding.ids[index.row()])):
-            return
-        cell, is_chosen = option.rect.adjusted(1, 1, -1, -1), option.state & QStyle.StateFlag.State_Selected
-        square = QRect(cell.left() + 8, cell.top() + 5, _CROP_PX, _CROP_PX)
-        painter.save()
-        painter.fillRect(cell, QColor(colours.accent if is_chosen else colours.window))
-        painter.fillRect(square, QColor(colours.panel))
-        if crop := gallery.crop(index.row(), row.view):
-            shown = QRect(square.topLeft(), crop.photo.size().scaled(square.size(), Qt.AspectRatioMode.KeepAspectRatio))
-            shown.moveCenter(square.center())
-            for image in crop[:1] if gallery.outlines_hidden else crop:
-                painter.drawImage(shown, image)
-        font = painter.font()
-        font.setPixelSize(12)
-        painter.setFont(font)
-        painter.setPen(QColor(colours.on_accent if is_chosen else colours.text))
-        below = QRect(square.left(), square.bottom() + 1, square.width(), cell.bottom() - square.bottom())
-        painter.drawText(below, align.AlignVCenter | align.AlignRight, row.cells.probability)
-        words = f"{row.cells.name}, {row.cells.size}"
-        words = painter.fontMetrics().elidedText(words, Qt.TextElideMode.ElideRight, below.width() - 30)
-        painter.drawText(below, align.AlignVCenter | align.AlignLeft, words)
-        if row.cells.state != "unreviewed":
-            layers.paint_plate(painter, square.topLeft().toPointF(), row.cells.state, STATE_COLOURS[row.cells.state])
-        painter.restore()

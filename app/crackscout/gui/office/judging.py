@@ -1,15 +1,14 @@
-"""Judging a new model, one place and one key at a time, and looking at why one was refused."""
+"""The pane in which a person judges a new model, one place at a time, or sees why one was refused."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import cv2
-from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from crackscout import Answer, Dispute, RoundReport, Workspace, dispute_picture, judge_disputes
-from crackscout.gui.pictures import as_qimage
+from crackscout.gui.pictures import as_qimage, draw_fitted
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import STRETCH, button, column, row, shortcut, text
 from crackscout.phrases import describe_outcome
@@ -109,9 +108,6 @@ class _CloseUp(QWidget):
     def paintEvent(self, _: QPaintEvent) -> None:
         if self.pixels is None:
             return
-        image = as_qimage(self.pixels)
-        target = QRect(self.rect().topLeft(), image.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio))
-        target.moveCenter(self.rect().center())
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(target, image)
+            draw_fitted(painter, as_qimage(self.pixels), self.rect())

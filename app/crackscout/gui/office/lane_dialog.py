@@ -10,8 +10,9 @@ from crackscout.gui import theme
 from crackscout.gui.canvas import Canvas
 from crackscout.gui.session import Session
 from crackscout.gui.tools import DragTool
-from crackscout.gui.widgets import STRETCH, button, column, framed, message, row, say, text
-from crackscout.phrases import as_statement, parse_positive
+from crackscout.gui.widgets import STRETCH, button, column, framed, message, row, set_text, text
+from crackscout.parsing import parse_positive
+from crackscout.phrases import as_statement
 
 _HINTS = (
     "Find a straight, level stretch. Drag along one edge of the lane.",
@@ -19,11 +20,11 @@ _HINTS = (
     "Give the lane's width, and save.",
 )
 _FIELDS = {
-    "lane_width_m": ("Lane width, m", "3.6"),
+    "lane_width_m": ("Lane width, m", "As measured"),
     "field_of_view_deg": ("Field of view, °", "From the drive"),
     "camera_height_m": ("Height, m", ""),
     "camera_pitch_deg": ("Pitch, °", "-15 looks down"),
-    "rig": ("Keep as rig", "Its name"),
+    "rig": ("Save as a rig", "A name, for the next drive"),
 }
 _PICTURES = 12  # that Another picture steps through
 
@@ -62,11 +63,11 @@ class LaneDialog(QDialog):
         self._place, self._edges = (self._place + 1 + len(self._frames) // _PICTURES) % len(self._frames), []
         read = partial(self._session.pictures.read, self._frames[self._place].frame.id)
         self._session.reads.run(read, self.canvas.show_picture, "lane")
-        say(self.hint, _HINTS[0], "")
+        set_text(self.hint, _HINTS[0], "")
 
     def _take_edge(self, edge: Box) -> None:
         self._edges = [*self._edges, edge] if len(self._edges) < 2 else [edge]
-        say(self.hint, _HINTS[len(self._edges)], "")
+        set_text(self.hint, _HINTS[len(self._edges)], "")
 
     def _paint_edges(self, painter: QPainter, canvas: Canvas) -> None:
         painter.setPen(QPen(QColor(theme.CHOSEN), 3))
@@ -83,7 +84,7 @@ class LaneDialog(QDialog):
         workspace, rig, view = self._session.workspace, typed.pop("rig"), typed["field_of_view_deg"]
         try:
             if len(edges) == 2:
-                width_m = parse_positive(typed["lane_width_m"] or "3.6", "a lane's width")
+                width_m = parse_positive(typed["lane_width_m"], "a lane's width")
                 degrees = parse_positive(view, "a field of view") if view else None
                 tags = mark_lane(workspace, shown.frame.id, edges, width_m=width_m, field_of_view_deg=degrees)
             elif typed["camera_height_m"] and typed["camera_pitch_deg"]:
@@ -99,7 +100,7 @@ class LaneDialog(QDialog):
     def _finish(self, problem: str | None) -> None:
         self._save_button.setEnabled(True)
         if problem:
-            say(self.hint, as_statement(problem), "danger")
+            set_text(self.hint, as_statement(problem), "danger")
         else:
             self._session.report("Saved. The findings are being measured on the ground.")
             self.accept()

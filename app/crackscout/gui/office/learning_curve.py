@@ -35,9 +35,7 @@ class LearningCurve(QWidget):
                 across, up = label_count / max(labels.max(), 1), (score - low) / (high - low)
                 return QPointF(plot.left() + plot.width() * across, plot.bottom() - plot.height() * up)
 
-            painter.drawText(
-                self.rect(), align.AlignBottom | align.AlignHCenter, "gain in score, by labels and verdicts"
-            )
+            painter.drawText(self.rect(), align.AlignBottom | align.AlignHCenter, "labels and verdicts learnt from")
             for count in np.unique(np.linspace(0, labels.max(), 5).round()):
                 painter.drawText(
                     QRectF(at(count, low).x() - 30, plot.bottom() + 2, 60, 20), align.AlignCenter, f"{count:.0f}"

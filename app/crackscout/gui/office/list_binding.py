@@ -19,7 +19,7 @@ class ListBinding:
         fill: Callable[[list[str]], None],
         on_choice: Callable[[], object],
     ) -> None:
-        """`fill` gives the view's model its rows, and `on_choice` hears of each choice that the user makes there."""
+        """Binds a view to the list. `fill` gives its model the rows, and `on_choice` hears of the user's choices."""
         self._view, self._findings, self._fill, self._on_choice = view, findings, fill, on_choice
         self.ids: list[str] = []
         self._current: str | None = None
@@ -48,7 +48,7 @@ class ListBinding:
         view.viewport().update()
 
     def _refill(self, rows: dict[str, int]) -> None:
-        """The current row, or else the first one in sight, stays where it is on the screen."""
+        """Replaces the rows, and keeps the current one, or else the first in sight, where it is on the screen."""
         view = self._view
         first = max(0, view.indexAt(QPoint(10, 10)).row())
         in_sight = view.viewport().rect().intersects(view.visualRect(view.currentIndex()))
@@ -73,7 +73,7 @@ class ListBinding:
         return self._view.model().index(row, 0)
 
     def _chosen(self) -> list[str]:
-        """By ranges, since Qt would ask the model about every cell."""
+        """Returns the selected ids. It reads ranges, since Qt would ask the model about every cell."""
         spans = self._view.selectionModel().selection()
         return [key for span in spans for key in self.ids[span.top() : span.bottom() + 1]]  # type: ignore[attr-defined]
 

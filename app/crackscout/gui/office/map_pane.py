@@ -9,23 +9,23 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from crackscout import CrackMap, Surface, findings_version, square_surface
 from crackscout.gui import dialogs, jobs, theme
-from crackscout.gui.canvas import Canvas, Point, Tool
+from crackscout.gui.canvas import Canvas, Point, Tool, hide_button
 from crackscout.gui.map_canvas import MapCanvas
 from crackscout.gui.session import Session
 from crackscout.gui.widgets import (
     STRETCH,
-    button,
     choice,
     column,
     menu_button,
     message,
     offer,
     row,
-    say,
+    set_text,
     shortcut,
     text,
 )
-from crackscout.phrases import count, parse_positive
+from crackscout.parsing import parse_positive
+from crackscout.phrases import count
 from crackscout_edge.reports import drawing
 from crackscout_edge.reports.units import MM_PER_INCH, length_words
 
@@ -39,16 +39,14 @@ class MapPane(QWidget):
         super().__init__()
         self._session = session
         self._map: CrackMap | None = None
-        self._holdings: tuple[int, object] | None = None
+        self._version: tuple[int, object] | None = None
         self.canvas, self.remarks = MapCanvas(session), message()
         self.surfaces = choice([], self._show, "Surface")
         self.surfaces.setSizeAdjustPolicy(self.surfaces.SizeAdjustPolicy.AdjustToContents)
-        self.hide_button = button(
-            "Hide (H)", lambda: self.canvas.hide_layers(self.hide_button.isChecked()), checkable=True
-        )
+        self.hide_button = hide_button(self, self.canvas)
         squaring: dict[str, Callable[[], object]] = {
             "By four corners and a length…": self.ask_for_corners,
-            "Take that back": partial(self._square, None),
+            "Remove that rectangle": partial(self._square, None),
         }
         top = row(self.surfaces, self.remarks, self.hide_button, menu_button("Square up", squaring), grow=self.remarks)
         key = [
@@ -59,23 +57,22 @@ class MapPane(QWidget):
         hint = text("A number on white is not reviewed. Click a finding to open it.", "muted", wrap=False)
         self.setLayout(column(top, self.canvas, row(*key, STRETCH, hint), grow=self.canvas))
         self.canvas.finding_clicked.connect(self.finding_wanted)
-        shortcut(self, "H", self.hide_button.click)
         shortcut(self, "Escape", self._show)
 
     def refresh(self, inspection_id: int) -> None:
         version = partial(findings_version, self._session.workspace)
-        self._session.reads.run(lambda: (inspection_id, version()), self._read_if_changed, "map holdings")
+        self._session.reads.run(lambda: (inspection_id, version()), self._read_if_changed, "map version")
 
-    def distrust(self) -> None:
+    def invalidate(self) -> None:
         """Has the next refresh read the map in any case, as the last reading may have been stopped."""
-        self._holdings = None
+        self._version = None
 
-    def _read_if_changed(self, holdings: tuple[int, object]) -> None:
-        if holdings != self._holdings and not self._session.surveying.is_busy:
-            if not self._holdings or self._holdings[0] != holdings[0]:
+    def _read_if_changed(self, version: tuple[int, object]) -> None:
+        if version != self._version and not self._session.surveying.is_busy:
+            if not self._version or self._version[0] != version[0]:
                 self._take(None)
-            self._holdings = holdings
-            self._session.surveying.run("Mapping", jobs.call("crack_map", holdings[0], with_progress=True), self._take)
+            self._version = version
+            self._session.surveying.run("Mapping", jobs.call("crack_map", version[0], with_progress=True), self._take)
 
     def _take(self, crack_map: CrackMap | None) -> None:
         self._map = crack_map
@@ -94,13 +91,13 @@ class MapPane(QWidget):
         self.canvas.tool = Tool()
         if not (self._map and (surface := self.surface)):
             self.canvas.show_surface(None, (), (), "metric")
-            say(self.remarks, "Joining the photos…", "muted")
+            set_text(self.remarks, "Joining the photos…", "muted")
             return
         units = self._map.units[surface.number]
         self.canvas.show_surface(surface, self._map.on(surface), (), units)
         size = " by ".join(length_words(side, surface.unit, units) for side in surface.size)
         scale = f"Scale: {surface.scale_source}." if surface.scale_source else "It has no scale: square it up."
-        say(self.remarks, f"{count(len(surface.placements), 'photo')}, {size}. {scale}", "muted")
+        set_text(self.remarks, f"{count(len(surface.placements), 'photo')}, {size}. {scale}", "muted")
 
     def ask_for_corners(self) -> None:
         self.canvas.tool = _CornerTool(self)
@@ -112,7 +109,7 @@ class MapPane(QWidget):
         unit, mm = ("inches", MM_PER_INCH) if self._map.units[surface.number] == "us" else ("millimetres", 1)
         self._show()
         question = f"How long is its top side, in {unit}? If you know its height too, write it as 2400 x 1200."
-        if words := dialogs.words(self, "Square up", question):
+        if words := dialogs.ask_text(self, "Square up", question):
             sides = [
                 parse_positive(part, "a length") * mm for part in words.casefold().replace("\u00d7", "x").split("x", 1)
             ]
@@ -132,7 +129,7 @@ class _CornerTool(Tool):
 
     def _ask(self) -> None:
         words = f"Click the {_CORNERS[len(self._points)]} corner of a true rectangle, such as a panel. Esc cancels."
-        say(self._pane.remarks, words, "danger")
+        set_text(self._pane.remarks, words, "danger")
 
     def press(self, point: Point) -> bool:
         return True

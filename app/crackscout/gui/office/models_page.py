@@ -1,4 +1,4 @@
-"""Training, the gate's verdicts, releases and classes."""
+"""The Models screen: training, its outcomes, releases and classes."""
 
 from functools import partial
 from itertools import accumulate
@@ -31,32 +31,24 @@ from crackscout.gui.office.judging import Judging
 from crackscout.gui.office.learning_curve import LearningCurve
 from crackscout.gui.page import FamilyPage
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import (
-    STRETCH,
-    Table,
-    bar,
-    button,
-    card,
-    column,
-    framed,
-    menu_button,
-    message,
-    row,
-    say,
-    text,
-)
+from crackscout.gui.table import Table
+from crackscout.gui.widgets import STRETCH, bar, button, card, column, framed, menu_button, message, row, set_text, text
 from crackscout.phrases import (
     as_sentence,
     as_statement,
+    describe_advice,
+    describe_gain,
     describe_held_out,
     describe_minutes,
     describe_outcome,
+    describe_release,
     describe_round,
-    teaching_words,
+    describe_teaching,
+    describe_use,
 )
 
 
-class Found(NamedTuple):
+class _ModelsState(NamedTuple):
     rounds: list[RoundRow]
     models: list[ModelRow]
     status: RoundStatus
@@ -79,7 +71,7 @@ class ModelsPage(FamilyPage):
         (policy := self._progress.sizePolicy()).setRetainSizeWhenHidden(True)
         self._progress.setSizePolicy(policy)
         self._teach_button, self._teachable = menu_button("Teach from outlines", {}), list[str]()
-        self.curve, self.rounds = LearningCurve(), Table("Round", "Labels", "Cost", "Gain", "Outcome")
+        self.curve, self.rounds = LearningCurve(), Table("Round", "Labels", "Effort", "Gain", "Outcome")
         self.releases = Table("Release", "Labels", "Score", "")
         training = card(
             "Training",
@@ -89,13 +81,14 @@ class ModelsPage(FamilyPage):
             STRETCH,
             row(self.families, self.train_button, self.cancel_button, self.judge_button, STRETCH),
         )
-        releases = card("Releases", self.releases, row(button("Use the chosen one", self._roll_back), STRETCH))
+        releases = card("Releases", self.releases, row(button("Use this release", self._roll_back), STRETCH))
         classes = card(
-            "Classes", row(self._classes, button("Add…", self._add_class), self._teach_button, grow=self._classes)
+            "Kinds of defect",
+            row(self._classes, button("Add…", self._add_class), self._teach_button, grow=self._classes),
         )
         left, right = (
             column(training, releases, grow=releases),
-            column(card("Learning curve", self.curve, grow=self.curve), card("Rounds", self.rounds), classes),
+            column(card("Improvement", self.curve, grow=self.curve), card("Rounds", self.rounds), classes),
         )
         right.setStretch(0, 1)
         right.setStretch(1, 1)
@@ -111,7 +104,7 @@ class ModelsPage(FamilyPage):
     def refresh(self) -> None:
         self.session.reads.run(partial(_read, self.workspace, self.family), self._take, "models")
 
-    def _take(self, found: Found) -> None:
+    def _take(self, found: _ModelsState) -> None:
         rounds, models, status, self._disputes, self._examples, detected = found
         self._offer_teaching([name for name in status.classes if name not in detected])
         self._classes.setText(", ".join(status.classes))
@@ -120,10 +113,10 @@ class ModelsPage(FamilyPage):
         self.releases.fill(
             {
                 item["id"]: (
-                    item["release"] or "seed",
+                    item["release"] or describe_release(0),
                     item["labels"] or "-",
                     _score(item["scores"]),
-                    "in use" if item["current"] else "came with the upgrade" if item["new_seed"] else "",
+                    describe_use(item),
                 )
                 for item in reversed(models)
             }
@@ -143,11 +136,11 @@ class ModelsPage(FamilyPage):
                 if last["report"] and last["report"]["published"]
                 else "danger"
             )
-            say(self.verdict, words[0].upper() + words[1:], role)
+            set_text(self.verdict, words[0].upper() + words[1:], role)
         else:
-            say(
+            set_text(
                 self.verdict,
-                "Review findings or label a batch, then train. A new model is used only if it proves better.",
+                "Review findings, then train. A new model is used only if it proves better.",
                 "muted",
             )
         _, done, total = (last and last["progress"]) or ("", 0, 0)
@@ -156,11 +149,11 @@ class ModelsPage(FamilyPage):
         next_step = last["report"].get("next_step") if last and last["report"] and not self._disputes else None
         advice = (
             next_step,
-            status.advice and f"Consider stopping: {status.advice}.",
+            describe_advice(status.advice),
             not (self._is_training or self._disputes) and f"A round needs {describe_minutes(status.minutes_needed)}.",
             describe_held_out(status.held_out),
         )
-        say(self._advice, " ".join(words for words in advice if words), "muted")
+        set_text(self._advice, " ".join(words for words in advice if words), "muted")
         self._show_buttons()
 
     def _show_buttons(self) -> None:
@@ -214,16 +207,16 @@ class ModelsPage(FamilyPage):
 
     def _teach(self, name: str) -> None:
         job = jobs.call("teach_area", name, self.family, with_progress=True)
-        self.session.chores.run(f"Teaching {name}", job, lambda taught: self.session.report(teaching_words(taught)))
+        self.session.chores.run(f"Teaching {name}", job, lambda taught: self.session.report(describe_teaching(taught)))
 
     def _add_class(self) -> None:
-        if name := dialogs.words(self, "New class", "Its name, such as spalling"):
+        if name := dialogs.ask_text(self, "New kind of defect", "Its name, such as honeycombing"):
             notice = f"Labels may now use {name}, and the next training teaches it."
             self.session.write(partial(add_class, self.workspace, name, self.family), notice)
 
 
-def _read(workspace: Workspace, family: str) -> Found:
-    return Found(
+def _read(workspace: Workspace, family: str) -> _ModelsState:
+    return _ModelsState(
         list_rounds(workspace, family),
         [item for item in list_models(workspace) if item["family"] == family],
         round_status(workspace, family),
@@ -245,6 +238,5 @@ def _score(scores: dict[str, float]) -> str:
 
 
 def _round_row(item: RoundRow) -> tuple[object, ...]:
-    gain = f"{item['report']['gain']:+.3f}" if item["report"] and item["report"]["after"] else "-"
     batch = (item["labelled"], f"{item['cost']:g}") if item["cost"] else ("-", "-")  # imported labels have no batch
-    return item["number"], *batch, gain, describe_round(item)
+    return item["number"], *batch, describe_gain(item), describe_round(item)

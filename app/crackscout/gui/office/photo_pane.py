@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from crackscout import Box, InspectionRow, Workspace, find_frames, regions_to_label, resolve_frame
-from crackscout.gui.canvas import Tool
+from crackscout.gui.canvas import Tool, hide_button
 from crackscout.gui.office.finding_canvas import FindingCanvas
 from crackscout.gui.session import Session
 from crackscout.gui.state.finding_list import FindingList
@@ -28,18 +28,17 @@ class PhotoPane(QWidget):
         self.canvas, self.other = FindingCanvas(session, findings), FindingCanvas(session, findings, has_keys=False)
         self.is_close_up = False  # whether going to a finding zooms to it, or leaves its whole photo in view
         self._frame_ids: list[str] = []
-        self._holdings: object = None
+        self._version: object = None
         self._requests: set[str] = set()
         self.photos = choice([], lambda: self._turn_to(self.photos.currentIndex()), "Photo")
         self.photos.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         back, on = (button(words, partial(self._step, by)) for words, by in (("< P", -1), ("N >", 1)))
-        rest = button("Rest (A)", self._choose_rest)
-        self.hide_button = button("Hide (H)", self._hide, checkable=True)
+        rest = button("All here (A)", self._choose_rest)
+        self.hide_button = hide_button(self, self.canvas, self.other)
         for keys, target, tip in (
             ("P", back, "The previous photo"),
             ("N", on, "The next photo"),
             ("A", rest, "Choose all the findings of this photo that await a verdict"),
-            ("H", self.hide_button, "Hide the outlines"),
         ):
             shortcut(self, keys, target.click)
             target.setToolTip(tip)
@@ -51,8 +50,8 @@ class PhotoPane(QWidget):
         layout.setStretchFactor(self.other, 1)
 
     def read_photos(self, inspection: InspectionRow) -> None:
-        if (holdings := (inspection["id"], inspection["frames"])) != self._holdings:
-            self._holdings = holdings
+        if (version := (inspection["id"], inspection["frames"])) != self._version:
+            self._version = version
             read = partial(_photos_of, self._session.workspace, inspection["id"])
             self._session.reads.run(read, self._offer, "photos")
 
@@ -165,10 +164,6 @@ class PhotoPane(QWidget):
         others = [key for key in before if key != finding_id]
         self._findings.choose(others if finding_id in before else [*others, finding_id], finding_id)
         self.chose.emit()
-
-    def _hide(self) -> None:
-        for canvas in self.canvas, self.other:
-            canvas.hide_layers(self.hide_button.isChecked())
 
     def _show_requested(self) -> None:
         frame_id, workspace = self.canvas.frame_id, self._session.workspace

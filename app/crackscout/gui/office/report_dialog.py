@@ -14,8 +14,9 @@ from shiboken6 import isValid
 from crackscout import InspectionRow, ReportDetails, set_report_details
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, row, say, text
-from crackscout.phrases import count, parse_date
+from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, row, set_text, text
+from crackscout.parsing import parse_date
+from crackscout.phrases import count, describe_export, describe_visit
 from crackscout_edge.ingest.sources import read_file
 
 _FORMATS = {
@@ -37,7 +38,7 @@ def _drafts() -> TemporaryDirectory[str]:
 
 
 class ReportDialog(QDialog):
-    """What is typed is kept however the dialog is closed, as it may be pages of an engineer's words."""
+    """Edits a report's details. They are kept however it is closed, as they may be pages of an engineer's words."""
 
     def __init__(
         self, session: Session, parent: QWidget, visit: InspectionRow, details: ReportDetails, unreviewed: int
@@ -83,7 +84,7 @@ class ReportDialog(QDialog):
         self.setLayout(column(form, self.remarks, actions, margin=16, grow=form))
         for target in self.findChildren(QPushButton):  # Enter in a field must press none of them
             target.setAutoDefault(False)
-        self.setWindowTitle(f"Report: {visit['site']}, {visit['date']}")
+        self.setWindowTitle(f"Report: {describe_visit(visit)}")
         self.resize(900, 620)
         self.finished.connect(self._save)
         self.finished.connect(self.deleteLater)
@@ -96,7 +97,7 @@ class ReportDialog(QDialog):
     def _show(self) -> None:
         self.preview_button.setEnabled(self._is_report)
         self.issue_button.setText("Issue…" if self._is_report else "Save…")
-        say(
+        set_text(
             self.remarks,
             *((self._fate_of_unreviewed, "danger") if self._unreviewed else ("Every finding is reviewed.", "good")),
         )
@@ -153,13 +154,12 @@ class ReportDialog(QDialog):
             "site": visit["site"],
             "date": parse_date(visit["date"]),
             "confirmed_only": self.confirmed_only.isChecked(),
+            "replace": True,  # the file dialog has asked
         }
         job = jobs.call("export_findings", self.format.currentData(), out, draft=draft, with_progress=True, **options)
 
         def tell(number: int | None) -> None:
-            session.report(
-                f"Issued report {number} as {out}." if number else "The draft is ready." if draft else f"Wrote {out}."
-            )
+            session.report("The draft is ready." if draft else describe_export(out, number))
             if draft:
                 QDesktopServices.openUrl(QUrl.fromLocalFile(out))
 

@@ -38,10 +38,11 @@ from crackscout.gui.widgets import (
     offer,
     one_of,
     row,
-    say,
+    set_text,
     shortcut,
 )
-from crackscout.phrases import is_earlier_visit, parse_positive
+from crackscout.parsing import is_earlier_visit, parse_positive
+from crackscout.phrases import describe_visit
 
 _VIEWS = "Table", "Gallery", "Map", "Changes", "Closer look"
 
@@ -95,7 +96,7 @@ class ReviewPage(Page):
         self.feed.inspection_id = number = self.inspection.currentData()
         self.findings.setEnabled(number is not None and number == self.feed.shown_id)
         if number is None:
-            say(self.summary, "Add frames first.", "muted")
+            set_text(self.summary, "Add frames first.", "muted")
             return
         visit = self._inspections[number]
         has_maps = visit["family"] != "road"
@@ -116,16 +117,15 @@ class ReviewPage(Page):
         self.view_buttons["Closer look"].click()
 
     def _catch_up(self) -> None:
-        """What changed while the worker was busy was not asked for."""
+        """Asks for what changed while the worker was busy."""
         if self.isVisible() and not self.closer_look.isVisible() and not self.session.surveying.is_busy:
             self.feed.refresh()
             if self.map.isVisible() and self.feed.inspection_id is not None:
                 self.map.refresh(self.feed.inspection_id)
 
     def _offer_inspections(self) -> None:
-        inspections = self.session.overview["inspections"] if self.session.overview else []
-        self._inspections = {item["id"]: item for item in inspections[::-1]}
-        offer(self.inspection, [(f"{item['site']}, {item['date']}", item["id"]) for item in self._inspections.values()])
+        self._inspections = {item["id"]: item for item in self.session.inspections}
+        offer(self.inspection, [(describe_visit(item), item["id"]) for item in self._inspections.values()])
         self.inspection.setVisible(bool(self._inspections))
         if (number := self.inspection.currentData()) != self.feed.inspection_id:
             self._refresh_if_shown()
@@ -137,7 +137,7 @@ class ReviewPage(Page):
         panes = {"Map": self.map, "Changes": self.changes, "Closer look": self.closer_look}
         self._bars.setCurrentIndex(view == "Closer look")
         self._panes.setCurrentWidget(panes.get(view, self.findings))
-        self.map.distrust()
+        self.map.invalidate()
         if view not in panes:
             self.findings.show_gallery(view == "Gallery")
         elif view == "Changes":
@@ -154,7 +154,7 @@ class ReviewPage(Page):
         states = [item.cells.state for item in rows]
         words = ", ".join(f"{states.count(state):,} {state}" for state in ("confirmed", "rejected"))
         is_done = "unreviewed" not in states
-        say(self.summary, *((f"All reviewed: {words}", "good") if is_done else (words, "muted")))
+        set_text(self.summary, *((f"All reviewed: {words}", "good") if is_done else (words, "muted")))
         self.findings.setEnabled(self.feed.shown_id == self.feed.inspection_id)
         if not was_enabled and self.findings.isVisible():
             self.findings.setFocus()
@@ -187,7 +187,7 @@ class ReviewPage(Page):
 
         def state_length(ends: Box) -> None:
             if (frame_id := photo.canvas.frame_id) and (
-                words := dialogs.words(self, "Scale", "How long is that line, in millimetres?")
+                words := dialogs.ask_text(self, "Scale", "How long is that line, in millimetres?")
             ):
                 line = " ".join(f"{number:g}" for number in (*ends, parse_positive(words, "a length")))
                 self.session.write(partial(_state_line, self.workspace, frame_id, line), "Saved.")

@@ -26,7 +26,7 @@ class RoadFigure(QWidget):
         self.setMinimumSize(300, 250)
 
     def show_figure(self, draw: Callable[[int, int], list[ChartShape]]) -> None:
-        """`draw` gives the shapes for a width and a height."""
+        """Shows the shapes that `draw` gives for a width and a height."""
         self._draw, self.shapes = draw, draw(self.width(), self.height())
         self.update()
 

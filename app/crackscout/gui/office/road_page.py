@@ -13,8 +13,10 @@ from crackscout.gui.office.lane_dialog import set_up_camera
 from crackscout.gui.office.road_figure import RoadFigure
 from crackscout.gui.page import Page
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import Table, button, choice, column, framed, menu_button, message, offer, one_of, row, say
-from crackscout.phrases import describe_road, is_earlier_visit, parse_date, parse_positive
+from crackscout.gui.table import Table
+from crackscout.gui.widgets import button, choice, column, framed, menu_button, message, offer, one_of, row, set_text
+from crackscout.parsing import is_earlier_visit, parse_date, parse_positive
+from crackscout.phrases import describe_road, describe_visit
 from crackscout_edge.reports.road_charts import road_map, strip_chart
 from crackscout_edge.reports.road_listings import (
     Listing,
@@ -96,9 +98,9 @@ class RoadPage(Page):
             self._refresh_if_shown()
 
     def _offer_inspections(self) -> None:
-        inspections, before = self.session.overview["inspections"] if self.session.overview else [], self._inspections
-        self._inspections = {item["id"]: item for item in inspections[::-1] if item["family"] == "road"}
-        offer(self.inspection, [(f"{item['site']}, {item['date']}", item["id"]) for item in self._inspections.values()])
+        before = self._inspections
+        self._inspections = {item["id"]: item for item in self.session.inspections if item["family"] == "road"}
+        offer(self.inspection, [(describe_visit(item), item["id"]) for item in self._inspections.values()])
         if self._inspections.keys() != before.keys():
             self._choose_inspection()
 
@@ -116,8 +118,8 @@ class RoadPage(Page):
     def _show_road(self, road: RoadSurvey) -> None:
         place, self.road = self._section and (self._section.lane, self._section.from_m), road
         self._changes = self._changes if self.earlier.currentData() is not None else []
-        say(self.summary, condition_words(road), "")
-        say(self.caveat, " ".join(road_caveats(road)), "muted")
+        set_text(self.summary, condition_words(road), "")
+        set_text(self.caveat, " ".join(road_caveats(road)), "muted")
         self.map.show_figure(partial(road_map, road))
         self._show_section(next((item for item in road.sections if (item.lane, item.from_m) == place), None))
         self._fill_table()
@@ -184,7 +186,9 @@ class RoadPage(Page):
 
     def _show_next_view(self) -> None:
         self._view = (self._view + 1) % max(len(self._views), 1)
-        say(self._caption, f"View {self._view + 1} of {len(self._views)}" if self._views else "No distress", "muted")
+        set_text(
+            self._caption, f"View {self._view + 1} of {len(self._views)}" if self._views else "No distress", "muted"
+        )
         if self._views:
             self.session.pictures.show(self._views[self._view].frame_id, self.photo.show_picture)
         else:
@@ -204,7 +208,7 @@ class RoadPage(Page):
             self._set(alignment=file)
 
     def _ask(self, name: str, question: str) -> None:
-        if words := dialogs.words(self, "Road", question):
+        if words := dialogs.ask_text(self, "Road", question):
             self._set(**{name: 0 if words == "0" else parse_positive(words, "a number of metres")})
 
     def _set(self, **values: Any) -> None:
@@ -215,5 +219,5 @@ class RoadPage(Page):
         visit = self._inspections[self.inspection.currentData()]
         if out := dialogs.file_to_save(self, what, f"{what.lower()}-{visit['date']}.{kind}"):
             chosen: Any = {"site": visit["site"], "date": parse_date(visit["date"]), "distresses": what == "Distresses"}
-            job = jobs.call("export_sections", kind, out, with_progress=True, **chosen)
+            job = jobs.call("export_sections", kind, out, replace=True, with_progress=True, **chosen)
             self.session.chores.run("Writing", job, lambda _: self.session.report(f"Wrote {out}."))

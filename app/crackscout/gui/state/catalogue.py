@@ -63,9 +63,6 @@ class Catalogue:
             **real,
         )
 
-    def name(self, place: int) -> str:
-        return self.paths[place].replace("\\", "/").rpartition("/")[2]
-
     @cached_property
     def stack_sizes(self) -> Ints:
         return np.bincount(self.keeper[self.keeper >= 0], minlength=len(self.ids))

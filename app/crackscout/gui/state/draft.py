@@ -24,13 +24,13 @@ from crackscout import (
     resolve_frame,
     save_draft,
 )
-from crackscout.gui.child import Context
 from crackscout.gui.state.sketch import Sketch, SketchShape
+from crackscout.gui.worker_process import Context
 
 _LONGEST_THOUGHT_S = 30.0  # a longer pause is a break, not labelling time
 
 
-class Saved(BaseModel):
+class DraftSnapshot(BaseModel):
     sketch: Sketch
     seconds: float
     clicks: int
@@ -67,7 +67,7 @@ class Draft:
                 )
                 draft.edit(Sketch(items=items))
         if text := load_draft(workspace, frame_id):
-            saved = Saved.model_validate_json(text)
+            saved = DraftSnapshot.model_validate_json(text)
             draft.edit(saved.sketch)
             draft.seconds, draft.clicks = saved.seconds, saved.clicks
         return draft
@@ -99,8 +99,8 @@ class Draft:
         self.seconds += min(now - (self._active_at or now), _LONGEST_THOUGHT_S)
         self.clicks, self._active_at = self.clicks + clicks, now
 
-    def snapshot(self) -> Saved:
-        return Saved(sketch=self.sketch, seconds=self.seconds, clicks=self.clicks)
+    def snapshot(self) -> DraftSnapshot:
+        return DraftSnapshot(sketch=self.sketch, seconds=self.seconds, clicks=self.clicks)
 
 
 def read_prelabels(frame_id: str, context: Context) -> list[list[Prelabel]]:
@@ -111,10 +111,10 @@ def read_prelabels(frame_id: str, context: Context) -> list[list[Prelabel]]:
     ]
 
 
-def keep(workspace: Workspace, frame_id: str, saved: Saved) -> None:
+def keep(workspace: Workspace, frame_id: str, saved: DraftSnapshot) -> None:
     save_draft(workspace, frame_id, saved.model_dump_json())
 
 
-def accept(workspace: Workspace, stored: StoredFrame, saved: Saved, route: Route, *, whole_frame: bool) -> None:
+def accept(workspace: Workspace, stored: StoredFrame, saved: DraftSnapshot, route: Route, *, whole_frame: bool) -> None:
     label = saved.sketch.as_label(route, whole_frame=whole_frame)
     accept_draft(workspace, stored, label, route=route, seconds=saved.seconds, clicks=saved.clicks)

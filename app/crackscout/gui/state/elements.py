@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from crackscout import CrackscoutError, ElementRow, ElementValues, Workspace, list_elements, set_element
-from crackscout.phrases import describe_missing_scale, parse_positive
+from crackscout.parsing import parse_positive
+from crackscout.phrases import describe_missing_scale
 
 SCALE_KINDS = {  # the field that each sets, and its factor
     "metres from the surface": ("standoff_m", 1.0),
@@ -16,7 +17,7 @@ _CHOSEN, _AMOUNTS = ("face", "material", "units", "unit"), ("number", "quantity"
 
 
 class TypedElement(NamedTuple):
-    """Empty fields are those that the element leaves to the whole site, or to its frames."""
+    """An element's fields as text. It leaves the empty ones to the whole site, or to its frames."""
 
     scale: str
     scale_kind: str

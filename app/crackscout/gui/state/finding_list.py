@@ -18,7 +18,9 @@ PHOTO = Cells._fields.index("photo")
 
 
 class FindingList:
-    """A verdict changes other findings too. So that nothing jumps, a row keeps the place that it was listed in until
+    """The review desk's rows, with their order, filter and choice.
+
+    A verdict changes other findings too. So that nothing jumps, a row keeps the place that it was listed in until
     the user sorts or filters again, and a chosen row stays listed.
     """
 
@@ -29,19 +31,19 @@ class FindingList:
         self.current: str | None = None
         self.kind: Kind = "likely"
         self.column, self.descending = PHOTO, False
-        self.gathered: list[str] = []  # look-alikes, listed in place of all else
-        self._left_at: str | None = None  # the current finding, before they were gathered
+        self.similar: list[str] = []  # look-alikes, listed in place of all else
+        self._left_at: str | None = None  # the current finding, before look-alikes were listed
         self._words: list[str] = []
         self._stored: dict[str, TableRow] = {}
-        self._presumed: dict[str, tuple[int, str]] = {}  # verdicts on their way: the request's number, and the state
+        self._pending: dict[str, tuple[int, str]] = {}  # verdicts on their way: the request's number, and the state
         self._places: dict[str, tuple[Any, ...]] = {}
 
     def take(self, table: FindingTable, request: int) -> Counter[bool]:
         """Takes the answer to a request. Returns how many unreviewed findings it made doubtful (True) or likely."""
         before, self._stored = self.rows, {key: table.changed.get(key) or self._stored[key] for key in table.ids}
-        self._presumed = {key: word for key, word in self._presumed.items() if word[0] > request}
+        self._pending = {key: word for key, word in self._pending.items() if word[0] > request}
         self.rows = dict(self._stored)
-        self._apply_presumed()
+        self._apply_pending()
         self._relist()
         both = ((before[key], self.rows[key]) for key in table.changed if key in before)
         return Counter(
@@ -50,11 +52,11 @@ class FindingList:
             if old.is_unlikely != new.is_unlikely and not old.has_verdict and not new.has_verdict
         )
 
-    def presume(self, state: str, request: int, in_view: Collection[str] = ()) -> None:
+    def set_pending_verdict(self, state: str, request: int, in_view: Collection[str] = ()) -> None:
         """Shows a verdict on the chosen before it is stored, and goes on to the next finding that awaits one."""
-        self._presumed |= dict.fromkeys(self.chosen, (request, state))
-        self.disperse()
-        self._apply_presumed()
+        self._pending |= dict.fromkeys(self.chosen, (request, state))
+        self.leave_similar()
+        self._apply_pending()
         self.go_on(in_view)
 
     def go_on(self, in_view: Collection[str] = ()) -> None:
@@ -79,24 +81,24 @@ class FindingList:
 
     def show_only(self, kind: Kind, words: str) -> None:
         """Lists those of a kind whose cells or note hold each of the words."""
-        self.kind, self._words, self.gathered = kind, words.casefold().split(), []
+        self.kind, self._words, self.similar = kind, words.casefold().split(), []
         self._start_again()
 
     def sort_by(self, column: int, *, descending: bool) -> None:
-        self.column, self.descending, self.gathered = column, descending, []
+        self.column, self.descending, self.similar = column, descending, []
         self._start_again()
 
-    def gather(self, example: str, alike: Sequence[str]) -> None:
+    def show_similar(self, example: str, alike: Sequence[str]) -> None:
         """Lists a finding and its look-alikes alone, and chooses those that have no verdict."""
-        self._left_at = self._left_at if self.gathered else self.current
-        self.gathered = [key for key in (example, *alike) if key in self.rows]
-        self.choose(key for key in self.gathered if not self.rows[key].has_verdict)
+        self._left_at = self._left_at if self.similar else self.current
+        self.similar = [key for key in (example, *alike) if key in self.rows]
+        self.choose(key for key in self.similar if not self.rows[key].has_verdict)
         self._relist()
 
-    def disperse(self) -> None:
-        """Ends a gathering, and goes back to where the user was."""
-        if self.gathered:
-            self.gathered = []
+    def leave_similar(self) -> None:
+        """Stops listing look-alikes, and goes back to where the user was."""
+        if self.similar:
+            self.similar = []
             self.choose([self._left_at] if self._left_at and self._left_at in self.rows else self.chosen[:1])
             self._relist()
 
@@ -116,13 +118,13 @@ class FindingList:
         text = " ".join((*row.cells, row.note)).casefold()
         return all(word in text for word in self._words)
 
-    def _apply_presumed(self) -> None:
-        for key, (_, state) in self._presumed.items():
+    def _apply_pending(self) -> None:
+        for key, (_, state) in self._pending.items():
             if (row := self.rows.get(key)) and row.cells.state != state:
                 self.rows[key] = row._replace(cells=row.cells._replace(state=state), is_unlikely=False)
 
     def _start_again(self) -> None:
-        """Only the current row stays chosen, so that no verdict falls on rows that have scattered out of sight."""
+        """Sorts anew. Only the current row stays chosen, so that no verdict falls on rows now out of sight."""
         self._places = {}
         self.chosen = [self.current] if self.current and self._passes(self.rows[self.current]) else []
         self._relist()
@@ -130,8 +132,8 @@ class FindingList:
 
     def _relist(self) -> None:
         before, kept = self.listed, {key for key in self.chosen if key in self.rows}
-        if self.gathered:
-            self.listed = [key for key in self.gathered if key in self.rows]
+        if self.similar:
+            self.listed = [key for key in self.similar if key in self.rows]
             self.listed += sorted(kept.difference(self.listed))
         else:
             self.listed = [key for key, row in self.rows.items() if key in kept or self._passes(row)]
@@ -144,7 +146,7 @@ class FindingList:
         self.chosen = [key for key in self.chosen if key in self.rows]
 
     def _place(self, row: TableRow) -> tuple[Any, ...]:
-        """Ties go by photo, with the most probable of the doubtful first, and otherwise the widest."""
+        """Returns a row's sort key. Ties go by photo, and then the widest, or the likeliest of the doubtful."""
         name = Cells._fields[self.column]
         first = getattr(row, name) if name in _NUMERIC else row.cells[self.column].casefold()
         urgency = (-row.probability, 0) if row.is_unlikely else (-row.width, -row.size)

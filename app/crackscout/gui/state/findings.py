@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import crackscout
 from crackscout import Annotation, Box, CrackscoutError, Finding, Review, Spot, Survey, View, Workspace, get_finding
-from crackscout.gui.child import Context
+from crackscout.gui.worker_process import Context
+from crackscout.phrases import describe_overruled
 from crackscout_edge.reports.caveats import caveats, why_in_pixels
 from crackscout_edge.reports.rows import file_name
 from crackscout_edge.reports.units import exact_width_words, probability_words, size_words, width_words
@@ -92,6 +93,11 @@ def tabulate(inspection_id: int, context: Context) -> FindingTable:
     return FindingTable(inspection_id, list(found), changed, " ".join(no_scale + caveats(survey)), is_reshaped)
 
 
+def shown_state(item: Finding) -> str:
+    """Returns a finding's state, or what speaks against it while it is unreviewed."""
+    return "doubtful" if item.doubtful else "outvoted" if item.outvoted else item.state
+
+
 def _extent(item: Finding) -> object:
     return item.name, item.measures, item.views, item.best_view
 
@@ -119,12 +125,11 @@ def _as_row(item: Finding, units: Units, settings: Settings) -> TableRow:
         )
     ]
     sentences += [f"{item.change.capitalize()} since the last visit"] if item.change in ("new", "grown") else []
-    sentences += [f"{word}, which does not stand" for word in item.overruled]
     return TableRow(
         item.id,
         Cells(
             *(item.site_id, item.name, probability_words(item)),
-            state="doubtful" if item.doubtful else "outvoted" if item.outvoted else item.state,
+            state=shown_state(item),
             width=f"{exact_width_words(gauged, units)} G" if gauged else brief,
             size=size,
             severity=item.severity or "",
@@ -135,7 +140,9 @@ def _as_row(item: Finding, units: Units, settings: Settings) -> TableRow:
         probability=1 if item.probability is None else item.probability,
         width=gauged or (measures.max_width.best if measures.max_width else None) or 0,
         size=measures.length or measures.area or 0,
-        measures=" ".join(filter(None, (". ".join(sentences) + ".", item.question))),
+        measures=" ".join(
+            filter(None, (". ".join(sentences) + ".", *map(describe_overruled, item.overruled), item.question))
+        ),
         note=item.note,
         gauged_width_mm=gauged,
         units=units,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from crackscout import Workspace, find_frames, move_frames, recent_tags, remember_tags, tag_frames
-from crackscout.phrases import parse_date
+from crackscout.parsing import parse_date
 
 _TAGS = "element", "surface"
 

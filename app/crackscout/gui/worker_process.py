@@ -37,7 +37,7 @@ def without_stopping(job: Job, context: Context) -> Any:
     return job(Context(context.workspace, lambda *_: None, threading.Event()))
 
 
-def words_for(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     if (message := describe_failure(error)) is None:
         logging.getLogger(__name__).error("Unexpected error", exc_info=error)
     return message or f"something unexpected went wrong ({type(error).__name__}: {error})"
@@ -91,4 +91,4 @@ def serve(connection: Connection, root: Path) -> None:
         except _Cancelled:
             parent.send("cancelled")
         except Exception as error:
-            parent.send("failed", words_for(error))
+            parent.send("failed", describe_error(error))

@@ -5,14 +5,17 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from crackscout.gui.state.found import FrameSummary, summarise
+from crackscout.gui.state.frame_summary import FrameSummary, summarise
 from crackscout.gui.worker import Worker
 
 _PAUSE_MS, _KEPT_FRAMES = 250, 100
 
 
-class Lookout(QObject):
-    """A frame's second look takes a core for a second or two, so paging through a flight must not start one each."""
+class SummaryLoader(QObject):
+    """Loads and keeps frames' summaries.
+
+    A frame's second look takes a core for a second or two, so paging through a flight must not start one each.
+    """
 
     arrived = Signal()
 

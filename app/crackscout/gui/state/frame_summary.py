@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import crackscout
 from crackscout import Annotation, FrameDetails, FrameFinding
-from crackscout.gui.child import Context
+from crackscout.gui.state.findings import shown_state
+from crackscout.gui.worker_process import Context
 from crackscout_edge.reports.units import exact_width_words, size_words, width_words
 
 
-class Found(NamedTuple):
+class FindingSummary(NamedTuple):
     shape: Annotation
     state: str  # the finding's, or else "doubtful" or "outvoted"
     title: str = ""  # its class, and its severity or what speaks against it
@@ -26,7 +27,7 @@ class Found(NamedTuple):
 
 class FrameSummary(NamedTuple):
     frame_id: str
-    found: list[Found]  # the widest first
+    found: list[FindingSummary]  # the widest first
     why_in_pixels: str | None
 
 
@@ -36,31 +37,31 @@ def summarise(frame_id: str, context: Context) -> FrameSummary:
     return FrameSummary(frame_id, list(map(_in_words, found)), next(filter(None, reasons), None))
 
 
-def awaiting_second_look(details: FrameDetails) -> list[Found]:
+def awaiting_second_look(details: FrameDetails) -> list[FindingSummary]:
     """Returns a frame's detections, set apart as the doubtful are, since nothing has spoken for them yet."""
     return [
-        Found(item, "rejected" if is_rejected else "doubtful")
+        FindingSummary(item, "rejected" if is_rejected else "doubtful")
         for item, is_rejected in zip(details.detections, details.rejected, strict=True)
     ]
 
 
-def _in_words(item: FrameFinding) -> Found:
+def _in_words(item: FrameFinding) -> FindingSummary:
     finding, units, measures = item.finding, item.units, item.finding.measures
-    state = "outvoted" if finding.outvoted else "doubtful" if finding.doubtful else finding.state
+    state = shown_state(finding)
     title = " ".join(filter(None, [finding.severity if finding.is_reported else state, finding.name]))
     title, size = title[0].upper() + title[1:], size_words(finding, units)
     if measures.length is None:
-        return Found(item.shape, state, title, size, finding.name)
+        return FindingSummary(item.shape, state, title, size, finding.name)
     title, gauged = f"{title}, {size} long", finding.gauged_width_mm
     if not (gauged or measures.max_width):
-        return Found(item.shape, state, title, "Its width is not measured", finding.name)
+        return FindingSummary(item.shape, state, title, "Its width is not measured", finding.name)
     words = (
         f"{exact_width_words(gauged, units)} (gauged)"
         if gauged
         else width_words(measures.max_width, measures.unit, units)
     )
     width, bracket, rest = words.partition(" (")
-    return Found(
+    return FindingSummary(
         item.shape,
         state,
         title,
