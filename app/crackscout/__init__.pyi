@@ -185,11 +185,11 @@ from .api.studies import Estimate as Estimate
 from .api.studies import study as study
 from .api.sync import Station as Station
 from .api.sync import SyncReport as SyncReport
-from .api.sync import SyncSettings as SyncSettings
 from .api.sync import receive_through_folder as receive_through_folder
-from .api.sync import save_sync_limits as save_sync_limits
 from .api.sync import sync as sync
 from .api.sync import sync_through_folder as sync_through_folder
+from .api.sync_limits import SyncSettings as SyncSettings
+from .api.sync_limits import save_sync_limits as save_sync_limits
 from .api.tags import move_frames as move_frames
 from .api.tags import recent_tags as recent_tags
 from .api.tags import remember_tags as remember_tags

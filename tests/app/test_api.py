@@ -52,12 +52,19 @@ def test_every_type_in_a_public_signature_is_public():
     assert {kind.__name__ for hint in hints for kind in our_classes(hint) if kind not in public} == set()
 
 
-@pytest.mark.parametrize("command", ["status --help", "status", "frames"])
-def test_a_glance_imports_nothing_heavy(scanned, command):
+@pytest.mark.parametrize(
+    ("command", "unneeded"),
+    [
+        ("status --help", "pydantic numpy"),
+        *((command, "scipy cv2 onnxruntime PySide6") for command in ("status", "frames")),
+        *((command, "scipy PySide6") for command in ("classes", "elements")),
+    ],
+)
+def test_a_glance_imports_nothing_heavy(scanned, command, unneeded):
     script = f"""import sys
 from crackscout.cli import run_command
 assert run_command({[*command.split(), "-w", str(scanned.root)]!r}) == 0
-assert not (heavy := sys.modules.keys() & {{"scipy", "cv2", "onnxruntime", "PySide6"}}), heavy"""
+assert not (heavy := sys.modules.keys() & {unneeded.split()!r}), heavy"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
 

@@ -5,7 +5,6 @@ from collections.abc import Collection
 
 from typing_extensions import TypedDict
 
-from crackscout_edge.pipeline.road_tracking import grounds_of
 from crackscout_edge.survey.elements import OWN_ONLY, SCALES, WHOLE_SITE, element_key
 from crackscout_edge.survey.scale import why_no_scale
 from crackscout_edge.survey.statements import ElementValues as ElementValues
@@ -29,11 +28,11 @@ def list_elements(workspace: Workspace, inspection_id: int) -> list[ElementRow]:
     """Returns a row for the whole site, and one for each element that a frame or a statement names."""
     elements, frames = load_elements(workspace, inspection_id), find_frames(workspace, inspection_id=inspection_id)
     members, names, measured = defaultdict(list), {WHOLE_SITE: WHOLE_SITE}, as_measured(workspace, frames)
-    grounds = grounds_of(frames)  # a road's ground plane is its scale
+    on_ground = _with_ground_plane(frames)
     for stored in frames:
         name = stored.frame.tags.get("element", WHOLE_SITE)
         names.setdefault(key := element_key(name), name)
-        needs_none = stored.frame.capture.thermal or stored.frame.id in grounds
+        needs_none = stored.frame.capture.thermal or stored.frame.id in on_ground
         problem = None if needs_none else why_no_scale(measured[stored.frame.id])
         for group in {WHOLE_SITE, key}:
             members[group].append((problem, _outranked(stored.frame.tags)))
@@ -76,6 +75,15 @@ def set_element(
         if replace:
             tag_frames(workspace, own, dict.fromkeys(_outranked(given), ""))
     return len(own)
+
+
+def _with_ground_plane(frames: list[StoredFrame]) -> Collection[str]:
+    """Returns the ids of the road frames whose ground plane is their scale."""
+    if all(stored.inspection.family != "road" for stored in frames):
+        return ()
+    from crackscout_edge.pipeline.road_tracking import grounds_of  # with scipy, which a bridge does without
+
+    return grounds_of(frames)
 
 
 def _frames_of(workspace: Workspace, inspection_id: int, name: str) -> list[StoredFrame]:

@@ -16,7 +16,6 @@ from crackscout_edge.labels.corrections import prelabels_of
 from crackscout_edge.labels.label import Label as Label
 from crackscout_edge.labels.label import Route as Route
 from crackscout_edge.labels.label import Split as Split
-from crackscout_edge.pipeline.reviewed_shapes import reviewed_in, second_look_in
 from crackscout_edge.selection.label_regions import informative_regions
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.progress import Progress, no_progress
@@ -40,6 +39,9 @@ def prelabels_for(
 
     What people have rejected or the second look doubts is left out. What either has added is there.
     """
+    # With scipy, which listing classes or rounds does without.
+    from crackscout_edge.pipeline.reviewed_shapes import reviewed_in, second_look_in
+
     family, settings = stored.inspection.family, workspace.settings
     current = queue.current_round(workspace, family)
     if not corrected:

@@ -5,5 +5,3 @@ from crackscout.services.station import receive_through_folder as receive_throug
 from crackscout.services.sync import SyncReport as SyncReport
 from crackscout.services.sync import sync as sync
 from crackscout.services.sync import sync_through_folder as sync_through_folder
-from crackscout_edge.system.settings import SyncSettings as SyncSettings
-from crackscout_edge.workspace.settings_file import save_sync_limits as save_sync_limits

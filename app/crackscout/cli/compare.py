@@ -5,7 +5,6 @@ import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, UnitSystem, open_workspace
 from crackscout.cli.output import print_json, print_table, progress_display, say
 from crackscout.phrases import describe_tally
-from crackscout_edge.system.settings import Units
 
 
 def run(
@@ -18,7 +17,7 @@ def run(
     """List what is new or has grown since the previous inspection, and carry its review over."""
     store = open_workspace(workspace)
     if crackscout.latest_inspection(store, site, date)[1].family == "road":
-        _compare_sections(store, site, date, units or store.settings.units, as_json)
+        _compare_sections(store, site, date, units, as_json)
         return
     with progress_display() as progress:
         rows = crackscout.list_changes(store, site=site, date=date, units=units, progress=progress)
@@ -40,7 +39,7 @@ def run(
     )
 
 
-def _compare_sections(store: "crackscout.Workspace", site: Site, date: Date, units: Units, as_json: bool) -> None:
+def _compare_sections(store: "crackscout.Workspace", site: Site, date: Date, units: UnitSystem, as_json: bool) -> None:
     from crackscout_edge.reports.road_listings import change_listing
 
     with progress_display() as progress:
@@ -50,7 +49,7 @@ def _compare_sections(store: "crackscout.Workspace", site: Site, date: Date, uni
         return
     before, after = rows[0]["before"], rows[0]["after"]
     say(f"{after['site']}, {after['date']} against {before['date']}: {describe_tally(row['change'] for row in rows)}")
-    print_table(*change_listing(rows, units))
+    print_table(*change_listing(rows, units or store.settings.units))
 
 
 def _interval(row: Mapping[str, Any], measure: str, power: str = "") -> str | None:

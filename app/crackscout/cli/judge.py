@@ -6,9 +6,8 @@ import typer
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
 from crackscout.cli.outcome import print_disputes, print_outcome
-from crackscout.cli.output import print_json, say
+from crackscout.cli.output import print_json, save_picture, say
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.files import write_atomically
 
 
 def run(
@@ -28,7 +27,8 @@ def run(
     waiting = [item for item in crackscout.list_disputes(store, model) if not item.answer]
     places = waiting or crackscout.refusal_examples(store, model)
     for place in places if pictures else ():
-        _save_picture(store, place, Path(pictures or "", f"{'place' if waiting else 'example'}-{place.number}.jpg"))
+        name = f"{'place' if waiting else 'example'}-{place.number}.jpg"
+        save_picture(Path(pictures or "", name), crackscout.dispute_picture(store, place))
     if report and not waiting:
         print_json(vars(report)) if as_json else print_outcome(store, report)
     elif as_json:
@@ -51,9 +51,3 @@ def _answers(given: "dict[crackscout.Answer, list[str] | None]") -> "dict[int, c
             if answers.setdefault(int(word), answer) != answer:
                 raise CrackscoutError(f"place {word} has two different answers")
     return answers
-
-
-def _save_picture(store: "crackscout.Workspace", place: "crackscout.Dispute", file: Path) -> None:
-    from crackscout_edge.ingest.pixels import encode_jpeg  # with OpenCV, which `--help` would wait for
-
-    write_atomically(file, encode_jpeg(crackscout.dispute_picture(store, place), 92), private=False)

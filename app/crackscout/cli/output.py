@@ -10,8 +10,13 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crackscout_edge.system.progress import Progress
+
+if TYPE_CHECKING:
+    from crackscout_edge.geometry.arrays import Image
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # a file's name must not steer the terminal
 _LOG_PROGRESS_EVERY_S = 10.0
@@ -50,6 +55,13 @@ def print_comparison(before: Mapping[str, float], after: Mapping[str, float]) ->
         ["", "before", "after"],
         ([name.replace("_", " "), before[name], after.get(name)] for name in before if name != "frames"),
     )
+
+
+def save_picture(file: Path, picture: "Image") -> None:
+    from crackscout_edge.ingest.pixels import encode_jpeg  # with OpenCV, which `--help` would wait for
+    from crackscout_edge.system.files import write_atomically
+
+    write_atomically(file, encode_jpeg(picture, 92), private=False)
 
 
 def _cell(value: object) -> str:

@@ -5,7 +5,7 @@ import typer
 
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, open_workspace
-from crackscout.cli.output import complain, print_json, print_table, progress_display
+from crackscout.cli.output import complain, print_json, print_table, progress_display, save_picture
 from crackscout.phrases import describe_holes
 
 _PICTURE_PX = 4096
@@ -19,9 +19,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List the maps that an inspection's photos join into, and any holes in their coverage."""
-    from crackscout_edge.ingest.pixels import encode_jpeg
     from crackscout_edge.reports.units import length_words
-    from crackscout_edge.system.files import write_atomically
 
     store = open_workspace(workspace)
     with progress_display() as progress:
@@ -29,7 +27,7 @@ def run(
     holes = {surface: crackscout.holes_in(surface) for surface in surfaces}
     for surface in surfaces if pictures else ():
         picture = crackscout.draw_surface(store, surface, surface.width_px(_PICTURE_PX))
-        write_atomically(Path(pictures or "", f"map-{surface.number}.jpg"), encode_jpeg(picture, 90), private=False)
+        save_picture(Path(pictures or "", f"map-{surface.number}.jpg"), picture)
     if as_json:
         print_json(
             *(

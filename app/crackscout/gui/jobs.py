@@ -58,3 +58,7 @@ def train(family: str, context: Context) -> "crackscout.RoundReport | crackscout
 
 def install_trainer(context: Context) -> None:
     crackscout.install_trainer(context.progress)
+
+
+def write_practice_cards(folder: Path, context: Context) -> None:
+    crackscout.write_practice_cards(folder, context.progress)

@@ -1,7 +1,6 @@
 """The camera's positions, from above or from the side. It needs no map tiles, and so no network."""
 
 import numpy as np
-from crackscout_edge.reports.drawing import scale_bar
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
@@ -10,6 +9,7 @@ from crackscout.gui import theme
 from crackscout.gui.state.catalogue import RETAKE, Catalogue
 from crackscout.gui.widgets import choice, column, row
 from crackscout_edge.geometry.arrays import Floats, Ints
+from crackscout_edge.reports.drawing import scale_bar
 
 _MARGIN_PX, _LEGEND_PX = 16, 24
 _REACH_PX = 24

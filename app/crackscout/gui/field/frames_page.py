@@ -89,6 +89,7 @@ class FramesPage(Page):
         actions = (
             button("Choose a folder…", self.intake.choose_folder, "primary"),
             button("Try the simulated flight", lambda: self.session.workspace_wanted.emit(None, True)),
+            button("Save practice cards…", self.intake.save_practice_cards),
             button("Join a station…", self.intake.join),
         )
         return framed(column(STRETCH, *words, text(), row(STRETCH, *actions, STRETCH), STRETCH, margin=24), "card")

@@ -89,6 +89,13 @@ class Intake:
         job = jobs.call("scan_simulated_flight", card, with_progress=True)
         self._session.capturing.run("Simulating a flight", job, self._finish)
 
+    def save_practice_cards(self) -> None:
+        if chosen := dialogs.folder(self._parent, "Choose where to save the practice cards"):
+            folder = chosen / "practice"
+            notice = f"The practice cards are in {folder}. Drop one on this window."
+            job = partial(jobs.write_practice_cards, folder)
+            self._session.chores.run("Drawing the cards", job, lambda _: self._session.report(notice))
+
     def _refuse_in_simulation(self) -> None:
         """Raises in the simulation, whose workspace lies in a cache that the system may empty."""
         if self._session.is_simulated:

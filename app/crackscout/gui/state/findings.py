@@ -107,6 +107,7 @@ def _as_row(item: Finding, units: Units, settings: Settings) -> TableRow:
     table = areas or settings.severity.get(item.material)
     names = [*(state.name for state in (table.states if table else ())), areas and areas.if_yes]
     severities = tuple(dict.fromkeys(name for name in names if isinstance(name, str) and name))
+    severities = severities or ("CS1", "CS2", "CS3")  # no table rates masonry, so the engineer does
     size, width = size_words(item, units), width_words(measures.max_width, measures.unit, units)
     brief = width.partition(" (")[0].replace("narrower than", "<") if measures.max_width else ""
     gauge = f"gauged {exact_width_words(gauged, units)}" if gauged else ""
