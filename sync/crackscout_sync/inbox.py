@@ -12,10 +12,11 @@ from crackscout_edge.survey.frame_survey import FrameSurvey
 from crackscout_edge.survey.statements import ElementEdit, FrameEdit, Retraction, Verdict
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.workspace import frames, revisions
-from crackscout_edge.workspace.elements import file_statement
 from crackscout_edge.workspace.frame_edits import apply_edits
 from crackscout_edge.workspace.frames import StoredFrame
 from crackscout_edge.workspace.revisions import Labelling, Revision
+from crackscout_edge.workspace.site_statements import file_statement
+from crackscout_edge.workspace.site_values import SiteEdit
 from crackscout_edge.workspace.surveyed_frames import save_received
 from crackscout_edge.workspace.workspace import Workspace
 from crackscout_sync import store
@@ -52,7 +53,7 @@ def accept_revision(workspace: Workspace, device: str, known: StoredFrame, item:
         shapes = [(shape, known.frame.stats) for shape in body.label.annotations]
     elif isinstance(body, FrameEdit):
         _check_tags(body.values.get("tags", {}))
-    elif isinstance(body, ElementEdit):  # any frame may carry it
+    elif isinstance(body, ElementEdit | SiteEdit):  # any frame may carry it
         own_frames.add(known.frame.id)
     elif not isinstance(body, Retraction):
         anchors, seen = (
@@ -72,7 +73,7 @@ def accept_revision(workspace: Workspace, device: str, known: StoredFrame, item:
     revision_id = revisions.append(workspace, content.decode(), item.hops + 1, known.frame.id)
     if isinstance(body, FrameEdit):
         apply_edits(workspace, known)
-    elif isinstance(body, ElementEdit):
+    elif isinstance(body, ElementEdit | SiteEdit):
         file_statement(workspace, revision_id, body, known, device)
 
 

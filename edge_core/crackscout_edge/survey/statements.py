@@ -121,12 +121,12 @@ class ElementValues(TypedDict, total=False):
     face: Literal["vertical", "horizontal"] | None
 
 
-class _Edit(Packed):
+class Edit(Packed):
     replaces: tuple[Digest, ...] = ()  # earlier statements, in the fields that this one sets
     generation: int = Field(default=0, ge=0, lt=1 << 31)  # one more than the highest of those
 
 
-class FindingEdit(_Edit):
+class FindingEdit(Edit):
     kind: Literal["finding"] = "finding"
     finding_id: FindingId
     values: FindingValues
@@ -147,12 +147,12 @@ class Retraction(Packed):
     revision_id: Digest
 
 
-class FrameEdit(_Edit):
+class FrameEdit(Edit):
     kind: Literal["frame"] = "frame"
     values: FrameValues
 
 
-class ElementEdit(_Edit):
+class ElementEdit(Edit):
     kind: Literal["element"] = "element"
     inspection: Inspection
     name: str = Field(max_length=LONGEST_ELEMENT_NAME)  # empty for the whole site

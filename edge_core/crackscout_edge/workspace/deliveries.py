@@ -12,7 +12,7 @@ Kind = Literal["card", "revision", "survey", "original"]
 Delivery = Literal["none", "card", "original"]  # the most of a frame that the office has
 
 # Of a row of revisions: it is a label or speaks of a finding, so its frame's original is worth having.
-ABOUT_PIXELS_SQL = "kind not in ('frame', 'element')"
+ABOUT_PIXELS_SQL = "kind not in ('frame', 'element', 'site')"
 _STATION = "(select value from facts where name = 'station')"
 _STATE = "case when refusal is not null then 'refused' when receipt is null then 'lost' else 'delivered' end"
 _UNDELIVERED = f"deliveries indexed by undelivered where (receipt is null or refusal is not null) and peer = {_STATION}"

@@ -11,11 +11,13 @@ from typing_extensions import TypedDict
 
 from crackscout_edge.ingest.pixels import read_header
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
+from crackscout_edge.workspace.site_statements import site_values, state_site_values
+from crackscout_edge.workspace.site_values import LONGEST_NAME, LONGEST_TEXT
 from crackscout_edge.workspace.workspace import Workspace
 
 _OF_THE_WORKSPACE, _OF_THE_SITE = ("company", "logo"), ("client", "structure_number")
-_LONGEST = {"summary": 20_000, "recommendations": 20_000}
-_LONGEST_NAME, _LOGO_PX, _LARGEST_LOGO_BYTES = 300, 600, 20 << 20
+_LONGEST = dict.fromkeys(("summary", "recommendations"), LONGEST_TEXT)
+_LOGO_PX, _LARGEST_LOGO_BYTES = 600, 20 << 20
 
 
 class ReportDetails(TypedDict, total=False):
@@ -32,13 +34,11 @@ class ReportDetails(TypedDict, total=False):
 
 def report_details(workspace: Workspace, inspection_id: int) -> ReportDetails:
     """Returns what an inspection's reports say besides their findings."""
-    rows = workspace.sql(
-        """select name, value, inspection_id = ?1 from report_details join inspections on id = inspection_id
-        where site = (select site from inspections where id = ?1) order by id = ?1, date""",
-        inspection_id,
-    )
     details: dict[str, Any] = {name: workspace.fact(f"report {name}") for name in _OF_THE_WORKSPACE}
-    details |= {name: value for name, value, is_own in rows if is_own or name in _OF_THE_SITE}
+    visits = "select id from inspections where site = (select site from inspections where id = ?) order by date"
+    for number in workspace.column(visits, inspection_id):
+        details |= {name: value for name, value in site_values(workspace, number).items() if name in _OF_THE_SITE}
+    details |= site_values(workspace, inspection_id)
     details["logo"] = base64.b64decode(details["logo"] or "")
     return cast(ReportDetails, {name: details[name] for name in ReportDetails.__annotations__ if details.get(name)})
 
@@ -47,16 +47,18 @@ def set_report_details(workspace: Workspace, inspection_id: int, details: Report
     """Sets these details, all or none, and leaves the others as they are."""
     given: Mapping[str, Any] = details
     with workspace.writing():
+        stated = {}
         for name, value in given.items():
             if name not in ReportDetails.__annotations__:
                 raise CrackscoutError(f"a report has {', '.join(ReportDetails.__annotations__)}, and no {name!r}")
             text = _as_logo(value) if name == "logo" and value else (value or "").strip()
-            if name != "logo" and len(text) > (longest := _LONGEST.get(name, _LONGEST_NAME)):
+            if name != "logo" and len(text) > (longest := _LONGEST.get(name, LONGEST_NAME)):
                 raise CrackscoutError(f"the {name.replace('_', ' ')} has at most {longest:,} characters")
             if name in _OF_THE_WORKSPACE:
                 workspace.set_fact(f"report {name}", text)
             else:
-                workspace.sql("insert or replace into report_details values (?, ?, ?)", inspection_id, name, text)
+                stated[name] = text
+        state_site_values(workspace, inspection_id, stated)
 
 
 def _as_logo(content: bytes) -> str:

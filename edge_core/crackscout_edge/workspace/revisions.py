@@ -1,4 +1,4 @@
-"""What people said: an append-only list of labels and of statements about frames, elements and findings."""
+"""What people said: an append-only list of labels and of statements about sites, frames, elements and findings."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ from crackscout_edge.system.files import Digest, sha256
 from crackscout_edge.workspace.frame_query import FrameQuery, condition_of
 from crackscout_edge.workspace.label_classes import lists_no_classes, with_classes_of_its_day
 from crackscout_edge.workspace.marks import add_statement_marks, is_retracted, outlined_ids, retract
+from crackscout_edge.workspace.site_values import SiteEdit
 from crackscout_edge.workspace.teaching import add_verdict
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -42,7 +43,7 @@ class Labelling(BaseModel):
     label: Label
 
 
-Body = Labelling | FrameEdit | ElementEdit | FindingEdit | Retraction | Verdict
+Body = Labelling | FrameEdit | ElementEdit | SiteEdit | FindingEdit | Retraction | Verdict
 
 
 class Revision(BaseModel):
@@ -138,7 +139,7 @@ def as_statements(entries: Collection[Entry]) -> list[Statement]:
             statements.append(Statement(*said_by, body.values, frozenset(body.replaces), body.generation, body.seen))
         elif isinstance(body, FrameEdit):
             statements.append(Statement(*said_by, fields_of(body.values), frozenset(body.replaces), body.generation))
-        elif isinstance(body, ElementEdit):
+        elif isinstance(body, ElementEdit | SiteEdit):
             statements.append(Statement(*said_by, body.values, frozenset(body.replaces), body.generation))
         elif not isinstance(body, Retraction):
             parent, earlier = known.get(revision.parent or ""), frozenset(ancestors(revision))

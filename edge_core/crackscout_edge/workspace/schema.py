@@ -5,6 +5,7 @@ import sqlite3
 from sqlite_utils import Database, Migrations
 
 from crackscout_edge.ingest.live.names import shown_camera, shown_frame_path
+from crackscout_edge.workspace.site_migration import restate_sites
 
 migrations = Migrations("crackscout")
 
@@ -501,3 +502,8 @@ def m016_surfaces(db: Database) -> None:
 @migrations()
 def m017_outbox_indexes(db: Database) -> None:
     _run(db, _OUTBOX_INDEXES)
+
+
+@migrations()
+def m018_site_statements(db: Database) -> None:
+    restate_sites(db.conn)
