@@ -7,6 +7,7 @@ import numpy as np
 
 import crackscout
 from crackscout_edge.ingest.pixels import decode
+from crackscout_edge.pipeline.findings import update_findings
 from tests import drawing, flying
 
 FIRST, SECOND = datetime.date(2025, 5, 1), datetime.date(2026, 5, 1)
@@ -61,6 +62,6 @@ def fly_twice(root):
     develop = flying.exposure(0.85, 1.15, 0.6)
     flying.fly(rng, pier_at(1)[:, :760], root / "second", (560, 520), 0.5, yaw=12, tilt=3, sway=0.01, develop=develop)
     crackscout.scan(workspace, root / "second", site="Mill", date=SECOND, tags=tags)
-    crackscout.list_findings(workspace)
+    update_findings(workspace, 2)
     workspace.checkpoint()
     return Visits(workspace, ids, shots)

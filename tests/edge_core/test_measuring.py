@@ -16,11 +16,12 @@ from crackscout_edge.survey.comparison import FrameSightings, compare_frame
 from crackscout_edge.survey.description import measure
 from crackscout_edge.survey.finding import Width
 from crackscout_edge.survey.grouping import Defect
-from crackscout_edge.survey.scale import scale_of, why_no_scale
+from crackscout_edge.survey.scale import check_tags, scale_of, why_no_scale
 from crackscout_edge.survey.sightings import Sighting
 from crackscout_edge.survey.tracing import Trace, trace_crack
 from crackscout_edge.survey.views import Registration
 from crackscout_edge.survey.widths import shipped_model
+from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.severity import SHIPPED_TABLES
 from crackscout_models.width_fitting import fit_model, read_gauged
 from tests import drawing
@@ -200,6 +201,12 @@ def test_two_views_of_a_wide_crack_need_not_agree_on_its_middle(width, counted):
 def test_millimetres_come_only_from_a_real_scale(shot, mm_per_px):
     scale = scale_of(shot)
     assert (scale and scale.mm_per_px(CENTRE)[0]) == pytest.approx(mm_per_px)
+
+
+def test_a_known_line_of_1_comma_200_mm_is_not_taken_for_a_thousandth_of_that():
+    check_tags({"known_line": "0 0 300 400 12,5"})
+    with pytest.raises(CrackscoutError, match="thousands"):
+        check_tags({"known_line": "0 0 300 400 1,200"})
 
 
 @pytest.mark.parametrize(

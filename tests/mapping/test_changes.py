@@ -1,4 +1,7 @@
+import csv
 import datetime
+from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -67,8 +70,46 @@ def test_the_second_visit_reviews_only_what_changed(visits):
     assert listed(visits, FIRST) == before
 
     invoke("review", ids["wider"], "--note", "then", "--date", FIRST, "-w", visits.workspace.root)
-    assert [listed(visits, day)[ids["wider"]]["note"] for day in (FIRST, SECOND)] == ["then", ""]
+    assert [listed(visits, day)[ids["wider"]]["note"] for day in (FIRST, SECOND)] == ["then", "then"]
     assert changes(visits)["wider"]["note"] == "then"
+
+
+def test_ids_and_verdicts_carry_over_whatever_was_run_before(visits, tmp_path):
+    ids, at_first = visits.first_ids, listed(visits)
+    assert at_first[ids["same"]]["state"] == "confirmed"
+    changes(visits)
+    assert listed(visits) == at_first
+
+    crackscout.review_findings(visits.workspace, [ids["same"]], inspection_id=1, note="dry")
+    crackscout.export_findings(visits.workspace, "csv", out := tmp_path / "out.csv", date=SECOND, confirmed_only=True)
+    [row] = csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())
+    assert (row["id"], row["note"]) == (ids["same"], "dry")
+    assert row["best_path"] == Path(at_first[ids["same"]]["best_path"]).name != at_first[ids["same"]]["best_path"]
+
+
+def test_an_id_means_the_latest_visits_finding_before_anything_has_compared_them(visits):
+    crackscout.review_findings(visits.workspace, [key := visits.first_ids["wider"]], note="now")
+    assert [listed(visits, day)[key]["note"] for day in (FIRST, SECOND)] == ["", "now"]
+
+
+def test_listing_compares_again_only_when_that_could_change_something(visits):
+    def steps():
+        told = set()
+        crackscout.list_findings(visits.workspace, progress=lambda step, *_: told.add(step))
+        return told
+
+    assert "Comparing photos" in steps()
+    crackscout.review_findings(visits.workspace, [visits.first_ids["wider"]], state="confirmed", note="seen")
+    with patch("crackscout_edge.pipeline.changes.compare_surveys", side_effect=AssertionError("compared again")):
+        assert steps() == set()
+
+
+def test_an_unchanged_crack_keeps_the_state_that_its_gauge_gave_until_it_is_gauged_again(visits):
+    key = visits.first_ids["same"]
+    crackscout.review_findings(visits.workspace, [key], inspection_id=1, severity=None, gauged_width_mm=0.5)
+    assert [listed(visits)[key][name] for name in ("suggested_severity", "condition_state")] == ["CS3", 2]
+    crackscout.review_findings(visits.workspace, [key], gauged_width_mm=2)
+    assert listed(visits)[key]["condition_state"] == 3
 
 
 def test_what_was_carried_over_outlasts_the_forgetting_of_the_first_visit(visits):

@@ -10,15 +10,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crackscout
+from crackscout_edge.geometry.geodesy import moved_by
+from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.mapping.crack_map import CrackMap, MappedFinding
+from crackscout_edge.mapping.patterns import rated_by_spacing
 from crackscout_edge.mapping.placement import Placement
 from crackscout_edge.mapping.quantities import list_quantities
 from crackscout_edge.mapping.surface import Surface
 from crackscout_edge.survey.elements import Elements, ElementStatement
+from crackscout_edge.survey.gimbal import camera_axes
 from crackscout_edge.survey.standard_elements import unit_named
 from crackscout_edge.survey.statements import Statement
 from crackscout_edge.system.settings import Settings
-from crackscout_edge.system.severity import SHIPPED_AREA_TABLES
+from crackscout_edge.system.severity import SHIPPED_AREA_TABLES, SHIPPED_TABLES
 from tests.commands import invoke
 from tests.visits import FIRST
 
@@ -34,18 +38,43 @@ def patch(name, state, *xyxy):
     return name, state, shapely.box(*np.array(xyxy) * FOOT)
 
 
-def quantities(defects, scale="mm", material="reinforced", **values):
-    """Returns each row's five states, by its defect's number. The face is 40 ft by 30."""
-    placement = Placement((40, 30), np.array([[25, 0, 20], [0, 25, 15], [0, 0, 1 / FOOT]]) * FOOT, 0, 1)
-    surface = Surface(1, "Pier", scale, None, False, False, {"a": placement}, {}, frozenset())
+def face(defects, size=(40, 30), *, at=None, yaw=None, pitch=0, scale="mm", is_sound=True):
+    """One photo of a whole face, whose middle is `at` so many feet east, north and up."""
+    radius = np.hypot(*size) / 2  # the focal length is the same, and so is the camera's distance
+    to_map = np.array([[radius, 0, size[0] / 2], [0, radius, size[1] / 2], [0, 0, 1 / FOOT]]) * FOOT
+    capture = Capture(yaw_deg=yaw, pitch_deg=None if yaw is None else pitch)
+    if at:
+        east, north, up = (np.array(at) - radius * camera_axes(capture)[2]) * FOOT / 1000
+        lat, lon = moved_by((47, 8), east, north)
+        capture = capture.model_copy(update={"lat": lat, "lon": lon, "alt_m": up})
+    placements, flawed = {"a": Placement(size, to_map, 0, 1)}, frozenset(() if is_sound else "a")
+    return defects, (scale, None, False, abs(pitch) == 90, placements, {}, flawed, (1, 1), {"a": capture})
+
+
+def rows_of(faces, material="reinforced", stated=False, tables=SHIPPED_TABLES, **values):
+    surfaces = [Surface(number, "Pier", *fields) for number, (_, fields) in enumerate(faces, 1)]
     found = [
-        MappedFinding(0, SimpleNamespace(name=name, kind=name, condition_state=state, material=material), {1: shape})
+        MappedFinding(
+            0,
+            SimpleNamespace(name=name, kind=name, condition_state=state, material=material, stated_severity=stated),
+            {number: shape},
+        )
+        for number, (defects, _) in enumerate(faces, 1)
         for name, state, shape in defects
     ]
     said = ElementStatement("pier", "", Statement("", 0, "", "", values, frozenset(), 0))
-    crack_map = CrackMap(SimpleNamespace(site="Mill", day="2026-05-01"), [surface], found, {1: "us"})
-    rows = list_quantities(crack_map, Elements([said]), "us", SHIPPED_AREA_TABLES)
-    return {row["defect_number"]: tuple(row[state] for state in STATES) for row in rows}
+    visit, units = SimpleNamespace(site="Mill", day="2026-05-01"), {surface.number: "us" for surface in surfaces}
+    crack_map = CrackMap(visit, surfaces, found, units, rated_by_spacing(tables))
+    return list_quantities(crack_map, Elements([said]), "us", SHIPPED_AREA_TABLES)
+
+
+def states_of(row):
+    return tuple(row[state] for state in STATES)
+
+
+def quantities(defects, scale="mm", **values):
+    """Returns each row's five states, by its defect's number. The face is 40 ft by 30."""
+    return {row["defect_number"]: states_of(row) for row in rows_of([face(defects, scale=scale)], **values)}
 
 
 @pytest.mark.parametrize(
@@ -110,6 +139,94 @@ def test_nothing_is_called_sound_without_a_total_or_a_scale():
     defects = [crack(2, (0, 0), (3, 0))]
     assert quantities(defects)[None] == (None, 3, 0, 0, 0)
     assert quantities(defects, scale="px", quantity=40) == {None: (None,) * 5}
+
+
+def upright(state, *xs):
+    return [crack(state, (x, 0), (x, 8)) for x in xs]
+
+
+WALL = {"number": 210, "quantity": 40, "unit": "ft"}
+FRONT = face(upright(2, 5, 12), at=(0, 0, 0), yaw=0)
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        # The back of a wall 3 ft thick, whose map runs the other way. Both cracks go through, and are worse there.
+        (face(upright(3, 35, 28), at=(0, 3, 0), yaw=180), (38, 0, 2, 0, 0)),
+        # The same, with the satellite fix a metre off and the compass two degrees.
+        (face(upright(3, 35, 28), at=(3.3, 4, 0), yaw=182), (38, 0, 2, 0, 0)),
+        # The same with no position at all, since both maps span the wall.
+        (face(upright(3, 36, 29), (42, 30)), (38, 0, 2, 0, 0)),
+        # Cracks at the back's own left are at the wall's other end.
+        (face(upright(3, 5, 12), at=(0, 3, 0), yaw=180), (36, 2, 2, 0, 0)),
+        # A long crack that starts where the front's end is not slid onto them.
+        (face([crack(3, (17, 1), (27, 1))], at=(0, 3, 0), yaw=180), (28, 2, 10, 0, 0)),
+        # Higher up the same face, in photos that did not join.
+        (face(upright(3, 5), (10, 8), at=(-15, 0, 20), yaw=0), (38, 1, 1, 0, 0)),
+        # The wall's end is its last foot, however far the crack runs across it.
+        (face([crack(3, (0, 1), (3, 1))], (3, 30), at=(20, 1.5, 0), yaw=270), (37, 2, 1, 0, 0)),
+        # A short map without a position may lie anywhere, and so is added.
+        (face(upright(3, 5), (10, 8)), (37, 2, 1, 0, 0)),
+    ],
+)
+def test_a_foot_of_wall_counts_once_over_all_its_faces(other, expected):
+    assert states_of(rows_of([FRONT, other], **WALL)[0]) == states_of(rows_of([other, FRONT], **WALL)[0]) == expected
+
+
+@pytest.mark.parametrize(("north", "yaw"), [(8, 0), (-6, 180), (-60, 180)])
+def test_the_next_girder_and_the_other_abutment_add_up(north, yaw):
+    other = face(upright(2, *((5, 12) if yaw == 0 else (35, 28))), at=(0, north, 0), yaw=yaw)
+    whole = rows_of([FRONT, other], quantity=80, unit="ft")[0]
+    assert (whole["CS2"], whole["photographed"]) == (4, 80)
+
+
+def test_photographed_is_the_length_that_a_sound_photo_shows_of_any_face():
+    halves = [face([], (20, 30), at=(-10, north, 0), yaw=yaw) for north, yaw in ((0, 0), (3, 180))]
+    blurred = face([], (20, 30), at=(10, 0, 0), yaw=0, is_sound=False)
+    assert rows_of([*halves, blurred], **WALL)[0]["photographed"] == 20
+
+
+def test_a_decks_top_and_soffit_are_one_area():
+    top = face([patch("spall", 2, 0, 0, 10, 5)], at=(0, 0, 1), yaw=0, pitch=-90)
+    soffit = face([patch("rust", 3, 0, 25, 4, 30)], at=(0, 0, 0), yaw=0, pitch=90)
+    assert states_of(rows_of([top, soffit], quantity=1200, unit="sq ft")[0]) == (1150, 30, 20, 0, 0)
+
+
+def test_a_columns_faces_are_one_piece():
+    def column(east):
+        sides = (0, 0, -1.5), (90, -1.5, 0), (180, 0, 1.5)
+        return [face(upright(2, 1), (3, 20), at=(east + x, y, 0), yaw=yaw) for yaw, x, y in sides]
+
+    assert states_of(rows_of(column(0) + column(15), number=205, quantity=4)[0]) == (2, 2, 0, 0, 0)
+    assert rows_of([face(upright(2, 1), (3, 20))] * 3, number=205)[0]["CS2"] == 1
+
+
+@pytest.mark.parametrize(
+    ("xs", "fair", "poor"),
+    [
+        (np.arange(5, 9.1, 0.5), 0, 4),
+        (np.arange(5, 13.1, 2), 8, 0),
+        (np.arange(5, 30, 3.5), 0, 0),
+        ([5, 5.5], 0, 0),  # a pair is no pattern
+        ([5, 5.02, 5.9, 5.92], 0, 0),  # nor is one that two photos each show
+    ],
+)
+def test_hairlines_are_rated_by_their_spacing(xs, fair, poor):
+    assert states_of(rows_of([face(upright(1, *xs))], **WALL)[0]) == (40 - fair - poor, fair, poor, 0, 0)
+
+
+def test_a_pattern_takes_its_area_unless_the_engineer_or_the_owners_table_says_otherwise():
+    steps = np.arange(5, 15.1, 0.5)
+    grid = [face([crack(1, *ends) for at in steps for ends in (((at, 5), (at, 15)), ((5, at), (15, at)))])]
+    deck = {"quantity": 1200, "unit": "sq ft"}
+    assert [(row["defect"], row["defect_number"], row["CS3"]) for row in rows_of(grid, **deck)] == [
+        ("", None, 100),
+        ("Cracking", 1130, 0),
+        ("Pattern cracking", 1130, 100),
+    ]
+    own_table = {"reinforced": SHIPPED_TABLES["prestressed"]}
+    assert rows_of(grid, stated="CS1", **deck)[0]["CS1"] == rows_of(grid, tables=own_table, **deck)[0]["CS1"] == 1200
 
 
 _PLACE = st.tuples(st.integers(0, 400), st.integers(0, 300)).map(lambda at: (at[0] / 10, at[1] / 10))
@@ -185,3 +302,9 @@ def test_quantities_go_from_an_engineers_answers_to_the_spreadsheet(visits, tmp_
 def test_a_prestressed_elements_number_chooses_its_table(visits):
     crackscout.set_element(visits.workspace, 1, "pier 2", {"number": 109})
     assert {row["material"] for row in crackscout.list_findings(visits.workspace)} == {"prestressed"}
+
+
+def test_masonry_is_not_rated_by_concretes_widths(visits):
+    crackscout.set_element(visits.workspace, 1, "pier 2", {"number": 213})
+    rows = crackscout.list_findings(visits.workspace, date=FIRST)
+    assert {(row["material"], row["suggested_severity"]) for row in rows} == {("masonry", None)}

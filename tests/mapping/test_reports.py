@@ -96,7 +96,7 @@ def test_one_issue_has_one_number_in_all_its_formats_and_a_draft_has_none(visits
 
 def test_a_minor_crack_has_only_its_row(visits, tmp_path):
     minor = [visits.first_ids[name] for name in ("longer", "repaired")]
-    crackscout.review_findings(visits.workspace, minor, severity="CS1")
+    crackscout.review_findings(visits.workspace, minor, inspection_id=1, severity="CS1")
     crackscout.export_findings(visits.workspace, "html", out := tmp_path / "out.html", date=FIRST)
     page = out.read_text(encoding="utf-8")
     assert (page.count('alt="Finding'), [page.count(key) for key in minor]) == (3, [1, 1])
@@ -104,7 +104,7 @@ def test_a_minor_crack_has_only_its_row(visits, tmp_path):
 
 @pytest.fixture
 def drawn(visits, tmp_path):
-    crackscout.review_findings(visits.workspace, [visits.first_ids["same"]], note=NASTY)
+    crackscout.review_findings(visits.workspace, [visits.first_ids["same"]], inspection_id=1, note=NASTY)
     frame = crackscout.resolve_frame(visits.workspace, visits.shots[0].id)
     mask = crackscout.Mask.from_pixels(np.ones((40, 100), bool), 230, 290)
     crackscout.add_outline(visits.workspace, frame, crackscout.Annotation.of_mask("spall", mask))
@@ -152,6 +152,7 @@ def test_any_text_reads_back_as_it_was_typed(text):
     [
         (730, "mm", "metric", "500 mm"),
         (2400, "mm", "metric", "2 m"),
+        (6e6, "mm", "metric", "5 km"),
         (2400, "mm", "us", "5 ft"),
         (20, "mm", "us", "0.5 in"),
         (100, "px", "us", "100 px"),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import crackscout
 from crackscout.services.station import receive_through_folder
-from crackscout_edge.pipeline.findings import survey_inspection
+from crackscout_edge.pipeline.carry_over import survey_inspection
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace.frames import copy_path, find_frames

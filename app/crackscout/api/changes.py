@@ -5,7 +5,7 @@ import datetime
 from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.mapping.changes import Change as Change
 from crackscout_edge.mapping.changes import Comparison as Comparison
-from crackscout_edge.pipeline.changes import compare_inspection
+from crackscout_edge.pipeline.carry_over import compare_inspection
 from crackscout_edge.reports.change_rows import ChangeRow as ChangeRow
 from crackscout_edge.reports.change_rows import as_change_row
 from crackscout_edge.reports.finding_pictures import draw_before_and_after

@@ -6,8 +6,9 @@ from collections import defaultdict
 from functools import partial
 
 from crackscout_edge.geometry import boxes
+from crackscout_edge.pipeline.carry_over import own_ids, survey_inspections
+from crackscout_edge.pipeline.carry_over import survey_inspection as survey_inspection
 from crackscout_edge.pipeline.drawn_shapes import draw_shape as draw_shape
-from crackscout_edge.pipeline.findings import survey_inspection as survey_inspection
 from crackscout_edge.pipeline.outline_edits import add_finding as add_finding
 from crackscout_edge.pipeline.outline_edits import add_outline as add_outline
 from crackscout_edge.pipeline.outline_edits import merge_findings as merge_findings
@@ -29,7 +30,6 @@ from crackscout_edge.survey.statements import Spot as Spot
 from crackscout_edge.survey.survey import Survey as Survey
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.system.settings import Units
-from crackscout_edge.workspace.changes import observed_as
 from crackscout_edge.workspace.edits import last_edit as last_edit
 from crackscout_edge.workspace.findings import findings_version as findings_version
 from crackscout_edge.workspace.findings import outline_of as outline_of
@@ -49,7 +49,10 @@ def list_surveys(
     progress: Progress = no_progress,
 ) -> list[Survey]:
     """Returns each chosen inspection's findings, with what became of its frames."""
-    return [listed_survey(workspace, number, progress) for number in select_inspections(workspace, site, date)]
+    return [
+        _with_chainage(workspace, each)
+        for each in survey_inspections(workspace, select_inspections(workspace, site, date), progress)
+    ]
 
 
 def list_findings(
@@ -72,13 +75,13 @@ def list_findings(
 
 def get_finding(workspace: Workspace, finding_id: str, inspection_id: int | None = None) -> Finding:
     """Returns the finding that has this id, or has taken it over: in that inspection, or else the latest to have it."""
-    return locate_finding(workspace, observed_as(workspace, finding_id, inspection_id)).finding
+    return locate_finding(workspace, *own_ids(workspace, [finding_id], inspection_id)).finding
 
 
 def list_views(workspace: Workspace, finding_id: str) -> list[View]:
     """Returns the finding as each of its frames shows it, in the order taken."""
     seen = defaultdict(list)
-    for item in locate_finding(workspace, observed_as(workspace, finding_id, None)).seen:
+    for item in locate_finding(workspace, *own_ids(workspace, [finding_id], None)).seen:
         seen[item.frame_id].append(item)
     return [
         View(frame.id, frame.path, tuple(item.key for item in own), boxes.around([item.xyxy for item in own]))
@@ -89,13 +92,17 @@ def list_views(workspace: Workspace, finding_id: str) -> list[View]:
 
 def find_finding(workspace: Workspace, finding_id: str, inspection_id: int | None = None) -> tuple[Survey, Finding]:
     """Returns what `get_finding` does, after the survey of its inspection."""
-    located = locate_finding(workspace, observed_as(workspace, finding_id, inspection_id))
+    located = locate_finding(workspace, *own_ids(workspace, [finding_id], inspection_id))
     return survey_inspection(workspace, located.inspection_id), located.finding
 
 
 def listed_survey(workspace: Workspace, inspection_id: int, progress: Progress) -> Survey:
     """Returns an inspection's survey, with its findings' chainage if it is of a road."""
-    if (survey := survey_inspection(workspace, inspection_id, progress)).inspection.family != "road":
+    return _with_chainage(workspace, survey_inspection(workspace, inspection_id, progress))
+
+
+def _with_chainage(workspace: Workspace, survey: Survey) -> Survey:
+    if survey.inspection.has_surfaces:
         return survey
     from crackscout_edge.pipeline.road_survey import with_chainage  # with scipy, which a bridge's listing does without
 

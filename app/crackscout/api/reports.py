@@ -6,7 +6,7 @@ from typing import get_args
 from crackscout.api.findings import listed_survey, warn_of_gaps
 from crackscout.api.output_files import output_file
 from crackscout_edge.reports import tables
-from crackscout_edge.reports.rows import Format, as_row
+from crackscout_edge.reports.rows import Format
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.files import PathLike, write_atomically
 from crackscout_edge.system.progress import Progress, no_progress
@@ -16,8 +16,6 @@ from crackscout_edge.workspace.report_details import ReportDetails as ReportDeta
 from crackscout_edge.workspace.report_details import report_details as report_details
 from crackscout_edge.workspace.report_details import set_report_details as set_report_details
 from crackscout_edge.workspace.workspace import Workspace
-
-_TABLES = {"csv": tables.as_csv, "geojson": tables.as_geojson, "kml": tables.as_kml}
 
 
 def export_findings(
@@ -39,10 +37,9 @@ def export_findings(
     if draft and format not in ("pdf", "html"):
         raise CrackscoutError("only a PDF or HTML report can be a draft; the other formats take no number")
     out, number = output_file(workspace, out, replace=replace), one_inspection(workspace, site, date)[0]
-    if format in _TABLES:
+    if format in tables.WRITERS:
         warn_of_gaps(survey := listed_survey(workspace, number, progress).in_units(units))
-        rows = [as_row(survey, finding) for finding in survey.reported(confirmed_only=confirmed_only)]
-        write_atomically(out, _TABLES[format](rows), private=False)
+        write_atomically(out, tables.findings_file(survey, format, confirmed_only=confirmed_only), private=False)
         return None
     # With their maps and drawing, which a table does not wait for.
     from crackscout_edge.pipeline import exports

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from crackscout.api.output_files import output_file
 from crackscout_edge.geometry.centre_lines import distances_along
-from crackscout_edge.pipeline.findings import survey_inspection
+from crackscout_edge.pipeline.carry_over import survey_inspection
 from crackscout_edge.pipeline.lane_marking import mark_lane as mark_lane
 from crackscout_edge.pipeline.road_survey import compare_roads, road_survey_of
 from crackscout_edge.reports.road_listings import road_caveats

@@ -21,6 +21,8 @@ _NEW_WITH = 0.25  # the share of a new defect that may have looked like one befo
 
 @dataclass(frozen=True)
 class Change:
+    """What became of one defect since the previous visit."""
+
     id: str  # under which the site knows the defect
     kind: ChangeKind
     reason: str
@@ -38,6 +40,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two visits to a site, and what became of each defect that either reports."""
+
     inspection: Inspection
     previous: Inspection
     changes: Sequence[Change]  # in the `ORDER` of their kinds
@@ -109,10 +113,11 @@ def is_rejected_again(pairs: Sequence[Counterpart], earlier: dict[str, Finding])
 def carried_over(
     finding: Finding, pairs: Sequence[Counterpart], earlier: dict[str, Finding], site_id: str, change: Change | None
 ) -> CarriedOver:
-    """Returns what a finding takes over. A confirmation and a severity hold only while it is unchanged."""
+    """Returns what a finding takes over. A confirmation and a stated or gauged severity need it unchanged."""
     olds = [earlier[pair.earlier] for pair in pairs]
     confirmed = sum(pair.share_of_later for pair in pairs if earlier[pair.earlier].state == "confirmed")
     stands = bool(change and change.kind == "unchanged" and confirmed >= _COVERED)
+    rated = [old for old in olds if stands and old.is_reported and (old.stated_severity or old.gauged_width_mm)]
     return CarriedOver(
         site_id=site_id,
         outline=finding.outline_key,
@@ -120,5 +125,5 @@ def carried_over(
         state="rejected" if is_rejected_again(pairs, earlier) else "confirmed" if stands else "unreviewed",
         was_confirmed=confirmed > 0,
         note="\n".join(dict.fromkeys(old.note for old in olds if old.note)),
-        severity=next((old.stated_severity for old in olds if old.stated_severity and stands), None),
+        severity=max(rated, key=lambda old: old.condition_state or 0).counted_severity if rated else None,
     )

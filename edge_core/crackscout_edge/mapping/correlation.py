@@ -18,6 +18,7 @@ from crackscout_edge.geometry.homography import sampled_at
 from crackscout_edge.ingest.capture import Capture, travel_m
 from crackscout_edge.mapping.links import POSITION_ERROR_M, Pair, TiePoints, fit_steps
 from crackscout_edge.mapping.placement import Placement
+from crackscout_edge.survey.gimbal import camera_axes
 from crackscout_edge.survey.registration import TIES
 
 _RADIUS_PX = 100  # frames are compared at this half diagonal
@@ -142,10 +143,11 @@ def _reconciled(peaks: Mapping[Pair, tuple[Floats, float]], flown: Floats, error
 def _sideways_move(start: Capture, end: Capture) -> Floats | None:
     """Returns the metres that the camera moved to its right and down, if it is known to have kept its direction."""
     travel, angles = travel_m(start, end), np.array([[each.yaw_deg, each.pitch_deg] for each in (start, end)], float)
-    if not travel or not (np.abs((angles[1] - angles[0] + 180) % 360 - 180) <= _MOST_TURN_DEG).all():
+    if not travel or (axes := camera_axes(start)) is None:
         return None
-    (sin_yaw, sin_pitch), (cos_yaw, cos_pitch) = np.sin(np.radians(angles[0])), np.cos(np.radians(angles[0]))
-    return np.array([[cos_yaw, -sin_yaw, 0], [sin_yaw * sin_pitch, cos_yaw * sin_pitch, -cos_pitch]]) @ travel
+    if not (np.abs((angles[1] - angles[0] + 180) % 360 - 180) <= _MOST_TURN_DEG).all():
+        return None
+    return axes[:2] @ travel
 
 
 def _in_triangles(shifts: Mapping[Pair, Floats]) -> set[Pair]:

@@ -16,6 +16,7 @@ from scipy.spatial import KDTree
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.geometry.masks import Mask
+from crackscout_edge.mapping.patterns import Pattern, find_patterns
 from crackscout_edge.mapping.surface import Surface
 from crackscout_edge.survey.elements import element_key
 from crackscout_edge.survey.finding import Finding
@@ -39,6 +40,8 @@ class FramePart(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MappedFinding:
+    """A finding with its number, and its shape on each surface that it lies on."""
+
     number: int  # as the map and the report print it
     finding: Finding
     shapes: Mapping[int, shapely.Geometry] = field(repr=False)  # lines or polygons, by the number of their surface
@@ -62,12 +65,16 @@ class MappedFinding:
 
 @dataclass(frozen=True, eq=False)
 class CrackMap:
+    """An inspection's surfaces, with the findings that a report prints."""
+
     inspection: Inspection
     surfaces: Sequence[Surface]
     findings: Sequence[MappedFinding]  # in the order of their numbers
     units: Mapping[int, Units]  # by surface
+    rated_by_spacing: frozenset[str] = frozenset()  # materials
 
     def on(self, surface: Surface) -> list[MappedFinding]:
+        """Returns the findings that lie on a surface, wholly or in part."""
         return self._by_surface.get(surface.number, [])
 
     @cached_property
@@ -78,12 +85,27 @@ class CrackMap:
                 found[number].append(item)
         return found
 
-    @property
+    @cached_property
+    def patterns(self) -> Mapping[int, list[Pattern]]:
+        """The pattern cracking on each surface, by its number, the worst first. It needs a scale."""
+        found: dict[int, list[Pattern]] = {surface.number: [] for surface in self.surfaces}
+        for surface in (surface for surface in self.surfaces if surface.unit == "mm" and not surface.is_thermal):
+            shapes = ((item.finding, item.shapes[surface.number]) for item in self.on(surface))
+            cracks = [(finding, shape) for finding, shape in shapes if finding.kind == "crack" and not shape.area]
+            for material in sorted(self.rated_by_spacing):
+                found[surface.number] += find_patterns(cracks, material)
+        return found
+
+    @cached_property
     def worth_drawing(self) -> list[Surface]:
         """The surfaces with a finding or with several frames, and the largest of each element in any case."""
         by_size = sorted(self.surfaces, key=lambda surface: (len(surface.placements), -surface.number))
-        largest = {element_key(surface.element): surface for surface in by_size}.values()
-        return [each for each in self.surfaces if self.on(each) or len(each.placements) > 2 or each in largest]
+        largest = {element_key(surface.element): surface for surface in by_size}
+        return [
+            each
+            for each in self.surfaces
+            if self.on(each) or len(each.placements) > 2 or each is largest[element_key(each.element)]
+        ]
 
 
 def numbered(findings: Iterable[MappedFinding]) -> list[MappedFinding]:

@@ -42,7 +42,7 @@ class ViewPair(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """Sizes are lengths of a crack, or else areas."""
+    """How much of a finding the other visit's photos show: lengths of a crack, or else areas."""
 
     is_photographed: bool = False  # the other visit has a photo of some of it
     there: float = 0  # the other photos show it, or the other visit has a finding there
@@ -92,6 +92,7 @@ class Examiner:
         return shapely.make_valid(shapely.transform(near, lambda points: move(placement.to_frame(points), back)))
 
     def _crack(self, parts: Sequence[FramePart]) -> Evidence:
+        """Judges a crack stretch by stretch, each in the view that it is measured in."""
         sizes, error, openings = np.zeros(3), 0.0, []
         usual = _usual(np.vstack([part.widths for part in parts if part.widths is not None]), _UNKNOWN_WIDTH_PX)
         for part in parts:

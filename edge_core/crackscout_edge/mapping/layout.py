@@ -15,6 +15,7 @@ from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.mapping.adjustment import Block
 from crackscout_edge.mapping.links import Pair, TiePoints
 from crackscout_edge.mapping.placement import Placement, centred
+from crackscout_edge.survey.gimbal import camera_axes
 from crackscout_edge.survey.registration import TIES
 from crackscout_edge.survey.scale import focal_px, is_too_slanted, slant_of
 
@@ -40,10 +41,8 @@ class CameraPrior(NamedTuple):
 
     @classmethod
     def of(cls, frame: Frame) -> CameraPrior:
-        size, capture, axis = (frame.stats.width, frame.stats.height), frame.capture, None
-        if capture.yaw_deg is not None and capture.pitch_deg is not None:
-            yaw, pitch = math.radians(capture.yaw_deg), math.radians(capture.pitch_deg)
-            axis = math.sin(yaw) * math.cos(pitch), math.cos(yaw) * math.cos(pitch), math.sin(pitch)
+        size, capture = (frame.stats.width, frame.stats.height), frame.capture
+        axis = None if (axes := camera_axes(capture)) is None else tuple(axes[2].tolist())
         focal, slant = focal_px(frame), slant_of(frame)
         if slant and is_too_slanted(frame, 1.2 * slant, focal or _USUAL_FOCAL * math.hypot(*size) / 2):
             slant = None  # squared up, its far edge would stretch without end

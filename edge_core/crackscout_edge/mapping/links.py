@@ -19,6 +19,8 @@ POSITION_ERROR_M = 1.5  # between two fixes of one flight
 
 
 class TiePoints(NamedTuple):
+    """A link between two frames: the points that both show."""
+
     ties: Floats  # 2 frames x tie x 2, in shares of each frame
     strength: int  # how many keypoints agree on it
     error: float = 0.002  # of a tie, in half diagonals: a pixel of the copies that keypoints are found in

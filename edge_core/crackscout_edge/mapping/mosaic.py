@@ -14,11 +14,12 @@ from crackscout_edge.geometry.homography import sampled_at
 from crackscout_edge.mapping.links import Pair, TiePoints, fit_steps
 from crackscout_edge.mapping.placement import Placement
 from crackscout_edge.mapping.surface import Surface
+from crackscout_edge.survey.views import off_centre_of
 from crackscout_edge.system.parallel import map_in_order
 
-Reader = Callable[
-    [str, int], Image
-]  # a frame's picture, with at least that many pixels along its longer side if it can
+# Returns a frame's picture, with at least that many pixels along its longer side if it has them.
+Reader = Callable[[str, int], Image]
+FULL_SIZE = 1 << 20  # asks a reader for all of a frame's pixels
 
 _CELL_PX = 8  # frames are chosen, and their pixels located, on a grid this coarse
 _SEAM = 0.04  # of a frame's half width: wide enough to hide a seam, and too narrow to show anything twice
@@ -60,7 +61,7 @@ def _patch_of(surface: Surface, frame_id: str, origin: Floats, cell: float, shap
     right, bottom = (outline.max(axis=0) + 3).clip(0, shape[::-1]).astype(int)
     middles = np.dstack(np.meshgrid(np.arange(left, right), np.arange(top, bottom))) + 0.5
     pixels = placement.to_frame(middles.reshape(-1, 2) * cell + origin)
-    off_centre = placement.off_centre(pixels)
+    off_centre = off_centre_of(pixels, placement.size)
     cost = off_centre + math.log(placement.pixel / surface.pixel) + _FLAWED * (frame_id in surface.flawed)
     rim = 1 + 3 * cell / placement.pixel / min(placement.size)  # the cells that the frame's edge cuts through
     cost = np.where(off_centre < 1, cost, np.where(off_centre < rim, cost + _OUTSIDE, np.inf))

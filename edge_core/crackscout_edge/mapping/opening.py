@@ -14,13 +14,13 @@ from scipy.ndimage import uniform_filter1d
 
 from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.mapping.photo_pair import OFFSETS
+from crackscout_edge.survey.widths import NINE_IN_TEN
 
 _CORE, _SIDE = 8, 3  # in cells: from the middle to where a blurred crack ends, and the surface beyond
 _DARKNESS_ERROR = 0.045  # a share, for what another light and lens do that the grain does not show
 _BREADTH_ERROR, _BLUR_ERROR = 0.09, 0.25  # in cells; and as a share of what the blur adds
 _SURE = 3.3  # deviations
 _AMOUNT_ERROR = 0.15  # a share of the change itself
-_NINE_IN_TEN = 1.645
 _LEAST_WIDTH = np.array([0, 0.5, 1])
 
 
@@ -36,13 +36,15 @@ class Interval(NamedTuple):
 
 
 class Opening(NamedTuple):
+    """How much a stretch of crack has widened."""
+
     share: float  # of its present width
     spread: float
     width: Floats  # low, best and high
 
     @classmethod
     def between(cls, light: Floats, width_cells: Floats, cell: float) -> Opening:
-        """`light` holds both photos' values, by station and offset. `cell` is a cell's size in the unit wanted."""
+        """Measures the opening from both photos' `light`, by station and offset. `cell` is a cell's true size."""
         width = np.maximum(width_cells, _LEAST_WIDTH)
         shares, spreads = np.array([_by_darkness(light), _by_breadth(light, width[1])]).T
         weights = spreads**-2
@@ -61,7 +63,7 @@ class Opening(NamedTuple):
         low, best, high = self.width.tolist()
         amount = self.share * best
         margin = math.hypot(
-            _NINE_IN_TEN * math.hypot(self.spread * best, _AMOUNT_ERROR * amount), self.share * (high - low) / 2
+            NINE_IN_TEN * math.hypot(self.spread * best, _AMOUNT_ERROR * amount), self.share * (high - low) / 2
         )
         # A sure change keeps its sign, however little is known of the width itself.
         ends = (max(end * amount, 0) / amount if self.is_sure else end for end in (amount - margin, amount + margin))
@@ -82,6 +84,7 @@ def _by_darkness(light: Floats) -> tuple[float, float]:
 
 
 def _by_breadth(light: Floats, width: float) -> tuple[float, float]:
+    """Returns the same from the profiles' full width at half maximum."""
     profiles, is_side = light.mean(axis=1), (np.abs(OFFSETS) > _CORE) & (np.abs(OFFSETS) <= _CORE + _SIDE)
     fine = np.linspace(-_CORE, _CORE, 40 * _CORE + 1)
     depths = np.array([np.interp(fine, OFFSETS, 1 - each / each[is_side].mean()) for each in profiles])

@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.geometry.homography import move
 from crackscout_edge.mapping.links import Pair
-from crackscout_edge.mapping.surface import Surface
+from crackscout_edge.mapping.surface import Surface, surfaces_by_frame
 
 _ASTRAY = 0.015  # of a frame's diagonal: a tie this far off is no part of the overlay
 _APART, _LEAST_APART_PX = 0.002, 8  # how far two views of one crack may lie from each other
@@ -73,7 +73,7 @@ def _diagonal_px(surface: Surface) -> float:
 
 def overlays_of(later: Sequence[Surface], earlier: Sequence[Surface], ties: Mapping[Pair, Floats]) -> list[Overlay]:
     """Returns each later surface on each earlier one that it overlaps, the surest first. `ties` join their frames."""
-    sides = [{key: surface for surface in visit for key in surface.placements} for visit in (later, earlier)]
+    sides = surfaces_by_frame(later), surfaces_by_frame(earlier)
     joined = defaultdict(list)
     for pair, shares in sorted(ties.items()):
         for ends, points in (pair, shares), (pair[::-1], shares[::-1]):
@@ -111,13 +111,12 @@ def counterparts(
 ) -> list[Counterpart]:
     """Returns the pairs of findings, by id, that are the same defect in whole or in part, the closest pair first."""
     shared: defaultdict[Pair, Floats] = defaultdict(lambda: np.zeros(2))
+    new_on, old_on = _by_surface(later), _by_surface(earlier)
     for overlay in overlays:
-        old = [key for key, item in earlier.items() if overlay.target.number in item.shapes]
-        shapes = [earlier[key].shapes[overlay.target.number] for key in old]
+        old, shapes = list(old_on[overlay.target.number]), list(old_on[overlay.target.number].values())
         tree = shapely.STRtree(shapes)
-        for key, item in later.items():
-            if (shape := item.shapes.get(overlay.source.number)) is None:
-                continue
+        for key, shape in new_on[overlay.source.number].items():
+            item = later[key]
             moved = shapely.make_valid(shapely.transform(shape, overlay.move))
             reach = overlay.tolerance + item.half_width_px * overlay.target.pixel
             for index in tree.query(moved, "dwithin", reach).tolist():
@@ -132,6 +131,14 @@ def counterparts(
         if shares.max() >= _SAME_PLACE
     ]
     return sorted(pairs, key=lambda pair: (-pair.share_of_later * pair.share_of_earlier, pair))
+
+
+def _by_surface(outlines: Mapping[str, MappedOutline]) -> Mapping[int, dict[str, shapely.Geometry]]:
+    found = defaultdict[int, dict[str, shapely.Geometry]](dict)
+    for key, item in outlines.items():
+        for number, shape in item.shapes.items():
+            found[number][key] = shape
+    return found
 
 
 def _share_near(shape: shapely.Geometry, other: shapely.Geometry, reach: float) -> float:

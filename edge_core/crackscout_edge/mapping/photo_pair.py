@@ -15,6 +15,7 @@ from scipy.ndimage import median_filter, uniform_filter1d
 
 from crackscout_edge.geometry.arrays import Bools, Floats, Image
 from crackscout_edge.geometry.homography import area_ratio, sampled_at
+from crackscout_edge.survey.profiles import parabolic_minimum
 
 MARGIN, SEARCH = 28, 24  # in cells: around the defect, and how far the other photo may be off
 _BLURS = (0.6, 0.9, 1.25, 1.7, 2.3, 3.1, 4)  # a photo that is as much softer as the last shows nothing
@@ -35,10 +36,10 @@ class StationEvidence(NamedTuple):
 
 
 class PhotoPair:
-    """Logarithms of the grey values, on a grid of cells in the first photo."""
+    """One place in two photos, as logarithms of the grey values on a grid of cells in the first."""
 
     def __init__(self, own: Image, other: Image, to_other: Floats, box: Floats, cell_px: float) -> None:
-        """`box` holds two corners in `own`, and `to_other` moves its pixels roughly to those of `other`."""
+        """Aligns the photos around `box`, two corners in `own`. `to_other` is a rough map to the other's pixels."""
         self.cell_px, self._origin = cell_px, box[0] - MARGIN * cell_px
         self._shape = np.ceil((box[1] - box[0]) / cell_px).astype(int) + 2 * MARGIN
         self.own, own_shown = self._window(own, np.eye(3), 0)
@@ -165,5 +166,4 @@ def _bands(image: Floats, finest: float, coarsest: float) -> Floats:
 def _peak(scores: Floats) -> Floats:
     """Returns the (x, y) of the greatest score, between cells."""
     x, y = np.clip(cv2.minMaxLoc(scores)[3], 1, len(scores) - 2)
-    before, at, after = np.array([scores[y, x - 1 : x + 2], scores[y - 1 : y + 2, x]]).T
-    return np.array([x, y]) + (0.5 * (before - after) / np.minimum(before + after - 2 * at, -1e-9)).clip(-0.5, 0.5)
+    return np.array([x, y]) + parabolic_minimum(*-np.array([scores[y, x - 1 : x + 2], scores[y - 1 : y + 2, x]]).T)

@@ -6,6 +6,7 @@ The adjustment works in view coordinates: from the frame's centre, in half diago
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -30,6 +31,8 @@ def straightened(points: Floats, distortion: float | Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Placement:
+    """One frame's lens and its place on a surface."""
+
     size: tuple[int, int]
     homography: Floats  # from view coordinates to the surface
     distortion: float  # negative for a barrel
@@ -57,15 +60,10 @@ class Placement:
     def centre(self) -> Floats:
         return self.homography[:2, 2] / self.homography[2, 2]
 
-    @property
+    @cached_property
     def pixel(self) -> float:
         """The size on the surface of the frame's central pixel."""
         return float(np.sqrt(area_ratio(np.zeros((1, 2)), self.homography)[0]) / (np.hypot(*self.size) / 2))
-
-    def off_centre(self, pixels: Floats) -> Floats:
-        """Returns 0 for the frame's central pixel, 1 on its edge and more beyond."""
-        offsets = np.abs(pixels * (2 / np.array(self.size)) - 1)
-        return np.maximum(offsets[:, 0], offsets[:, 1])
 
     def moved(self, transform: Floats) -> Placement:
         return replace(self, homography=transform @ self.homography)

@@ -1,11 +1,11 @@
 """An element's quantity in each condition state, as AASHTO element inspection counts it.
 
-Each unit of length or area counts once, at its worst state, and for one defect. So defects are added worst first, and
-each is given only the units that those before it have left.
+Each unit of length or area counts once, over all faces, at its worst state and for one defect. So defects are added
+worst first, and each is given only the units that those before it have left.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
@@ -13,7 +13,8 @@ import shapely
 from typing_extensions import TypedDict
 
 from crackscout_edge.mapping.coverage import covered_by
-from crackscout_edge.mapping.crack_map import CrackMap, MappedFinding
+from crackscout_edge.mapping.crack_map import CrackMap
+from crackscout_edge.mapping.members import Face, group_into_members
 from crackscout_edge.mapping.surface import Surface
 from crackscout_edge.survey.elements import WHOLE_SITE, Elements, element_key
 from crackscout_edge.survey.finding import Finding
@@ -54,9 +55,17 @@ class DefectType(NamedTuple):
     number: int | None
 
 
+_Rating = tuple[str, DefectType]  # a state's column, and the defect
+
+
+def _cracking(name: str, material: str) -> DefectType:
+    return DefectType(name, _PRESTRESSED_CRACKING if material == "prestressed" else _CRACKING)
+
+
 def defect_of(finding: Finding, area_tables: Mapping[str, AreaTable]) -> DefectType:
+    """Returns the AASHTO defect that a finding counts for."""
     if finding.kind == "crack":
-        return DefectType("Cracking", _PRESTRESSED_CRACKING if finding.material == "prestressed" else _CRACKING)
+        return _cracking("Cracking", finding.material)
     table = area_tables.get(finding.name.casefold())
     return DefectType(
         (table and table.defect_name) or finding.name.capitalize(), table.defect_number if table else None
@@ -125,28 +134,25 @@ def _rows_of(
     total: float | None,
     area_tables: Mapping[str, AreaTable],
 ) -> list[dict[str, object]]:
+    """Returns one element's row, and then its defects', without the fields that they share."""
     measure, side = UNITS[unit]
     countable = [surface for surface in surfaces if surface.unit == "mm" or measure == "count"]
-    left_out = {item for surface in surfaces if surface not in countable for item in crack_map.on(surface)}
-    groups: defaultdict[tuple[str, DefectType], list[MappedFinding]] = defaultdict(list)
-    for item in dict.fromkeys(item for surface in countable for item in crack_map.on(surface)):
-        groups[_WORST_FIRST[item.finding.condition_state], defect_of(item.finding, area_tables)].append(item)
+    left_out = {item for surface in set(surfaces).difference(countable) for item in crack_map.on(surface)}
+    shapes = {each.number: [item.shapes[each.number] for item in crack_map.on(each)] for each in countable}
+    amounts, seen = Counter[_Rating](), 0.0
+    for faces in group_into_members(countable, measure, total and total * side, shapes):
+        amounts.update(_count_member(_rated_shapes(crack_map, faces, area_tables), measure, side))
+        seen += _photographed(faces, measure, side)
 
     states, counted = list(_WORST_FIRST.values()), 0.0
-    shapes: dict[int, list[shapely.Geometry]] = {surface.number: [] for surface in countable}
     by_defect: defaultdict[DefectType, dict[str, float]] = defaultdict(lambda: dict.fromkeys(states, 0))
-    for state, defect in sorted(groups, key=lambda group: (states.index(group[0]), _precedence(group[1]))):
-        for item in groups[state, defect]:
-            for number in item.shapes.keys() & shapes.keys():
-                shapes[number].append(item.shapes[number])
-        so_far = min(sum(_units_of(measure, own, side) for own in shapes.values()), total or math.inf)
-        by_defect[defect][state], counted = round(max(0, so_far - counted), 3), max(counted, so_far)
+    for state, defect in sorted(amounts, key=_worst_first):
+        amount = min(amounts[state, defect], (total or math.inf) - counted)
+        by_defect[defect][state], counted = round(amount, 3), counted + amount
 
     whole: dict[str, object] = {}
     if countable:
         sums = {state: round(sum(own[state] for own in by_defect.values()), 3) for state in states}
-        covered = (covered_by(surface, sound_only=False) for surface in countable)
-        seen = sum(_extent(measure, shape, side) for shape in covered)
         # Findings that could not be counted may lie anywhere, so then nothing is known to be sound.
         sound = round(total - counted + sums["CS1"], 3) if total and not left_out else None
         whole = sums | {"CS1": sound, "photographed": round(min(seen, total or seen), 1)}
@@ -161,5 +167,39 @@ def _precedence(defect: DefectType) -> tuple[int, str]:
     return _PRECEDENCE.index(defect.number) if defect.number in _PRECEDENCE else len(_PRECEDENCE), defect.name
 
 
-def _extent(measure: Measure, shape: shapely.Geometry, side: float) -> float:
-    return {"length": (shape.bounds[2] - shape.bounds[0]) / side, "area": shape.area / side**2, "count": 1}[measure]
+def _worst_first(rating: _Rating) -> tuple[int, tuple[int, str]]:
+    return list(_WORST_FIRST.values()).index(rating[0]), _precedence(rating[1])
+
+
+def _rated_shapes(
+    crack_map: CrackMap, faces: Sequence[Face], area_tables: Mapping[str, AreaTable]
+) -> dict[_Rating, list[shapely.Geometry]]:
+    """Returns the findings and patterns of all a member's faces, on one map."""
+    rated = defaultdict(list)
+    for face in faces:
+        for item in crack_map.on(face.surface):
+            rating = _WORST_FIRST[item.finding.condition_state], defect_of(item.finding, area_tables)
+            rated[rating].append(face.onto_member(item.shapes[face.surface.number]))
+        for state, material, region in crack_map.patterns[face.surface.number]:
+            rated[_WORST_FIRST[state], _cracking("Pattern cracking", material)].append(face.onto_member(region))
+    return rated
+
+
+def _count_member(rated: Mapping[_Rating, list[shapely.Geometry]], measure: Measure, side: float) -> dict[_Rating, int]:
+    """Returns the units that each rating takes of those that worse ones have left."""
+    amounts, shapes, counted = {}, [], 0
+    for rating in sorted(rated, key=_worst_first):
+        shapes += rated[rating]
+        amounts[rating] = max(0, _units_of(measure, shapes, side) - counted)
+        counted += amounts[rating]
+    return amounts
+
+
+def _photographed(faces: Sequence[Face], measure: Measure, side: float) -> float:
+    """Returns how many units of a member a sound photo shows, on any of its faces."""
+    covered = [face.onto_member(covered_by(face.surface, sound_only=True)) for face in faces]
+    if not (parts := [part for part in shapely.get_parts(covered) if not part.is_empty]) or measure == "count":
+        return float(bool(parts))
+    if measure == "length":
+        parts = [shapely.box(left, 0, right, side) for left, _, right, _ in shapely.bounds(parts) if left < right]
+    return float(shapely.union_all(parts).area / side**2)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Literal
 
 import cv2
@@ -14,10 +15,12 @@ import numpy as np
 
 from crackscout_edge.geometry.arrays import Box, Floats
 from crackscout_edge.geometry.homography import area_ratio, move
+from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.mapping.adjustment import surface_axes
 from crackscout_edge.mapping.placement import Placement
-from crackscout_edge.survey.scale import FROM_CONTROL_POINTS, Scale, control_points, scale_of
+from crackscout_edge.survey.scale import FROM_CONTROL_POINTS, Scale, control_points, looks_at_a_level_face, scale_of
+from crackscout_edge.survey.views import off_centre_of
 from crackscout_edge.system.errors import CrackscoutError
 
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float)
@@ -27,7 +30,7 @@ _CARRIED_ERROR = 0.02  # what a scale loses on its way across a surface
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Its x runs to the right and its y down, from the top left corner of all that the frames show."""
+    """A roughly flat face. Its x runs to the right and its y down, from the top left of all that its frames show."""
 
     number: int  # from 1, within its inspection
     element: str | None
@@ -39,12 +42,17 @@ class Surface:
     paths: Mapping[str, str] = field(repr=False)
     flawed: frozenset[str] = field(repr=False)  # the frames that should be taken again
     spread: tuple[float, float] = (1, 1)  # the least and most that a true size may be, as multiples of the map's
+    captures: Mapping[str, Capture] = field(default_factory=dict, repr=False)
 
     @cached_property
     def footprints(self) -> Floats:
         return np.array([placement.footprint for placement in self.placements.values()])
 
-    @property
+    @cached_property
+    def _frame_boxes(self) -> Floats:
+        return np.hstack([self.footprints.min(axis=1), self.footprints.max(axis=1)])
+
+    @cached_property
     def size(self) -> tuple[float, float]:
         width, height = self.footprints.max(axis=(0, 1)).tolist()
         return width, height
@@ -62,15 +70,15 @@ class Surface:
 
     def frames_in(self, xyxy: Box) -> list[str]:
         """Returns the frames that may show part of a box."""
-        touches = ((self.footprints.max(axis=1) >= xyxy[:2]) & (self.footprints.min(axis=1) <= xyxy[2:])).all(axis=1)
-        return [key for key, is_in in zip(self.placements, touches, strict=True) if is_in]
+        touches = np.minimum(self._frame_boxes[:, 2:], xyxy[2:]) >= np.maximum(self._frame_boxes[:, :2], xyxy[:2])
+        return list(compress(self.placements, touches[:, 0] & touches[:, 1]))
 
     def best_frame(self, point: Floats) -> str | None:
         """Returns the frame that shows a point best: a sound one, then the finest and most central."""
         offers = []
         for key in self.frames_in((*point, *point)):
             placement = self.placements[key]
-            if (off_centre := placement.off_centre(placement.to_frame(np.array([point])))[0]) < 1:
+            if (off_centre := off_centre_of(placement.to_frame(np.array([point])), placement.size)[0]) < 1:
                 offers.append((key in self.flawed, math.log(placement.pixel) + off_centre / 2, key))
         return min(offers)[-1] if offers else None
 
@@ -81,10 +89,14 @@ class Surface:
         return Scale(cv2.findHomography(grid, placement.to_surface(grid))[0], self.scale_source or "", self.spread)
 
 
+def surfaces_by_frame(surfaces: Iterable[Surface]) -> dict[str, Surface]:
+    return {key: surface for surface in surfaces for key in surface.placements}
+
+
 def square_up(number: int, placements: Mapping[str, Placement], frames: Mapping[str, Frame]) -> Surface:
     """Turns and scales a layout: by its control points if it has any, and otherwise by its frames."""
     own = [frames[key] for key in placements]
-    is_level = 2 * sum(map(_looks_at_a_level_face, own)) > len(own)
+    is_level = 2 * sum(map(looks_at_a_level_face, own)) > len(own)
     scales = {frame.id: scale for frame in own if (scale := scale_of(frame))}
     source, spread = None, (1.0, 1.0)
     if len(own) == len(scales) == 1:  # so that a lone photo's map measures just as its findings do
@@ -116,6 +128,7 @@ def square_up(number: int, placements: Mapping[str, Placement], frames: Mapping[
         paths={frame.id: frame.path for frame in own},
         flawed=frozenset(frame.id for frame in own if frame.stats.quality),
         spread=spread,
+        captures={frame.id: frame.capture for frame in own},
     )
 
 
@@ -126,11 +139,6 @@ def as_taken(number: int, frame: Frame) -> Surface:
     placement = Placement(size, np.array([[radius, 0, width / 2], [0, radius, height / 2], [0, 0, 1]]), 0, 1)
     element, paths = frame.tags.get("element"), {frame.id: frame.path}
     return Surface(number, element, "px", None, frame.capture.thermal, False, {frame.id: placement}, paths, frozenset())
-
-
-def _looks_at_a_level_face(frame: Frame) -> bool:
-    face = frame.tags.get("face", "").casefold()
-    return face == "horizontal" or (not face and abs(frame.capture.pitch_deg or 0) >= 60)
 
 
 def _upright(placements: list[Placement], is_level: bool) -> Floats:
@@ -149,7 +157,7 @@ def _upright(placements: list[Placement], is_level: bool) -> Floats:
 
 
 def _by_control_points(placements: Mapping[str, Placement], frames: list[Frame]) -> Floats | None:
-    """Two surfaces that each had their points may have joined since, so only one set of them counts."""
+    """Returns the map to true millimetres by one set of control points: two surfaces may have joined since."""
     sets = defaultdict(list)
     for frame in frames:
         for name, rows in control_points(frame.tags).items():

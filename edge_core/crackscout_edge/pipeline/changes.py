@@ -18,15 +18,18 @@ from crackscout_edge.mapping.changes import Comparison
 from crackscout_edge.mapping.crack_map import shapes_on
 from crackscout_edge.mapping.evidence import Evidence, Examiner
 from crackscout_edge.mapping.links import Pair
+from crackscout_edge.mapping.mosaic import FULL_SIZE
 from crackscout_edge.mapping.overlay import Counterpart, MappedOutline, Overlay, counterparts, overlays_of
+from crackscout_edge.mapping.surface import surfaces_by_frame
 from crackscout_edge.pipeline.crack_maps import parts_of_findings
-from crackscout_edge.pipeline.findings import survey_inspection
-from crackscout_edge.pipeline.registrations import give_keypoints, likely_pairs, match_pairs
+from crackscout_edge.pipeline.findings import load_survey
+from crackscout_edge.pipeline.registrations import ensure_keypoints, likely_pairs, match_pairs
 from crackscout_edge.pipeline.surfaces import list_surfaces
+from crackscout_edge.survey.carry_over import comparison_key
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.method import METHOD
 from crackscout_edge.survey.scale import scale_of
-from crackscout_edge.system.errors import CrackscoutError
+from crackscout_edge.survey.survey import Survey
 from crackscout_edge.system.files import sha256
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress
@@ -34,10 +37,8 @@ from crackscout_edge.system.settings import Units
 from crackscout_edge.workspace import changes as store
 from crackscout_edge.workspace import matches
 from crackscout_edge.workspace.elements import as_measured
-from crackscout_edge.workspace.findings import findings_lock
 from crackscout_edge.workspace.frames import find_frames
-from crackscout_edge.workspace.inspections import find_inspection, previous_inspection
-from crackscout_edge.workspace.pixels import Pixels, decoding_threads
+from crackscout_edge.workspace.pixels import FramePictures, Pixels, decoding_threads
 from crackscout_edge.workspace.workspace import Workspace
 
 _EVIDENCE = TypeAdapter(Evidence)
@@ -48,9 +49,9 @@ _NEIGHBOURS = 3  # of each frame in the other visit; the surfaces carry the rest
 class _Visit:
     """An inspection's findings, the doubtful too, on its surfaces."""
 
-    def __init__(self, workspace: Workspace, inspection_id: int, progress: Progress) -> None:
-        self.survey = survey = survey_inspection(workspace, inspection_id, progress)
-        self.findings = {item.id: item for item in (*survey.findings, *survey.doubtful, *survey.outvoted)}
+    def __init__(self, workspace: Workspace, survey: Survey, progress: Progress) -> None:
+        self.survey, inspection_id = survey, survey.inspection_id
+        self.findings = {item.id: item for item in survey.all_findings}
         stored = sorted(find_frames(workspace, inspection_id=inspection_id), key=lambda item: item.shot)
         self.frames = {item.frame.id: item for item in stored if not item.frame.capture.thermal}
         self.scales = {
@@ -58,7 +59,7 @@ class _Visit:
         }
         self.surfaces = list_surfaces(workspace, inspection_id, progress)
         self.parts = parts_of_findings(workspace, inspection_id, self.findings.values())
-        surface_of = {key: surface for surface in self.surfaces for key in surface.placements}
+        surface_of = surfaces_by_frame(self.surfaces)
         self.outlines = {}
         for key, item in self.findings.items():
             shapes, width = shapes_on(surface_of, self.parts[key]), item.measures.mean_width
@@ -84,40 +85,34 @@ class _Question(NamedTuple):
         return sha256(repr((METHOD, photos, outlines, self.finding.measures.unit, scales)).encode())[:32]
 
 
-def compare_inspection(workspace: Workspace, inspection_id: int, units: Units | None, progress: Progress) -> Comparison:
-    """Returns what changed since the previous inspection, whose ids, notes and verdicts this one then carries."""
-    if (previous_id := previous_inspection(workspace, inspection_id)) is None:
-        raise CrackscoutError(
-            f"{find_inspection(workspace, inspection_id)} has no earlier dated inspection to compare with"
-        )
-    if previous_inspection(workspace, previous_id) and not store.was_compared(workspace, previous_id):
-        compare_inspection(workspace, previous_id, units, progress)  # so that the ids are the site's first
-    with findings_lock(workspace):
-        earlier, later = _Visit(workspace, previous_id, progress), _Visit(workspace, inspection_id, progress)
-        overlays = _overlays(workspace, later, earlier, progress)
-        pairs = counterparts(later.outlines, earlier.outlines, overlays)
-        by_later, ids = defaultdict(list), rules.inherited_ids(pairs, earlier.findings)
-        for pair in pairs:
-            by_later[pair.later].append(pair)
-        questions = _questions(later, earlier, by_later)
-        answers = _examine(workspace, later, questions, overlays, progress)
-        changes = [
-            rules.judge_later(
-                finding, [earlier.findings[key] for key in others], evidence, ids.get(finding.id, finding.id)
-            )
-            if visit is later
-            else rules.judge_earlier(finding, evidence)
-            for (visit, finding, _, others), evidence in zip(questions, answers, strict=True)
-        ]
-        judged = {change.later.id: change for change in changes if change.later}
-        carried = {
-            key: rules.carried_over(item, by_later[key], earlier.findings, ids.get(key, key), judged.get(key))
-            for key, item in later.findings.items()
-            if key in judged or key in ids or rules.is_rejected_again(by_later[key], earlier.findings)
-        }
-        store.save_carried_over(workspace, inspection_id, carried)
-        survey = survey_inspection(workspace, inspection_id, progress, later.survey).in_units(units)
-    now = {item.id: item for item in survey.by_serial.values()}
+def compare_surveys(
+    workspace: Workspace, before: Survey, after: Survey, units: Units | None, progress: Progress
+) -> Comparison:
+    """Returns what changed, and stores what the later findings take over. The caller holds the findings' lock."""
+    earlier, later = _Visit(workspace, before, progress), _Visit(workspace, after, progress)
+    overlays = _overlays(workspace, later, earlier, progress)
+    pairs = counterparts(later.outlines, earlier.outlines, overlays)
+    by_later, ids = defaultdict(list), rules.inherited_ids(pairs, earlier.findings)
+    for pair in pairs:
+        by_later[pair.later].append(pair)
+    questions = _questions(later, earlier, by_later)
+    answers = _examine(workspace, later, earlier, questions, overlays, progress)
+    changes = [
+        rules.judge_later(finding, [earlier.findings[key] for key in others], evidence, ids.get(finding.id, finding.id))
+        if visit is later
+        else rules.judge_earlier(finding, evidence)
+        for (visit, finding, _, others), evidence in zip(questions, answers, strict=True)
+    ]
+    judged = {change.later.id: change for change in changes if change.later}
+    carried = {
+        key: rules.carried_over(item, by_later[key], earlier.findings, ids.get(key, key), judged.get(key))
+        for key, item in later.findings.items()
+        if key in judged or key in ids or rules.is_rejected_again(by_later[key], earlier.findings)
+    }
+    store.save_carried_over(workspace, after.inspection_id, carried)
+    survey = load_survey(workspace, after.inspection_id, progress, after).in_units(units)
+    store.save_compared(workspace, after.inspection_id, comparison_key(before, survey))
+    now = {item.id: item for item in survey.all_findings}
     changes = [replace(each, later=now.get(each.later.id, each.later)) if each.later else each for each in changes]
     changes = [each for each in changes if each.finding.state != "rejected"]
     changes.sort(key=lambda change: rules.ORDER.index(change.kind))
@@ -130,9 +125,10 @@ def compare_inspection(workspace: Workspace, inspection_id: int, units: Units | 
 
 
 def _overlays(workspace: Workspace, later: _Visit, earlier: _Visit, progress: Progress) -> list[Overlay]:
+    """Matches the two visits' frames, and returns how the later surfaces lie on the earlier."""
     groups, known, ties = dict[str, str](), matches.Matches(), dict[Pair, Floats]()
     for visit in later, earlier:
-        give_keypoints(workspace, visit.survey.inspection_id, list(visit.frames.values()), progress)
+        ensure_keypoints(workspace, visit.survey.inspection_id, list(visit.frames.values()), progress)
         known |= matches.load_matches(workspace, visit.survey.inspection_id, "survey")
         groups |= dict.fromkeys(visit.frames, str(visit.survey.inspection_id))
     if later.frames and earlier.frames:
@@ -160,23 +156,22 @@ def _questions(later: _Visit, earlier: _Visit, by_later: Mapping[str, Sequence[C
 
 
 def _examine(
-    workspace: Workspace, later: _Visit, questions: Sequence[_Question], overlays: Iterable[Overlay], progress: Progress
+    workspace: Workspace,
+    later: _Visit,
+    earlier: _Visit,
+    questions: Sequence[_Question],
+    overlays: Iterable[Overlay],
+    progress: Progress,
 ) -> list[Evidence]:
     """Answers each question from the photos, unless the stored answer still holds."""
     by_frame = defaultdict(list)
     for overlay in (way for each in overlays for way in (each, each.reversed)):
         for frame_id in overlay.source.placements:
             by_frame[frame_id].append(overlay)
-    frames = {
-        key: item
-        for question in questions[:1]
-        for key, item in (question.visit.frames | question.other_visit.frames).items()
-    }
 
     @lru_cache(_FRAMES_IN_MEMORY)
     def read(frame_id: str) -> Image:
-        grey, stats = Pixels(workspace, frames[frame_id]).grey, frames[frame_id].frame.stats
-        return cv2.resize(grey, (stats.width, stats.height), interpolation=cv2.INTER_CUBIC)  # it may be a preview
+        return cv2.cvtColor(FramePictures(workspace).read(frame_id, FULL_SIZE), cv2.COLOR_RGB2GRAY)
 
     def answer(question: _Question) -> str:
         visit, finding, other_visit, others = question
@@ -187,7 +182,10 @@ def _examine(
         scales = visit.scales if finding.measures.unit == "mm" else {}
         return _EVIDENCE.dump_json(Examiner(by_frame, read, scales, known).examine(visit.parts[finding.id])).decode()
 
-    inspection_id, taken = later.survey.inspection_id, {key: place for place, key in enumerate(frames)}
+    inspection_id, taken = (
+        later.survey.inspection_id,
+        {key: place for place, key in enumerate(later.frames | earlier.frames)},
+    )
     records, keys = store.load_evidence(workspace, inspection_id), [question.key for question in questions]
     waiting = [(key, question) for key, question in zip(keys, questions, strict=True) if key not in records]
     waiting.sort(key=lambda item: taken.get(item[1].finding.best_view.frame_id, 0))

@@ -6,11 +6,10 @@ from pathlib import Path
 from crackscout_edge.ingest.pixels import encode_jpeg
 from crackscout_edge.mapping.crack_map import CrackMap
 from crackscout_edge.mapping.quantities import QuantityRow
-from crackscout_edge.pipeline.changes import compare_inspection
-from crackscout_edge.pipeline.crack_maps import count_quantities, map_findings, mapped_survey, prepare_maps
-from crackscout_edge.pipeline.findings import survey_inspection
+from crackscout_edge.pipeline.carry_over import compare_inspection, survey_inspection
+from crackscout_edge.pipeline.crack_maps import count_quantities, map_findings, map_survey, prepare_maps
 from crackscout_edge.pipeline.road_survey import road_chapter, with_chainage
-from crackscout_edge.pipeline.surfaces import draw_surface, has_surfaces, lone_surfaces
+from crackscout_edge.pipeline.surfaces import draw_surface, lone_surfaces
 from crackscout_edge.reports import document
 from crackscout_edge.reports.contents import Report
 from crackscout_edge.reports.illustrations import illustrate
@@ -30,6 +29,7 @@ _UNDERLAY_PX = 4096
 
 
 def write_quantities(workspace: Workspace, survey: Survey, crack_map: CrackMap, out: Path) -> None:
+    """Writes each element's quantities as CSV."""
     rows = count_quantities(workspace, survey, crack_map)
     write_atomically(out, as_csv(rows, Layer("quantities", tuple(QuantityRow.__annotations__), ())), private=False)
 
@@ -54,7 +54,7 @@ def gather_report(
 ) -> tuple[Report, CrackMap]:
     """Returns what a report would say now, and where its findings are drawn. It compares with the previous visit."""
     inspection, details = find_inspection(workspace, inspection_id), report_details(workspace, inspection_id)
-    if inspection and not has_surfaces(inspection):
+    if inspection and not inspection.has_surfaces:
         with findings_lock(workspace):
             survey = with_chainage(workspace, survey_inspection(workspace, inspection_id, progress).in_units(units))
             findings = survey.reported(confirmed_only=confirmed_only)
@@ -66,7 +66,7 @@ def gather_report(
     with findings_lock(workspace):
         has_previous = previous_inspection(workspace, inspection_id) is not None
         comparison = compare_inspection(workspace, inspection_id, units, progress) if has_previous else None
-        survey, crack_map = mapped_survey(workspace, inspection_id, units, confirmed_only, progress)
+        survey, crack_map = map_survey(workspace, inspection_id, units, confirmed_only, progress)
     findings, quantities = [item.finding for item in crack_map.findings], count_quantities(workspace, survey, crack_map)
     return Report(survey, details, findings, crack_map, quantities, comparison, None), crack_map
 
@@ -74,7 +74,7 @@ def gather_report(
 def write_report(
     workspace: Workspace, report: Report, drawn_on: CrackMap, format: str, out: Path, progress: Progress, *, draft: bool
 ) -> int | None:
-    """Returns the report's number, which a draft lacks. One that says the same as the last keeps that one's."""
+    """Writes a report and returns its number: none for a draft, and the last issue's if it says the same."""
     render, inspection = document.as_pdf if format == "pdf" else document.as_html, report.survey.inspection
     if draft:
         write_atomically(out, render(report, illustrate(workspace, report, drawn_on, progress), None), private=False)

@@ -71,10 +71,10 @@ def _update(workspace: Workspace, inspection_id: int, family: str, basis: str, p
     group_loose_sightings(workspace, inspection_id, family)
 
 
-def survey_inspection(
+def load_survey(
     workspace: Workspace, inspection_id: int, progress: Progress = no_progress, previous: Survey | None = None
 ) -> Survey:
-    """Returns an inspection's findings as they are now. Those of a `previous` survey that are unchanged are reused."""
+    """Returns an inspection's findings, without comparing visits. The unchanged of a `previous` survey are reused."""
     with current_findings(workspace, inspection_id, progress):
         by_serial = findings.load_findings(workspace, inspection_id, previous.by_serial if previous else {})
         inspection, coverage = (

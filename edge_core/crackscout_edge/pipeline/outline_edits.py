@@ -14,7 +14,7 @@ from crackscout_edge.pipeline.drawn_shapes import draw_shape
 from crackscout_edge.pipeline.review import editing, random_id, say
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.packing import STATION, shape_key
-from crackscout_edge.survey.statements import Anchor, FindingValues, Seen, standing
+from crackscout_edge.survey.statements import Anchor, FindingValues, Seen, standing, strongest_state
 from crackscout_edge.survey.survey import Survey
 from crackscout_edge.survey.views import OverlapGraph
 from crackscout_edge.system.errors import CrackscoutError
@@ -38,7 +38,7 @@ def merge_findings(workspace: Workspace, kept: Finding, absorbed: Finding, autho
         one, other = first.finding, second.finding
         values: FindingValues = {"outlines": (*_anchors(workspace, first.seen), *_anchors(workspace, second.seen))}
         if one.state != other.state:
-            values["state"] = min(one.state, other.state, key=("confirmed", "unreviewed", "rejected").index)
+            values["state"] = strongest_state((one.state, other.state))
         if other.note:
             values["note"] = "\n".join(filter(None, (one.note, other.note)))
         if other.gauged_width_mm:
@@ -183,7 +183,7 @@ def _anchors(workspace: Workspace, seen: Sequence[Seen]) -> list[Anchor]:
 
 
 def _release_outlines(workspace: Workspace, ids: Sequence[str], seen: tuple[Seen, ...], author: str | None) -> None:
-    """Other ids' outlines would hold a finding together, or apart, against the new ones."""
+    """Empties these ids' outlines, which would hold a finding together, or apart, against its new ones."""
     for finding_id, statements in revisions.finding_statements(workspace, ids).items():
         if any(word.values["outlines"] for word in standing(statements, "outlines")[:1]):
             say(workspace, finding_id, {"outlines": ()}, seen, author)

@@ -36,7 +36,7 @@ def register_frames(
     visible.sort(key=lambda item: item.shot)
     received = surveyed_frames.received_matches(workspace, inspection_id)
     groups = groups_of(visible, received)
-    sources = give_keypoints(workspace, inspection_id, visible, progress) if len(set(groups.values())) > 1 else {}
+    sources = ensure_keypoints(workspace, inspection_id, visible, progress) if len(set(groups.values())) > 1 else {}
     fingerprint = sha256(
         repr((groups, sorted(sources.items()), sorted(received.items()), road_basis(frames, grounds))).encode()
     )
@@ -72,10 +72,10 @@ def registered_by_devices(
     }
 
 
-def give_keypoints(
+def ensure_keypoints(
     workspace: Workspace, inspection_id: int, frames: Sequence[StoredFrame], progress: Progress
 ) -> dict[str, bool]:
-    """Gives these frames their keypoints. Returns, for each, whether they are from its original."""
+    """Finds the keypoints that these frames lack. Returns, for each, whether they are from its original."""
     known = keypoint_sources(workspace, inspection_id)
     waiting = [
         item for item in frames if item.frame.id not in known or (item.storage != "none" and not known[item.frame.id])

@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 from pydantic import ValidationError
 from typing_extensions import Unpack
 
+from crackscout_edge.pipeline.carry_over import own_ids
 from crackscout_edge.pipeline.findings import current_findings
 from crackscout_edge.survey.finding import Finding
 from crackscout_edge.survey.statements import (
@@ -22,7 +23,6 @@ from crackscout_edge.survey.statements import (
 )
 from crackscout_edge.system.errors import CrackscoutError, first_problem
 from crackscout_edge.workspace import edits, findings, marks, revisions
-from crackscout_edge.workspace.changes import observed_as
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -82,7 +82,7 @@ def review_findings(
     """
     if isinstance(finding_ids, str):
         raise TypeError("give a list of ids")
-    return _review(workspace, [observed_as(workspace, key, inspection_id) for key in finding_ids], author, changes)
+    return _review(workspace, own_ids(workspace, list(finding_ids), inspection_id), author, changes)
 
 
 def _review(workspace: Workspace, finding_ids: Sequence[str], author: str | None, changes: Review) -> list[str]:

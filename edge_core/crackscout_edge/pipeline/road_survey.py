@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from crackscout_edge.pipeline.findings import survey_inspection
+from crackscout_edge.pipeline.carry_over import survey_inspection
 from crackscout_edge.pipeline.road_tracking import grounds_of, runs_of, shifts_of
 from crackscout_edge.reports.chapter import Chapter
 from crackscout_edge.reports.road_pages import road_pages

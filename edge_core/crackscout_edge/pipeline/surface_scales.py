@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from crackscout_edge.mapping.surface import Surface, rectangle_on
-from crackscout_edge.pipeline.surfaces import has_surfaces, list_surfaces
+from crackscout_edge.pipeline.surfaces import list_surfaces
 from crackscout_edge.survey.scale import CONTROL_TAG, FROM_CONTROL_POINTS, as_tag, control_points, scale_of
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.progress import Progress
@@ -23,7 +23,7 @@ def scale_frames_by_surfaces(
     """Carries what a person has measured to the rest of its surface. A line reaches only frames with no scale."""
     stated, scales = as_stated(workspace, list(frames.values())), dict[str, str]()
     is_measured = any("known_line" in frame.tags or control_points(frame.tags) for frame in stated.values())
-    if is_measured and all(has_surfaces(item.inspection) for item in frames.values()):
+    if is_measured and all(item.inspection.has_surfaces for item in frames.values()):
         for surface in list_surfaces(workspace, inspection_id, progress):
             if surface.scale_source == FROM_CONTROL_POINTS:
                 scales |= {key: as_tag(surface.scale_in(key)) for key in surface.placements}

@@ -16,14 +16,13 @@ from crackscout_edge.mapping.links import Pair, TiePoints, nearby_pairs, unjoine
 from crackscout_edge.mapping.mosaic import evenly_exposed, stitch
 from crackscout_edge.mapping.surface import Surface, as_taken, square_up
 from crackscout_edge.pipeline.registrations import (
-    give_keypoints,
+    ensure_keypoints,
     groups_of,
     likely_pairs,
     match_pairs,
     registered_by_devices,
 )
 from crackscout_edge.survey.elements import element_key
-from crackscout_edge.survey.inspection import Inspection
 from crackscout_edge.survey.method import METHOD
 from crackscout_edge.survey.registration import ties_of
 from crackscout_edge.system.errors import CrackscoutError
@@ -40,14 +39,10 @@ _THUMBNAIL_PX = 48
 MOST_PICTURE_PIXELS = 100_000_000
 
 
-def has_surfaces(inspection: Inspection) -> bool:
-    return inspection.family != "road"
-
-
 def list_surfaces(workspace: Workspace, inspection_id: int, progress: Progress = no_progress) -> list[Surface]:
     """Returns an inspection's surfaces, element by element. Every frame is on one. It waits for no findings."""
     stored = sorted(find_frames(workspace, inspection_id=inspection_id), key=lambda item: item.shot)
-    if stored and not has_surfaces(stored[0].inspection):
+    if stored and not stored[0].inspection.has_surfaces:
         raise CrackscoutError("a road is reported by section, and has no surfaces or elements")
     frames = as_stated(workspace, stored)
     viewpoints = {key: CameraPrior.of(frame) for key, frame in frames.items()}
@@ -55,13 +50,13 @@ def list_surfaces(workspace: Workspace, inspection_id: int, progress: Progress =
     inputs = [(_face_of(item.frame), item.frame.capture, item.storage) for item in stored]
     fingerprint = sha256(repr((METHOD, viewpoints, inputs, sorted(received.items()))).encode())
     if (layouts := surfaces.load_layouts(workspace, inspection_id, fingerprint)) is None:
-        links, layouts = _links(workspace, inspection_id, stored, received, progress), []
+        links, layouts, placed = _links(workspace, inspection_id, stored, received, progress), [], 0
         for placements, pairs in lay_out(viewpoints, links) if stored else ():
             if pairs:
                 thumbnails = (_grey_preview(workspace, key, _THUMBNAIL_PX) for key in placements)
                 placements = evenly_exposed(placements, {pair: links[pair] for pair in pairs}, thumbnails)
             layouts.append(placements)
-            progress("Laying out", sum(map(len, layouts)), len(stored))
+            progress("Laying out", placed := placed + len(placements), len(stored))
         taken = {key: place for place, key in enumerate(frames)}
         layouts.sort(key=lambda layout: (_face_of(frames[first := next(iter(layout))]), taken[first]))
         surfaces.save_layouts(workspace, inspection_id, fingerprint, layouts)
@@ -101,7 +96,7 @@ def _links(
             if (ties := ties_of(found.transform)) is not None:
                 links[pair] = TiePoints(ties, _DEVICE_STRENGTH)
         if len(set(groups.values())) > 1:
-            give_keypoints(workspace, inspection_id, own, progress)
+            ensure_keypoints(workspace, inspection_id, own, progress)
             nearby = nearby_pairs({key: captures[key] for key in groups})
             pairs |= likely_pairs(workspace, groups) | {pair for pair in nearby if groups[pair[0]] != groups[pair[1]]}
     pairs = {pair for pair in pairs if _face_of(frames[pair[0]]) == _face_of(frames[pair[1]])}

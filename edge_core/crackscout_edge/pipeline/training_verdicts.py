@@ -15,7 +15,7 @@ from crackscout_edge.workspace.workspace import Workspace
 
 
 class FrameVerdicts(NamedTuple):
-    """They are silent on every other pixel of the frame."""
+    """The shapes that people have judged in one frame. They are silent on every other pixel."""
 
     drawn: list[Annotation]  # people's own outlines of defects
     confirmed: list[Annotation]  # the model's outlines: a defect is there, but nobody has checked its edges

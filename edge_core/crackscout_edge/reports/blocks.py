@@ -5,9 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import groupby
-from typing import Any, TypeVar
 
-import jinja2
 import PIL.Image
 
 from crackscout_edge.mapping.quantities import QuantityRow
@@ -21,6 +19,7 @@ from crackscout_edge.reports.illustrations import Illustrations
 from crackscout_edge.reports.map_sheets import map_caption
 from crackscout_edge.reports.road_words import chainage_words
 from crackscout_edge.reports.rows import file_name
+from crackscout_edge.reports.templates import SCREEN_PX_PER_POINT, in_blocks, load_macros
 from crackscout_edge.reports.units import length_words
 from crackscout_edge.survey.elements import element_key
 from crackscout_edge.survey.finding import Finding
@@ -28,14 +27,7 @@ from crackscout_edge.survey.scale import NARROWEST_PX, RESOLVED_PX
 from crackscout_edge.survey.standard_elements import STANDARD_ELEMENTS
 from crackscout_edge.workspace.issued_reports import Issue
 
-Row = TypeVar("Row")
-_ROWS_TO_A_BLOCK = 22  # on paper, where each block repeats its table's headings
-_SCREEN_PX_PER_POINT = 1.9
 _LOGO_POINTS = 170, 54
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, ""), autoescape=True, undefined=jinja2.StrictUndefined
-)
-_TEMPLATES.filters["amount"] = lambda value: "-" if value is None else f"{round(value, 2):,.10g}"
 
 
 def title_of(issue: Issue | None) -> str:
@@ -54,23 +46,20 @@ def report_blocks(
 class _Writer:
     def __init__(self, report: Report, pictures: Illustrations, issue: Issue | None, embed: Embed, paper: bool) -> None:
         self._report, self._pictures, self._embed, self._paper = report, pictures, embed, paper
-        self.parts: Any = _TEMPLATES.get_template("report.html").make_module(
-            {
-                "paper": paper,
-                "zoom": 1 if paper else _SCREEN_PX_PER_POINT,
-                "title": title_of(issue),
-                "issued": issue and issue.issued_at.astimezone().date(),
-                "today": date.today(),
-                "inspection": report.survey.inspection,
-                "previous": report.comparison and report.comparison.previous,
-                "details": report.details,
-                "key": [
-                    (drawing.as_hex(colour), drawing.STATE_WORDS[state])
-                    for state, colour in drawing.STATE_COLOURS.items()
-                ],
-                "has_unreviewed": any(item.state == "unreviewed" for item in report.findings),
-                "has_maps": report.crack_map is not None,
-            }
+        self.parts = load_macros(
+            "report.html",
+            paper=paper,
+            zoom=1 if paper else SCREEN_PX_PER_POINT,
+            title=title_of(issue),
+            issued=issue and issue.issued_at.astimezone().date(),
+            today=date.today(),
+            inspection=report.survey.inspection,
+            previous=report.comparison and report.comparison.previous,
+            details=report.details,
+            key=[(drawing.as_hex(drawing.STATE_COLOURS[state]), words) for state, words in drawing.STATE_WORDS.items()],
+            has_unreviewed=any(item.state == "unreviewed" for item in report.findings),
+            has_maps=report.crack_map is not None,
+            rates_spacing=bool(report.crack_map and report.crack_map.rated_by_spacing),
         )
         self._mapped = {item.finding.id: item for item in (report.crack_map.findings if report.crack_map else ())}
         self._sheet_of = {
@@ -85,10 +74,6 @@ class _Writer:
         figure = self._pictures.figures.get((kind, key))
         return (self._embed(figure.jpeg, "jpeg"), *figure.size) if figure else None
 
-    def _in_blocks(self, rows: Sequence[Row]) -> list[Sequence[Row]]:
-        size = _ROWS_TO_A_BLOCK if self._paper else max(1, len(rows))
-        return [rows[start : start + size] for start in range(0, len(rows), size)]
-
     def cover(self) -> Iterator[str]:
         report, logo = self._report, None
         if content := report.details.get("logo"):
@@ -101,12 +86,12 @@ class _Writer:
         if recommendations := report.details.get("recommendations"):
             yield self.parts.words("Recommendations", recommendations)
         elements = [row for row in report.quantities if not row["defect"]]
-        for place, rows in enumerate(self._in_blocks(elements)):
+        for place, rows in enumerate(in_blocks(elements, self._paper)):
             yield self.parts.condition(rows, "Condition of the elements" * (not place))
         if elements:
             yield self.parts.remarks(summary.quantity_remarks(elements))
         questions = [(report.numbers[item.id], item) for item in report.findings if item.question]
-        for place, asked in enumerate(self._in_blocks(questions)):
+        for place, asked in enumerate(in_blocks(questions, self._paper)):
             yield self.parts.questions(asked, not place)
         if self._pictures.site_map and not any(item.chainage for item in report.findings):  # sections have their own
             yield self.parts.site_map(self._embed(self._pictures.site_map, "png"))
@@ -148,7 +133,7 @@ class _Writer:
                 "change": change.kind if change else "",
             }
             rows.append(cells)
-        return [self.parts.findings(part) for part in self._in_blocks(rows)] or [self.parts.findings([])]
+        return [self.parts.findings(part) for part in in_blocks(rows, self._paper)] or [self.parts.findings([])]
 
     def _where(self, finding: Finding) -> str:
         """Returns its map, and its distances from that map's left and bottom edges. Else its chainage or photo."""

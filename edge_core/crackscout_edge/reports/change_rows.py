@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from crackscout_edge.mapping.changes import Change, Comparison
 from crackscout_edge.mapping.opening import Interval
-from crackscout_edge.reports.units import MM_PER_INCH, area_words, length_words, width_unit
+from crackscout_edge.reports.units import area_words, length_words, row_unit, width_unit
 from crackscout_edge.survey.finding import ChangeKind
 from crackscout_edge.survey.statements import State
 from crackscout_edge.system.settings import Units
@@ -44,14 +44,12 @@ ChangeRow = TypedDict(
 def as_change_row(comparison: Comparison, change: Change) -> ChangeRow:
     """Returns a change as a flat record. Areas are in the square of the row's `unit`."""
     finding, later = change.finding, change.later
-    unit, divisor = (
-        ("in", MM_PER_INCH) if (change.unit, comparison.units_of(change)) == ("mm", "us") else (change.unit, 1)
-    )
+    unit, divisor, digits = row_unit(change.unit, comparison.units_of(change))
     length, area = (change.size, None) if finding.measures.length is not None else (None, change.size)
     sizes = {}
     for name, interval, power in ("length", length, 1), ("width", change.width, 1), ("area", area, 2):
         for suffix, value in zip(("", "_low", "_high"), interval or (None,) * 3, strict=True):
-            sizes[f"{name}_change{suffix}"] = value and round(value / divisor**power, 4 if unit == "in" else 2) + 0.0
+            sizes[f"{name}_change{suffix}"] = value and round(value / divisor**power, digits) + 0.0
     row = {
         "id": change.id,
         "change": change.kind,

@@ -5,9 +5,10 @@ import numpy as np
 
 from crackscout_edge.geometry.annotation import Annotation
 from crackscout_edge.geometry.arrays import Floats, Image
+from crackscout_edge.reports.drawing import side_by_side
 
 _OUTLINE = 230, 40, 30
-_SIDE_PX, _GAP_PX, _NARROWEST_PX, _CONTEXT = 560, 8, 224, 1.5
+_SIDE_PX, _NARROWEST_PX, _CONTEXT = 560, 224, 1.5
 _CLEARANCE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (29, 29))
 
 
@@ -30,7 +31,7 @@ def draw_close_up(image: Image, shape: Annotation) -> Image:
     else:
         first, second = ((box - corner) * zoom).astype(int).tolist()
         cv2.rectangle(marked, first, second, _OUTLINE, 2)
-    return np.hstack([plain, np.full((len(plain), _GAP_PX, 3), 255, np.uint8), marked])
+    return side_by_side(plain, marked)
 
 
 def _window_of(image: Image, centre: Floats, sides: Floats) -> tuple[Floats, Image]:

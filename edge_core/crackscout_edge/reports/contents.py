@@ -26,6 +26,8 @@ _ALSO_PICTURED = 4  # of each element's other findings, the first
 
 @dataclass(frozen=True)
 class Report:
+    """The findings, quantities and changes that one report prints."""
+
     survey: Survey
     details: ReportDetails
     findings: Sequence[Finding]  # numbered from 1
@@ -94,11 +96,20 @@ class Report:
                 for change in (*self.changes.values(), *self.unlisted)
                 if self.comparison
             ],
-            "surfaces": [{"element": each.element, "frames": list(each.placements)} for each in surfaces],
+            "surfaces": [
+                {
+                    "element": each.element,
+                    "frames": list(each.placements),
+                    "size": [round(side) for side in each.size],
+                    "scale_source": each.scale_source,
+                }
+                for each in surfaces
+            ],
             "frames": survey.frames,
             "not_assessed": survey.not_assessed,
             "models": list(survey.models),
             "severity_tables": {name: table.model_dump() for name, table in survey.tables.items()},
+            "area_tables": {name: table.model_dump() for name, table in survey.area_tables.items()},
             "units": survey.report_units,
             "chapter": self.chapter and self.chapter.data,
         }

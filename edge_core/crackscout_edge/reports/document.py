@@ -15,7 +15,7 @@ _GREY = 0.36, 0.4, 0.45
 
 
 def as_html(report: Report, pictures: Illustrations, issue: Issue | None) -> bytes:
-    """Without an `issue`, it is a draft."""
+    """Returns the report as one page that holds its own pictures. Without an `issue`, it is a draft."""
 
     def inline(content: bytes, kind: str) -> str:
         return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
@@ -25,6 +25,7 @@ def as_html(report: Report, pictures: Illustrations, issue: Issue | None) -> byt
 
 
 def as_pdf(report: Report, pictures: Illustrations, issue: Issue | None) -> bytes:
+    """Returns the report on A4 paper, or in US units on letter. Without an `issue`, it is a draft."""
     import pymupdf  # slow to import, and only this needs it
 
     files, count = pymupdf.Archive(), Counter[str]()

@@ -9,6 +9,7 @@ import numpy as np
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.reports.units import MM_PER_INCH
+from crackscout_edge.survey.standard_elements import MM_PER_FOOT
 from crackscout_edge.system.settings import Units
 
 Colour = tuple[int, int, int]
@@ -23,6 +24,8 @@ STATE_COLOURS: dict[int | None, Colour] = {
 STATE_WORDS = {1: "CS1 good", 2: "CS2 fair", 3: "CS3 poor", 4: "CS4 severe", None: "undecided"}
 INK, WHITE = (25, 30, 38), (255, 255, 255)
 
+_BAR_UNITS = {"us": [("ft", MM_PER_FOOT), ("in", MM_PER_INCH)], "metric": [("km", 1e6), ("m", 1e3), ("mm", 1)]}
+GAP_PX = 10  # between two pictures side by side
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _TURNS = np.radians([-45, -135, 45, 135, -90, 0, 180, 90])
 _OFFERS = np.vstack([reach * np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) for reach in (1.6, 2.8, 4.2, 6)])
@@ -32,15 +35,17 @@ def as_hex(colour: Colour) -> str:
     return "#{:02x}{:02x}{:02x}".format(*colour)
 
 
+def as_png(picture: Image) -> bytes:
+    return cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
+
+
+def side_by_side(left: Image, right: Image) -> Image:
+    return np.hstack([left, np.full((len(left), GAP_PX, 3), 255, np.uint8), right])
+
+
 def scale_bar(longest: float, unit: str, units: Units) -> tuple[float, str]:
     """Returns the longest round length that fits, in `unit`, and its words."""
-    names = (
-        [("px", 1.0)]
-        if unit == "px"
-        else [("ft", 304.8), ("in", MM_PER_INCH)]
-        if units == "us"
-        else [("m", 1e3), ("mm", 1)]
-    )
+    names = [("px", 1.0)] if unit == "px" else _BAR_UNITS[units]
     name, size = next((each for each in names if each[1] <= longest), names[-1])
     power = 10 ** math.floor(math.log10(longest / size))
     count = max(step * power for step in (1, 2, 5) if step == 1 or step * power * size <= longest)
@@ -59,12 +64,14 @@ def spread_out(anchors: Sequence[Floats], sizes: Sequence[Floats], room: Floats)
 
 
 def draw_paths(sheet: Image, paths: Iterable[Floats], colour: Colour, width: int, *, cased: bool = True) -> None:
+    """Draws smooth lines, `cased` in a dark edge that sets them off from any photo."""
     points = [np.round(16 * path.clip(-1e5, 1e5) - 8).astype(np.int32) for path in paths]
     for ink, thickness in [(INK, width + 2)] * cased + [(colour, width)]:
         cv2.polylines(sheet, points, False, ink, thickness, cv2.LINE_AA, 4)
 
 
 def plate_size(words: str, height: float) -> Floats:
+    """Returns the width and height of a label that holds these words."""
     return np.array([cv2.getTextSize(words, _FONT, height / 38, 2)[0][0] + 0.5 * height, height])
 
 
@@ -80,7 +87,7 @@ def draw_plate(sheet: Image, box: Floats, words: str, fill: Colour, rim: Colour 
 
 
 def draw_scale_bar(sheet: Image, units_per_px: float, unit: str, units: Units, height: int) -> None:
-    """Draws it at the bottom left, on a white plate that high."""
+    """Draws a scale bar at the bottom left, on a white plate that high."""
     length, words = scale_bar(sheet.shape[1] * units_per_px / 4, unit, units)
     end, base, middle = height // 2 + round(length / units_per_px), len(sheet) - 1, len(sheet) - height // 2
     sheet[base - height :, : end + height // 4] = WHITE

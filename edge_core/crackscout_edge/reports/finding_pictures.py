@@ -11,17 +11,16 @@ from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.geometry.homography import area_ratio
 from crackscout_edge.mapping.changes import Change
 from crackscout_edge.mapping.crack_map import MappedFinding
-from crackscout_edge.mapping.mosaic import Reader, stitch
+from crackscout_edge.mapping.mosaic import FULL_SIZE, Reader, stitch
 from crackscout_edge.mapping.surface import Surface
 from crackscout_edge.reports import drawing
 from crackscout_edge.system.settings import Units
 
-_HEIGHT_PX, _WIDTH_PX, _GAP_PX = 340, 1100, 10
+_HEIGHT_PX, _WIDTH_PX = 340, 1100
 _DETAIL_WIDTH_PX, _TALL_PX = 440, 600
 _BAR_PX = 22
 _DETAIL_WIDTHS = 3  # the detail is at full resolution, unless it must shrink to span a wide crack this often
 _CLEARANCE_PX = 9  # a finding is outlined from this far off, so that it stays visible itself
-_WHOLE_SIZE = 1 << 20  # more pixels than any frame has
 
 
 def draw_finding(surface: Surface, item: MappedFinding, units: Units, read: Reader) -> Image:
@@ -39,7 +38,7 @@ def draw_finding(surface: Surface, item: MappedFinding, units: Units, read: Read
     detail_box = _box_in(source, spot, size * max(source.pixel, _DETAIL_WIDTHS * width / _HEIGHT_PX))
     detail = _window(source, detail_box, size, read)
 
-    size = np.array([_WIDTH_PX - _GAP_PX - _DETAIL_WIDTH_PX, height])
+    size = np.array([_WIDTH_PX - drawing.GAP_PX - _DETAIL_WIDTH_PX, height])
     step = max(1.5 * surface.pixel, 1.15 * (np.ptp(bounds, axis=0) / size).max())
     box = _box_in(surface, bounds.mean(axis=0), size * step)
     whole = _window(surface, box, size, read)
@@ -54,7 +53,7 @@ def draw_finding(surface: Surface, item: MappedFinding, units: Units, read: Read
         cv2.circle(detail, middle.astype(int).tolist(), round(26 + width / detail_step), drawing.WHITE, 1, cv2.LINE_AA)
     for picture, per_px in (whole, step), (detail, detail_step):
         drawing.draw_scale_bar(picture, per_px, surface.unit, units, _BAR_PX)
-    return _side_by_side(whole, detail)
+    return drawing.side_by_side(whole, detail)
 
 
 def _box_in(surface: Surface, centre: Floats, sides: Floats) -> Floats:
@@ -72,28 +71,30 @@ def draw_before_and_after(change: Change, units: Units, read: Reader) -> Image |
     """Returns the same place in the earlier photo and in the later, unmarked. None if only one visit shows it."""
     if not (views := change.views):
         return None
-    size = np.array([(_WIDTH_PX - _GAP_PX) // 2, _HEIGHT_PX])
+    size = np.array([(_WIDTH_PX - drawing.GAP_PX) // 2, _HEIGHT_PX])
     step = max(0.8, 1.25 * views.extent_px / _HEIGHT_PX)
     left, top = np.array(views.spot[1:]) - size / 2 * step
     to_own = np.array([[step, 0, left], [0, step, top], [0, 0, 1]])
     pictures = [
-        _warped(read(frame_id, _WHOLE_SIZE), transform @ to_own, size)
+        _warped(read(frame_id, FULL_SIZE), transform @ to_own, size)
         for frame_id, transform in (
             (views.other_frame_id, np.reshape(views.to_other, (3, 3))),
             (views.spot.frame_id, np.eye(3)),
         )
     ]
-    # In one light, so that the eye compares the cracks and not the exposures.
-    means = [
-        np.median(each[each.min(axis=2) < 255].reshape(-1, 3) if each.min() < 255 else [[1]], axis=0)
-        for each in pictures
-    ]
-    pictures[0] = np.where(pictures[0] == 255, 255, (pictures[0] * (means[1] / means[0].clip(1))).clip(0, 254)).astype(
-        np.uint8
-    )
+    pictures[0] = _lit_like(*pictures)
     for picture in pictures:
         drawing.draw_scale_bar(picture, step * views.pixel, change.unit, units, _BAR_PX)
-    return _side_by_side(*pictures[:: 1 if change.later else -1])
+    return drawing.side_by_side(*pictures[:: 1 if change.later else -1])
+
+
+def _lit_like(picture: Image, other: Image) -> Image:
+    """Returns a picture in the other's light, so that the eye compares cracks and not exposures. White stays white."""
+    own, wanted = (
+        np.median(each[each.min(axis=2) < 255].reshape(-1, 3) if each.min() < 255 else [[1]], axis=0)
+        for each in (picture, other)
+    )
+    return np.where(picture == 255, 255, (picture * (wanted / own.clip(1))).clip(0, 254)).astype(np.uint8)
 
 
 def _warped(image: Image, to_image: Floats, size: Floats) -> Image:
@@ -101,7 +102,3 @@ def _warped(image: Image, to_image: Floats, size: Floats) -> Image:
     flags, finer = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, to_image @ np.diag([1 / samples, 1 / samples, 1])
     warped = cv2.warpPerspective(image, finer, (size * samples).tolist(), flags=flags, borderValue=drawing.WHITE)
     return cv2.resize(warped, size.tolist(), interpolation=cv2.INTER_AREA)
-
-
-def _side_by_side(left: Image, right: Image) -> Image:
-    return np.hstack([left, np.full((len(left), _GAP_PX, 3), 255, np.uint8), right])

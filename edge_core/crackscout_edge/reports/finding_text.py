@@ -26,6 +26,7 @@ def cells_of(finding: Finding, units: Units) -> dict[str, object]:
 
 
 def facts_of(finding: Finding, units: Units, where: str | None) -> list[tuple[str, str]]:
+    """Returns the facts below a finding's picture, as headings with their words."""
     measures, position, gauged, views = finding.measures, finding.position, finding.gauged_width_mm, finding.views
     severity = f"{finding.suggested_severity} (suggested)" if finding.suggested_severity else "not rated"
     if finding.stated_severity:

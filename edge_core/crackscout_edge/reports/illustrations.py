@@ -12,7 +12,7 @@ from crackscout_edge.mapping.mosaic import Reader
 from crackscout_edge.reports.contents import Report
 from crackscout_edge.reports.finding_pictures import draw_before_and_after, draw_finding
 from crackscout_edge.reports.map_sheets import PX_PER_POINT, Sheet, draw_sheet, plan_sheets
-from crackscout_edge.reports.site_map import draw_map
+from crackscout_edge.reports.site_map import draw_site_map
 from crackscout_edge.system.parallel import map_in_order
 from crackscout_edge.system.progress import Progress
 from crackscout_edge.workspace.frames import find_frames
@@ -20,6 +20,7 @@ from crackscout_edge.workspace.pixels import FramePictures, decoding_threads
 from crackscout_edge.workspace.workspace import Workspace
 
 _Key = tuple[str, str]  # "finding" or "change" and an id, or "sheet" and a name
+_Jobs = dict[_Key, Callable[[Reader], Image | None]]
 
 
 class Figure(NamedTuple):
@@ -34,14 +35,10 @@ class Illustrations(NamedTuple):
 
 
 def illustrate(workspace: Workspace, report: Report, drawn_on: CrackMap, progress: Progress) -> Illustrations:
-    """`drawn_on` places the findings. For a road it has each photo by itself, and no map of it is printed."""
-    jobs: defaultdict[str, dict[_Key, Callable[[Reader], Image | None]]] = defaultdict(
-        dict
-    )  # by the photo that they need
-    surfaces, mapped = (
-        {each.number: each for each in drawn_on.surfaces},
-        {item.finding.id: item for item in drawn_on.findings},
-    )
+    """Draws a report's pictures. `drawn_on` places the findings: for a road, on each photo by itself."""
+    jobs = defaultdict[str, _Jobs](dict)  # by the photo that they need
+    surfaces = {each.number: each for each in drawn_on.surfaces}
+    mapped = {item.finding.id: item for item in drawn_on.findings}
     for finding in report.pictured:
         item, units, own = mapped[finding.id], report.survey.units_of(finding), jobs[finding.best_view.frame_id]
         own["finding", finding.id] = partial(draw_finding, surfaces[item.surface], item, units)
@@ -55,11 +52,9 @@ def illustrate(workspace: Workspace, report: Report, drawn_on: CrackMap, progres
         sheets[surface.number] = plan_sheets(surface, findings)
         for sheet in sheets[surface.number]:
             own = jobs[next(iter(surface.placements)) if len(surface.placements) == 1 else sheet.name]
-            own["sheet", sheet.name] = partial(
-                draw_sheet, surface, sheet, findings, holes, drawn_on.units[surface.number]
-            )
+            own["sheet", sheet.name] = partial(draw_sheet, drawn_on, surface, sheet, holes)
 
-    def draw(group: dict[_Key, Callable[[Reader], Image | None]]) -> dict[_Key, Figure]:
+    def draw(group: _Jobs) -> dict[_Key, Figure]:
         read = FramePictures(workspace).read
         return {key: _figure(picture) for key, job in group.items() if (picture := job(read)) is not None}
 
@@ -67,8 +62,10 @@ def illustrate(workspace: Workspace, report: Report, drawn_on: CrackMap, progres
     for done, drawn in enumerate(map_in_order(draw, jobs.values(), decoding_threads(workspace)), 1):
         figures |= drawn
         progress("Drawing", done, len(jobs))
+    if len(sheets) == 1:  # its one map places the findings better than positions can
+        return Illustrations(figures, sheets, None)
     captures = (stored.frame.capture for stored in find_frames(workspace, inspection_id=report.survey.inspection_id))
-    return Illustrations(figures, sheets, draw_map(report.findings, captures, report.survey.report_units))
+    return Illustrations(figures, sheets, draw_site_map(report.findings, captures, report.survey.report_units))
 
 
 def _figure(picture: Image) -> Figure:

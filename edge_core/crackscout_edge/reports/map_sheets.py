@@ -6,17 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from crackscout_edge.geometry import boxes
-from crackscout_edge.geometry.arrays import Box, Image
+from crackscout_edge.geometry.arrays import Box, Floats, Image
 from crackscout_edge.mapping.coverage import Hole
-from crackscout_edge.mapping.crack_map import MappedFinding
+from crackscout_edge.mapping.crack_map import CrackMap, MappedFinding
 from crackscout_edge.mapping.mosaic import Reader, stitch
 from crackscout_edge.mapping.surface import Surface
 from crackscout_edge.reports import drawing
 from crackscout_edge.reports.rows import file_name
+from crackscout_edge.reports.templates import PAGE_POINTS
 from crackscout_edge.reports.units import area_words, length_words
 from crackscout_edge.system.settings import Units
 
-PX_PER_POINT, PAGE_POINTS = 2.2, 500
+PX_PER_POINT = 2.2
 _TALLEST_POINTS, _TALLEST_FOR_ONE_PHOTO, _LEAST_POINTS = 520, 270, 240
 _PLATE_PX = 24
 _MOST_FINDINGS, _LONGEST = 45, 4.0  # on one sheet; and its width over its height
@@ -55,10 +56,8 @@ def _halved(
             yield from _halved(surface, (half[0], half[1], half[2], half[3]), own, halvings - 1)
 
 
-def draw_sheet(
-    surface: Surface, sheet: Sheet, findings: Sequence[MappedFinding], holes: Sequence[Hole], units: Units, read: Reader
-) -> Image:
-    """Returns the stitched picture with all these findings that reach into it, and a scale bar below."""
+def draw_sheet(crack_map: CrackMap, surface: Surface, sheet: Sheet, holes: Sequence[Hole], read: Reader) -> Image:
+    """Returns the stitched picture with all the findings that reach into it, and a scale bar below."""
     corners = np.reshape(sheet.xyxy, (2, 2))
     corners = (corners + _MARGIN * np.diff(corners, axis=0).min() * np.array([[-1], [1]])).clip(0, surface.size)
     (width, height), tallest = (
@@ -68,11 +67,12 @@ def draw_sheet(
     points = min(PAGE_POINTS, tallest * width / height, max(_LEAST_POINTS, width / surface.pixel / 1.5))
     zoom = round(points * PX_PER_POINT) / width
     picture = stitch(surface, tuple(corners.ravel().tolist()), round(width * zoom), read).copy()
-    drawing.draw_paths(picture, [(hole.outline - corners[0]) * zoom for hole in holes], drawing.WHITE, 2)
-    for middle in ((hole.outline.mean(axis=0) - corners[0]) * zoom for hole in holes):
-        half = drawing.plate_size("gap", _PLATE_PX) / 2
-        drawing.draw_plate(picture, np.r_[middle - half, middle + half], "gap", drawing.WHITE)
-    for item in reversed(findings):  # the worst on top
+    for hole in holes:
+        _draw_region(picture, (hole.outline - corners[0]) * zoom, "gap", drawing.WHITE)
+    for state, _, region in reversed(crack_map.patterns[surface.number]):
+        outline = (np.array(region.exterior.coords) - corners[0]) * zoom
+        _draw_region(picture, outline, f"pattern CS{state}", drawing.STATE_COLOURS[state])
+    for item in reversed(crack_map.on(surface)):  # the worst on top
         if boxes.intersection(np.add(item.shapes[surface.number].bounds, [0, 0, 1e-6, 1e-6]), corners.ravel()) > 0:
             paths = [(path - corners[0]) * zoom for path in item.paths_on(surface.number)]
             drawing.draw_paths(picture, paths, drawing.STATE_COLOURS[item.finding.condition_state], 2)
@@ -97,11 +97,18 @@ def draw_sheet(
         look = (colour, drawing.INK) if item.finding.state == "confirmed" else (drawing.WHITE, colour)
         drawing.draw_plate(picture, box, str(item.number), *look)
     picture = np.pad(picture, ((0, _PLATE_PX + 6), (0, 0), (0, 0)), constant_values=255)
-    drawing.draw_scale_bar(picture, 1 / zoom, surface.unit, units, _PLATE_PX)
+    drawing.draw_scale_bar(picture, 1 / zoom, surface.unit, crack_map.units[surface.number], _PLATE_PX)
     return picture
 
 
+def _draw_region(picture: Image, outline: Floats, words: str, colour: drawing.Colour) -> None:
+    drawing.draw_paths(picture, [outline], colour, 2)
+    middle, half = outline.mean(axis=0), drawing.plate_size(words, _PLATE_PX) / 2
+    drawing.draw_plate(picture, np.r_[middle - half, middle + half], words, colour)
+
+
 def map_caption(surface: Surface, holes: Sequence[Hole], units: Units) -> str:
+    """Returns the sentences below a map's heading: its photos, size, scale and gaps."""
     paths = [file_name(path) for path in surface.paths.values()]
     photos = (
         f"{len(paths):,} {'thermal ' * surface.is_thermal}photos, {paths[0]} to {paths[-1]}" if paths[1:] else paths[0]

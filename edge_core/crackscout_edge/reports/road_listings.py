@@ -85,18 +85,18 @@ def distress_listing(rows: Sequence[DistressRow], units: Units) -> Listing:
 
 
 def change_listing(rows: Sequence[SectionChange], units: Units) -> Listing:
+    def gain(row: SectionChange, name: Quantity) -> str:
+        amount = row["after"]["quantities"][name] - row["before"]["quantities"][name]
+        if abs(amount) < 0.005 or row["change"] == "not compared":
+            return "-"
+        return ("-" if amount < 0 else "+") + amount_words(name, abs(amount), units)
+
+    names = [count if count == "pothole_count" else size for size, count in COLUMNS.values()]
     cells = [
         [
             row["change"],
             *(f"{side['rating']}, {_percent(side)}".removesuffix(", -") for side in (row["before"], row["after"])),
-            *(
-                "-"
-                if abs(gain) < 0.005 or row["change"] == "not compared"
-                else "+-"[gain < 0] + amount_words(name, abs(gain), units)
-                for size, count in COLUMNS.values()
-                for name in [count if count == "pothole_count" else size]
-                for gain in [row["after"]["quantities"][name] - row["before"]["quantities"][name]]
-            ),
+            *(gain(row, name) for name in names),
         ]
         for row in rows
     ]

@@ -1,9 +1,6 @@
 """A road's pages of the report: its condition, map, strip charts, sections and changes."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
-from html import escape
 from itertools import groupby
 
 import cv2
@@ -11,6 +8,7 @@ import numpy as np
 from PIL.ImageColor import getrgb
 
 from crackscout_edge.reports.chapter import Chapter, Embed
+from crackscout_edge.reports.drawing import as_png
 from crackscout_edge.reports.road_charts import INK, MUTED, PAPER, RATING_COLOURS, ChartShape, road_map, strip_chart
 from crackscout_edge.reports.road_listings import (
     Listing,
@@ -23,39 +21,47 @@ from crackscout_edge.reports.road_listings import (
 )
 from crackscout_edge.reports.road_rows import SectionChange, section_row
 from crackscout_edge.reports.road_words import distance_words, span_words
+from crackscout_edge.reports.templates import PAGE_POINTS, SCREEN_PX_PER_POINT, in_blocks, load_macros
+from crackscout_edge.reports.units import tally_words
 from crackscout_edge.roads import sections as rules
 from crackscout_edge.roads.distresses import LEVELS, QUANTITIES
 from crackscout_edge.roads.sections import RoadSurvey
 
 _WIDTH_PX, _MAP_PX, _STRIP_PX, _SHARPNESS = 760, 380, 250, 2
-_PAPER_POINTS, _SCREEN_PX = 500, 950
-_IN_A_STRIP, _ROWS_TO_A_BLOCK = 20, 24
+_IN_A_STRIP = 20
 _COLOURS = {INK: "#1f2730", MUTED: "#5b6572", PAPER: "#ffffff"}
 _GROUND = 243, 244, 246
 
 
 def road_pages(road: RoadSurvey, changes: Sequence[SectionChange]) -> Chapter:
+    """Returns the chapter on a road's sections, with these changes since its previous survey."""
     data = {"sections": [section_row(road, item) for item in road.sections], "changes": list(changes)}
     return Chapter(lambda embed, paper: list(_blocks(road, changes, embed, paper)), data)
 
 
 def _blocks(road: RoadSurvey, changes: Sequence[SectionChange], embed: Embed, paper: bool) -> Iterator[str]:
-    def figure(shapes: list[ChartShape], height_px: int, words: str) -> str:
-        width, source = _PAPER_POINTS if paper else _SCREEN_PX, embed(painted(shapes, height_px), "png")
-        return f'<p><img src="{source}" alt="{words}" width="{width}" height="{width * height_px // _WIDTH_PX}"></p>'
+    html = load_macros("road.html", swatches=RATING_COLOURS)
 
-    table = partial(_table, rows_to_a_block=_ROWS_TO_A_BLOCK if paper else len(road.sections) + len(LEVELS) + 1)
-    heading = "<h2>Condition of the road</h2>" + "".join(_p(words, "notice") for words in road_caveats(road))
+    def figure(shapes: list[ChartShape], height_px: int, words: str) -> str:
+        width = round(PAGE_POINTS * (1 if paper else SCREEN_PX_PER_POINT))
+        return html.picture(embed(_paint(shapes, height_px), "png"), words, width, width * height_px // _WIDTH_PX)
+
+    def table(title: str, listing: Listing) -> Iterator[str]:
+        for place, rows in enumerate(in_blocks(listing.rows, paper)):
+            yield title * (not place) + html.table(listing.headings, rows)
+
+    heading = html.heading("Condition of the road")
+    for words in road_caveats(road):
+        heading += html.paragraph(words, "notice")
     if not road.sections:
         yield heading
         return
     along = "the imported alignment" if road.is_imported else "the drive itself"
-    words = f"Of the lanes driven: {condition_words(road)}. Chainage follows {along}."
-    yield heading + _p(words) + figure(road_map(road, _WIDTH_PX, _MAP_PX), _MAP_PX, "Map of the sections")
-    yield from table("<h3>Quantities by severity</h3>", _totals(road))
+    heading += html.paragraph(f"Of the lanes driven: {condition_words(road)}. Chainage follows {along}.")
+    yield heading + figure(road_map(road, _WIDTH_PX, _MAP_PX), _MAP_PX, "Map of the sections")
+    yield from table(html.heading("Quantities by severity", 3), _totals(road))
     for lane, members in groupby(road.sections, lambda section: section.lane):
-        own = list(members)
-        title = f"<h2>Sections, {escape(str(lane))}</h2>"
+        own, title = list(members), html.heading(f"Sections, {lane}")
         for strip in (own[start : start + _IN_A_STRIP] for start in range(0, len(own), _IN_A_STRIP)):
             if any(section.surveyed_m for section in strip):
                 yield title + figure(strip_chart(road, strip, _WIDTH_PX, _STRIP_PX), _STRIP_PX, "Strip chart")
@@ -63,17 +69,13 @@ def _blocks(road: RoadSurvey, changes: Sequence[SectionChange], embed: Embed, pa
         rows = [section_row(road, section) for section in own if section.surveyed_m or section.distresses]
         yield from table(title, section_listing(rows, road.units))
         gaps = [span_words(start, end, road.units) for other, start, end in road.not_surveyed() if other == lane]
-        yield _p(f"Not surveyed: {', '.join(gaps)}." if gaps else "All of it was surveyed.")
+        yield html.paragraph(f"Not surveyed: {', '.join(gaps)}." if gaps else "All of it was surveyed.")
     if changes:
-        tally = ", ".join(f"{number:,} {kind}" for kind, number in Counter(row["change"] for row in changes).items())
-        title = f"<h2>Changes since {changes[0]['before']['date']}</h2>" + _p(f"Sections: {tally}.")
+        title = html.heading(f"Changes since {changes[0]['before']['date']}")
+        title += html.paragraph(f"Sections: {tally_words(row['change'] for row in changes)}.")
         changed = [row for row in changes if row["change"] in ("worse", "better")]
         yield from table(title, change_listing(changed, road.units)) if changed else [title]
-    yield _p(_method(road), "quiet")
-
-
-def _p(words: str, kind: str = "") -> str:
-    return f'<p class="{kind}">{escape(words)}</p>'
+    yield html.paragraph(_method(road), "quiet")
 
 
 def _totals(road: RoadSurvey) -> Listing:
@@ -85,20 +87,6 @@ def _totals(road: RoadSurvey) -> Listing:
 
     rows = [*([level, *cells([level])] for level in LEVELS), ["all", *cells(LEVELS)]]
     return Listing(["Severity", *quantity_headings(road.units)], rows)
-
-
-def _table(title: str, listing: Listing, rows_to_a_block: int) -> Iterator[str]:
-    def cell(words: str) -> str:
-        colour = next((colour for rating, colour in RATING_COLOURS.items() if rating == words), None)
-        swatch = f'<span style="background-color: {colour}">&#160;&#160;&#160;</span>&#160;' if colour else ""
-        return f"<td>{swatch}{escape(words)}</td>"
-
-    head = "".join(
-        f"<th>{escape(words).replace(', ', '<br>').replace(' ', '&#160;')}</th>" for words in listing.headings
-    )
-    for start in range(0, len(listing.rows), rows_to_a_block):
-        body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in listing.rows[start : start + rows_to_a_block])
-        yield f'{title * (not start)}<table class="grid"><tr>{head}</tr>{body}</table>'
 
 
 def _method(road: RoadSurvey) -> str:
@@ -113,7 +101,7 @@ def _method(road: RoadSurvey) -> str:
     )
 
 
-def painted(shapes: Sequence[ChartShape], height_px: int) -> bytes:
+def _paint(shapes: Sequence[ChartShape], height_px: int) -> bytes:
     """Returns the shapes as a PNG."""
     sheet = np.full((_SHARPNESS * height_px, _SHARPNESS * _WIDTH_PX, 3), _GROUND, np.uint8)
     for shape in shapes:
@@ -128,4 +116,4 @@ def painted(shapes: Sequence[ChartShape], height_px: int) -> bytes:
             (width, height), _ = cv2.getTextSize(words, cv2.FONT_HERSHEY_SIMPLEX, 0.8, 1)
             origin = points[0] + [-width // 2 * (shape.kind == "centred text"), height // 3]
             cv2.putText(sheet, words, origin.tolist(), cv2.FONT_HERSHEY_SIMPLEX, 0.8, colour, 1, cv2.LINE_AA)
-    return cv2.imencode(".png", sheet[..., ::-1])[1].tobytes()
+    return as_png(sheet)

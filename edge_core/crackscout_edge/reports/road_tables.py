@@ -6,7 +6,7 @@ from crackscout_edge.reports.road_charts import RATING_COLOURS
 from crackscout_edge.reports.road_listings import road_caveats
 from crackscout_edge.reports.road_rows import DistressRow, distress_rows, flattened, section_row
 from crackscout_edge.reports.road_words import span_words
-from crackscout_edge.reports.tables import Layer, Line, as_csv, as_geojson, as_kml
+from crackscout_edge.reports.tables import WRITERS, Layer, Line
 from crackscout_edge.roads.sections import RoadSurvey
 from crackscout_edge.system.errors import CrackscoutError
 
@@ -15,6 +15,7 @@ _BESIDE_M = 2.0  # each direction is drawn to its own right, or one would hide t
 
 
 def section_file(road: RoadSurvey, format: RoadFormat) -> bytes:
+    """Returns the sections as rows, or as lines that are coloured by their rating."""
     if not (road.alignment and road.sections):
         raise CrackscoutError(road_caveats(road)[0].removesuffix("."))
     rows = [flattened(section_row(road, section)) for section in road.sections]
@@ -28,12 +29,9 @@ def section_file(road: RoadSurvey, format: RoadFormat) -> bytes:
         for section in road.sections
     ]
     layer = Layer("sections", tuple(rows[0]), ("direction", "rating", "cracking_percent", "surveyed_m"), lines)
-    return _WRITERS[format](rows, layer)
+    return WRITERS[format](rows, layer)
 
 
 def distress_file(road: RoadSurvey, format: RoadFormat) -> bytes:
     layer = Layer("distresses", tuple(DistressRow.__annotations__), ("chainage_m", "length_m", "area_m2", "severity"))
-    return _WRITERS[format](distress_rows(road), layer)
-
-
-_WRITERS = {"csv": as_csv, "geojson": as_geojson, "kml": as_kml}
+    return WRITERS[format](distress_rows(road), layer)

@@ -1,8 +1,9 @@
 """A road's chainages and quantities as words for people."""
 
+from crackscout_edge.survey.standard_elements import MM_PER_FOOT
 from crackscout_edge.system.settings import Units
 
-METRES_PER_FOOT = 0.3048
+METRES_PER_FOOT = MM_PER_FOOT / 1000
 
 
 def chainage_words(chainage_m: float, units: Units) -> str:

@@ -6,7 +6,7 @@ from typing import Literal, cast
 from typing_extensions import TypedDict
 
 from crackscout_edge.reports.units import (
-    MM_PER_INCH,
+    row_unit,
 )
 from crackscout_edge.survey.finding import Chainage, ChangeKind, Finding
 from crackscout_edge.survey.statements import State
@@ -70,15 +70,14 @@ FIELDS = tuple(FindingRow.__annotations__)
 
 
 def file_name(path: str) -> str:
+    """Returns a path's last part, whichever system it was recorded on."""
     return PureWindowsPath(path).name
 
 
 def as_row(survey: Survey, finding: Finding) -> FindingRow:
     """Returns a finding as a flat record. Every size is in the row's `unit`: mm, in, or px where there is no scale."""
     measures, position, best, widest = finding.measures, finding.position, finding.best_view, finding.measures.widest_at
-    unit, divisor = (
-        ("in", MM_PER_INCH) if (measures.unit, survey.units_of(finding)) == ("mm", "us") else (measures.unit, 1)
-    )
+    unit, divisor, digits = row_unit(measures.unit, survey.units_of(finding))
     sizes = {"length": measures.length, "box_width": measures.box[0], "box_height": measures.box[1]}
     for name, width in (("mean_width", measures.mean_width), ("max_width", measures.max_width)):
         sizes |= dict(zip((name, f"{name}_low", f"{name}_high"), width or (None, None, None), strict=True))
@@ -95,10 +94,7 @@ def as_row(survey: Survey, finding: Finding) -> FindingRow:
         "element": finding.element,
         "unit": unit,
         "scale_source": measures.scale_source,
-        **{
-            name: None if size is None else round(size / divisor, 4 if unit == "in" else 2)
-            for name, size in sizes.items()
-        },
+        **{name: None if size is None else round(size / divisor, digits) for name, size in sizes.items()},
         "gauged_width_mm": finding.gauged_width_mm,
         "orientation": finding.orientation,
         "branches": finding.branches,

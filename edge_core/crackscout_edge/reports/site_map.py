@@ -18,8 +18,8 @@ _NUMBERED_UP_TO = 80
 _TRACK = 185, 192, 202
 
 
-def draw_map(findings: Sequence[Finding], captures: Iterable[Capture], units: Units) -> bytes | None:
-    """From above; or from the side, where the flight covered a face. None if no finding has a position."""
+def draw_site_map(findings: Sequence[Finding], captures: Iterable[Capture], units: Units) -> bytes | None:
+    """Returns a PNG of the findings from above, or from the side of a face. None if none has a position."""
     placed = [(number, finding, finding.position) for number, finding in enumerate(findings, 1) if finding.position]
     if not placed:
         return None
@@ -55,7 +55,7 @@ def draw_map(findings: Sequence[Finding], captures: Iterable[Capture], units: Un
             _write(sheet, str(number), x + 11, y - 6)
     _write(sheet, f"{title}. Grey dots are the camera.", 20, 34)
     drawing.draw_scale_bar(sheet, 1000 / zoom, "mm", units, 30)
-    return cv2.imencode(".png", sheet[..., ::-1])[1].tobytes()
+    return drawing.as_png(sheet)
 
 
 def _choose_view(cameras: Floats, spots: Floats) -> tuple[Floats, str]:

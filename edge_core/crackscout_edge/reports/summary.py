@@ -1,14 +1,14 @@
 """What a report says of the inspection as a whole: its summary, its remarks on quantities, and its method."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 
 from crackscout_edge.mapping.changes import ORDER
 from crackscout_edge.mapping.quantities import QuantityRow
 from crackscout_edge.reports.contents import Report
 from crackscout_edge.reports.finding_text import width_cell
-from crackscout_edge.reports.units import exact_width_words, length_words, size_words
+from crackscout_edge.reports.units import exact_width_words, length_words, size_words, tally_words
 from crackscout_edge.system.settings import Units
 from crackscout_edge.system.severity import AreaTable, SeverityTable
 
@@ -16,11 +16,8 @@ _FIRST_NAMED = 3
 _NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
-def _tally(names: Iterable[str]) -> str:
-    return ", ".join(f"{number:,} {name}" for name, number in Counter(names).items()) or "none"
-
-
 def summary_of(report: Report) -> list[tuple[str, str]]:
+    """Returns the cover's summary as headings with their words."""
     survey, findings, units = report.survey, report.findings, report.survey.report_units
     lengths = Counter[str]()
     for finding in findings:
@@ -45,13 +42,14 @@ def summary_of(report: Report) -> list[tuple[str, str]]:
         + f" ({', '.join(f'{name}: {count:,}' for name, count in sorted(by_name.items()))})" * bool(findings),
         "Condition": not report.chapter
         and findings
-        and _tally(item.counted_severity or "undecided" for item in by_state),
+        and tally_words(item.counted_severity or "undecided" for item in by_state),
         "Worst": "\n".join(f"No. {words}" for words in worst),
         "Crack length": total,
         "Left out": left_out and f"{left_out:,} more that nobody has reviewed",
         "Not assessed": survey.not_assessed
         and f"{len(survey.not_assessed):,} of the photos, which are named at the end",
-        f"Since {report.comparison.previous.day if report.comparison else ''}": report.comparison and _tally(kinds),
+        f"Since {report.comparison.previous.day if report.comparison else ''}": report.comparison
+        and tally_words(kinds),
     }
     return [
         (heading.replace(" ", _NO_BREAK), value) for heading, value in lines.items() if isinstance(value, str) and value
@@ -73,6 +71,7 @@ def quantity_remarks(elements: Sequence[QuantityRow]) -> list[str]:
 
 
 def method_of(report: Report) -> list[tuple[str, str]]:
+    """Returns what was read, what was left out and by which model, as headings with their words."""
     survey, releases = report.survey, {None: "", 0: " seed"}
     states = Counter(item.state for item in survey.findings if item.id not in report.numbers)
     models = ", ".join(

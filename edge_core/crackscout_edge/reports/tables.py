@@ -9,7 +9,8 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from crackscout_edge.reports.rows import FIELDS
+from crackscout_edge.reports.rows import FIELDS, as_row, file_name
+from crackscout_edge.survey.survey import Survey
 
 Row = Mapping[str, Any]
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
@@ -31,11 +32,11 @@ class Layer(NamedTuple):
     lines: Sequence[Line] | None = None  # one for each row; without them a row is a point, at its lat and lon
 
 
-FINDINGS = Layer("findings", FIELDS, ("state", "length", "max_width_high", "unit", "position_of"))
+_FINDINGS = Layer("findings", FIELDS, ("state", "length", "max_width_high", "unit", "position_of"))
 
 
-def as_csv(rows: Sequence[Row], layer: Layer = FINDINGS) -> bytes:
-    """With a byte order mark, without which Excel garbles accents."""
+def as_csv(rows: Sequence[Row], layer: Layer) -> bytes:
+    """Returns the rows as CSV, with the byte order mark without which Excel garbles accents."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(layer.fields)
@@ -46,7 +47,9 @@ def as_csv(rows: Sequence[Row], layer: Layer = FINDINGS) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def as_geojson(rows: Sequence[Row], layer: Layer = FINDINGS) -> bytes:
+def as_geojson(rows: Sequence[Row], layer: Layer) -> bytes:
+    """Returns the rows as features. One that has no position has no geometry."""
+
     def geometry(number: int, row: Row) -> object:
         if layer.lines:
             return {"type": "LineString", "coordinates": [place[::-1] for place in layer.lines[number].lat_lon]}
@@ -56,17 +59,16 @@ def as_geojson(rows: Sequence[Row], layer: Layer = FINDINGS) -> bytes:
     return json.dumps({"type": "FeatureCollection", "features": features}, ensure_ascii=False).encode()
 
 
-def as_kml(rows: Sequence[Row], layer: Layer = FINDINGS) -> bytes:
-    """Viewers render names and descriptions as HTML, so users' text goes only into typed data fields."""
+def as_kml(rows: Sequence[Row], layer: Layer) -> bytes:
+    """Returns the rows as KML. Viewers render names and descriptions as HTML, so users' text is only in data fields."""
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = SubElement(root, "Document")
     SubElement(document, "name").text = layer.name.capitalize()
     for colour in sorted({line.colour for line in layer.lines or ()}) or [""]:
         style = SubElement(document, "Style", id=f"look{colour[1:]}")
         if layer.lines:
-            SubElement(
-                pen := SubElement(style, "LineStyle"), "color"
-            ).text = f"ff{colour[5:]}{colour[3:5]}{colour[1:3]}"
+            pen = SubElement(style, "LineStyle")
+            SubElement(pen, "color").text = f"ff{colour[5:]}{colour[3:5]}{colour[1:3]}"
             SubElement(pen, "width").text = "6"
         # Without a balloon of our own, a viewer builds one from every field and renders the markup in it.
         facts = "".join(f"<br/>{name}: $[{layer.name}/{name}]" for name in layer.in_balloon)
@@ -90,3 +92,18 @@ def as_kml(rows: Sequence[Row], layer: Layer = FINDINGS) -> bytes:
             SubElement(SubElement(placemark, "Point"), "coordinates").text = f"{row['lon']},{row['lat']}"
     indent(root)
     return tostring(root, "utf-8", xml_declaration=True)
+
+
+WRITERS = {"csv": as_csv, "geojson": as_geojson, "kml": as_kml}
+
+
+def findings_file(survey: Survey, format: str, *, confirmed_only: bool) -> bytes:
+    """Returns the reported findings in one of the `WRITERS`' formats.
+
+    It names photos without their folders: the file goes to clients, and a path may name a user or another job.
+    """
+    rows = [
+        {**as_row(survey, finding), "best_path": file_name(finding.best_view.path)}
+        for finding in survey.reported(confirmed_only=confirmed_only)
+    ]
+    return WRITERS[format](rows, _FINDINGS)

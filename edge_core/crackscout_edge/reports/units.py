@@ -1,7 +1,8 @@
-"""Lengths, areas and widths in metric or US units, as people read them."""
+"""Sizes and counts as people read them, in metric or US units."""
 
 import math
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 from crackscout_edge.survey.finding import Finding, Width
 from crackscout_edge.system.settings import Units
@@ -33,6 +34,7 @@ def area_words(area: float, unit: str, units: Units) -> str:
 
 
 def size_words(finding: Finding, units: Units) -> str:
+    """Returns a finding's length, or else its area, or else the sides of its box."""
     measures = finding.measures
     if measures.length is not None:
         return length_words(measures.length, measures.unit, units)
@@ -47,7 +49,7 @@ def width_unit(unit: str, units: Units) -> tuple[str, float, int]:
 
 
 def width_words(width: Width | None, unit: str, units: Units) -> str:
-    """The interval is rounded outwards."""
+    """Returns a width with its interval, which is rounded outwards."""
     if width is None:
         return "not measured"
     name, divisor, digits = width_unit(unit, units)
@@ -62,3 +64,13 @@ def width_words(width: Width | None, unit: str, units: Units) -> str:
 
 def exact_width_words(width_mm: float, units: Units) -> str:
     return f"{round(width_mm / MM_PER_INCH, 4):g} in" if units == "us" else f"{round(width_mm, 4):g} mm"
+
+
+def tally_words(names: Iterable[str]) -> str:
+    """Returns how often each name occurs, as in "2 new, 1 grown"."""
+    return ", ".join(f"{number:,} {name}" for name, number in Counter(names).items()) or "none"
+
+
+def row_unit(unit: str, units: Units) -> tuple[str, float, int]:
+    """Returns the name and size of the unit that a flat record's sizes are in, and their decimals."""
+    return ("in", MM_PER_INCH, 4) if (unit, units) == ("mm", "us") else (unit, 1, 2)

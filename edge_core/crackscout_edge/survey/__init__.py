@@ -1,1 +1,1 @@
-"""From detections to measured findings and reports."""
+"""From detections to findings: tracing, widths, scale, joining views, and what people have said."""

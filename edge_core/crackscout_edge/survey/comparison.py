@@ -19,7 +19,7 @@ from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.labels.label import Label
 from crackscout_edge.survey.fragments import GAP_PX, Stretch, relation_in_frame
 from crackscout_edge.survey.sightings import AUTHORITY, Sighting, leaves_outline_to_model
-from crackscout_edge.survey.views import Registration
+from crackscout_edge.survey.views import Registration, off_centre_of
 
 # `share` is how much of the sighting lies on the other one.
 JOIN = np.dtype([("other", "<i8"), ("strength", "<f4"), ("share", "<f4")])
@@ -73,10 +73,6 @@ class FrameSightings:
             layers[item.kind, item.source, item.key if item.source == "outline" else None].append(item)
         self.layers = [_Layer(self, members) for members in layers.values()]
 
-    def off_centre(self, points: Floats) -> Floats:
-        """Returns 0 at the centre of the frame, and 1 on its border."""
-        return np.maximum(np.abs(points[:, 0] * (2 / self.size[0]) - 1), np.abs(points[:, 1] * (2 / self.size[1]) - 1))
-
 
 class _Layer:
     def __init__(self, owner: FrameSightings, sightings: list[Sighting]) -> None:
@@ -94,7 +90,7 @@ class _Layer:
         self.xy = np.vstack([item.trace.xy for item in sightings])
         self.step = np.vstack([item.trace.step for item in sightings])
         self.member = np.repeat(np.arange(len(sightings)), self.sizes)  # each station's sighting
-        self.off_centre = owner.off_centre(self.xy)
+        self.off_centre = off_centre_of(self.xy, owner.size)
         self.half_width = np.array([item.trace.half_width for item in sightings])[self.member]
 
     @cached_property
@@ -144,7 +140,7 @@ class _Tally:
     def hold_against(self, other: FrameSightings, transform: Floats, tolerance: float, *, is_own: bool) -> None:
         layer = self._layer
         moved, magnified = move(layer.xy, transform), area_ratio(layer.xy, transform)
-        off_centre, agreed = other.off_centre(moved), np.zeros(len(moved), bool)
+        off_centre, agreed = off_centre_of(moved, other.size), np.zeros(len(moved), bool)
         near = off_centre < 1 + 2 * tolerance / min(other.size)
         for rival in other.layers:
             if rival is layer or rival.kind != layer.kind:
@@ -200,7 +196,7 @@ class _Tally:
             self._joins[index].append(tuple(join))
 
     def _heed_label(self, checked: Checked, transform: Floats, moved: Floats, tolerance: float, shown: Bools) -> None:
-        """Where a person has looked, the model has no say, whichever frame it speaks from."""
+        """Denies what lies where a person has looked and marked nothing, whichever frame the model saw it in."""
         layer = self._layer
         covered = np.array([checked.label.checks(item.name) for item in layer.sightings])
         denied = checked.denies(layer.kind, moved, tolerance) & covered[layer.member]
@@ -225,7 +221,7 @@ class _Tally:
 
 
 def _sees_better(rival: _Layer, own: _Layer, margin: Floats, magnified: Floats) -> Bools:
-    """People over the model, then a sharp frame, an original over a preview, a closer view, a more central one."""
+    """Tells where the rival is the better view: a person's, then sharper, an original, closer, more central."""
     if rival.authority != own.authority:
         return np.full(len(margin), rival.authority > own.authority)
     # Hovering frames are equally central throughout; then one of them takes all, so that nothing counts twice.

@@ -18,6 +18,7 @@ from crackscout_edge.inference.second_look.appearance import pooled
 from crackscout_edge.ingest.frame import Frame
 from crackscout_edge.selection.morphology import main_angle_deg, orientation_class
 from crackscout_edge.survey.finding import Finding, Measures, Position, View, Width
+from crackscout_edge.survey.gimbal import camera_axes
 from crackscout_edge.survey.grouping import Defect
 from crackscout_edge.survey.identity import Identified
 from crackscout_edge.survey.scale import NARROWEST_PX, Scale, focal_px, scale_of, why_no_scale
@@ -194,7 +195,7 @@ def _widest_spot(parts: Sequence[tuple[Sighting, Bools]], widths: Floats) -> Spo
 
 
 def on_surface(sighting: Sighting, counted: Bools, scale: Scale, narrowest_px: float = NARROWEST_PX) -> Floats:
-    """For each station: length, low, best and high width, and the narrowest width that its pixels could show."""
+    """Returns each station's length, its low, best and high width, and the narrowest that its pixels could show."""
     xy, step, widths = sighting.trace.xy[counted], sighting.trace.step[counted], sighting.trace.widths[counted]
     length = np.hypot(*(move(xy + step / 2, scale.to_mm) - move(xy - step / 2, scale.to_mm)).T)
     # On a slanted surface a pixel is not square, so its size across the crack is its area over its size along it.
@@ -214,11 +215,9 @@ def locate(sighting: Sighting, frame: Frame) -> Position | None:
     capture, stats, focal = frame.capture, frame.stats, focal_px(frame)
     if capture.lat is None or capture.lon is None:
         return None
-    if not (capture.range_m and focal) or capture.yaw_deg is None or capture.pitch_deg is None:
+    if not (capture.range_m and focal) or (axes := camera_axes(capture)) is None:
         return Position(capture.lat, capture.lon, capture.alt_m, "camera")
     right, down = (np.reshape(sighting.xyxy, (2, 2)).mean(axis=0) - [stats.width / 2, stats.height / 2]) / focal
-    yaw, pitch = math.radians(capture.yaw_deg), math.radians(capture.pitch_deg)
-    ahead, up = math.cos(pitch) + down * math.sin(pitch), math.sin(pitch) - down * math.cos(pitch)
-    east, north = ahead * math.sin(yaw) + right * math.cos(yaw), ahead * math.cos(yaw) - right * math.sin(yaw)
-    lat, lon = moved_by((capture.lat, capture.lon), east * capture.range_m, north * capture.range_m)
-    return Position(lat, lon, None if capture.alt_m is None else float(capture.alt_m + up * capture.range_m), "defect")
+    east, north, up = (capture.range_m * np.array([right, down, 1]) @ axes).tolist()
+    lat, lon = moved_by((capture.lat, capture.lon), east, north)
+    return Position(lat, lon, None if capture.alt_m is None else capture.alt_m + up, "defect")

@@ -11,6 +11,7 @@ from crackscout_edge.survey.inspection import site_key
 from crackscout_edge.survey.standard_elements import STANDARD_ELEMENTS
 from crackscout_edge.survey.statements import ElementValues, Overruled, Statement, overruled, standing
 from crackscout_edge.system.settings import Units
+from crackscout_edge.system.severity import SHIPPED_TABLES
 
 WHOLE_SITE = ""  # as an element's name: its values hold for every frame, wherever the frame's element has none
 SCALES = ("known_line", "mm_per_px", "standoff_m")  # one of these hides all that lie under it
@@ -64,8 +65,12 @@ class Elements:
         own, site = self.stated(name, device), self.stated(WHOLE_SITE, device)
         inherited = {field: value for field, value in site.items() if field not in OWN_ONLY}
         standard = STANDARD_ELEMENTS.get(own.get("number") or 0)
-        implied = {"material": standard.material} if standard and standard.material else {}
-        return cast(ElementValues, over(own, inherited | implied))
+        implied = {"material": standard.material} if standard else {}
+        # Masonry has no shipped table, so a site's own material may be the one that is meant for it.
+        has_own_table = (
+            implied.get("material") == "masonry" and site.get("material", "reinforced") not in SHIPPED_TABLES
+        )
+        return cast(ElementValues, over(own, inherited if has_own_table else inherited | implied))
 
     def units(self) -> dict[str, Units]:
         """Returns the units of the elements that have their own, by key."""

@@ -59,6 +59,8 @@ class Chainage(NamedTuple):
 
 @dataclass(frozen=True)
 class Measures:
+    """A finding's sizes, all in one unit."""
+
     unit: Literal["mm", "px"]
     scale_source: str | None
     length: float | None  # along the centre line, branches included; None unless it is a traced crack
@@ -72,6 +74,8 @@ class Measures:
 
 @dataclass(frozen=True)
 class Finding:
+    """One physical defect in one inspection, over all the frames that show it."""
+
     id: str
     other_ids: tuple[str, ...]  # of findings that proved to be part of this one; each still finds it
     name: str

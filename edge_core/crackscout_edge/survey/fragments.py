@@ -178,7 +178,7 @@ def _opposed(first: _Tips, second: _Tips, cosine: float) -> Bools:
 
 
 def _pass_each_other(first: Stretch, second: Stretch) -> bool:
-    """A crack often steps sideways, with each half running on a little past the other."""
+    """Tells whether a crack steps sideways here, with each half running on a little past the other."""
     near = [cdist(own.tips.xy, other.xy).min(axis=1) <= _NEAR_PX for own, other in ((first, second), (second, first))]
     return bool((np.outer(*near) & _opposed(first.tips, second.tips, _AIMED)).any())
 

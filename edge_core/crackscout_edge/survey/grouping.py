@@ -16,6 +16,8 @@ from crackscout_edge.survey.sightings import Sighting
 
 @dataclass(frozen=True)
 class Defect:
+    """The sightings of one physical defect."""
+
     sightings: list[Sighting]
     counted: list[Bools]  # for each sighting, the stations that count towards the defect's size
     outvoted: bool  # most of the equally good views of this place show nothing
@@ -48,7 +50,7 @@ class _Group:
 
 
 def group_sightings(sightings: Sequence[Sighting], comparisons: Mapping[int, ViewComparison]) -> list[Defect]:
-    """Strongest joins first. What people joined starts out as one, and what they keep apart is never joined."""
+    """Groups sightings into defects, strongest join first. What people joined or kept apart stays so."""
     alive = {item.key: item for item in sightings if comparisons[item.key].denied < 1}
     sets = DisjointSet(sorted(alive))
     groups = {key: _Group(bool(item.owners), item.is_rejection, item.stations > 0, []) for key, item in alive.items()}

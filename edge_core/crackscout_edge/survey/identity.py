@@ -14,8 +14,9 @@ from crackscout_edge.survey.comparison import ViewComparison
 from crackscout_edge.survey.grouping import Defect
 from crackscout_edge.survey.marks import Mark, Overlap
 from crackscout_edge.survey.sightings import Sighting
-from crackscout_edge.survey.statements import Overruled, Seen, Statement, overruled, standing
+from crackscout_edge.survey.statements import Overruled, Seen, Statement, overruled, standing, strongest_state
 from crackscout_edge.system.files import sha256
+from crackscout_edge.system.severity import condition_state_of
 
 _SAME_PLACE = 0.3  # of a defect or of an id's marks; less is only one crack crossing another
 _COVERED = 0.5
@@ -40,7 +41,7 @@ class Issued:
 
     @property
     def telling_overlaps(self) -> list[Overlap]:
-        """A merged id goes where the merge took it. Its older marks may lie on a part that was split off before."""
+        """The overlaps that say where the id is. After a merge, older marks may lie on a part that was split off."""
         word = self.word_on("outlines")
         if word and word.seen and self.is_absorbed:
             return [overlap for overlap in self.overlaps if overlap.mark.revision_id == word.id]
@@ -49,6 +50,8 @@ class Issued:
 
 @dataclass(frozen=True)
 class Identified:
+    """A defect with its ids, and what people have said of it."""
+
     defect: Defect
     id: str | None  # None if it needs a new one
     other_ids: tuple[str, ...]
@@ -119,6 +122,7 @@ def identify(
 
 
 def _fit(overlaps: Sequence[Overlap]) -> tuple[bool, float]:
+    """Returns whether a mark is on its very sighting, and how many of the marks' points the overlaps cover."""
     return any(each.is_exact for each in overlaps), round(sum(each.of_mark * each.mark.weight for each in overlaps), 3)
 
 
@@ -163,7 +167,7 @@ def _as_seen(seen: Sequence[Seen], present: Sequence[Sighting]) -> Defect:
 
 
 def _at_least_as_confirmed(defect: Defect, issued: Iterable[Issued]) -> Defect:
-    """A later model that sees less of a crack does not shorten what an engineer has confirmed."""
+    """Returns the defect as an engineer confirmed it, if a later model sees less of it."""
     keys = {item.key for item in defect.sightings}
     for item in issued if all(sighting.source == "model" for sighting in defect.sightings) else ():
         word, seen = item.word_on("state"), _last_seen(item)
@@ -177,7 +181,7 @@ def _identified(
     defect: Defect, issued: Sequence[Issued], fit: Mapping[str, tuple[bool, float]], lapsed: Collection[str]
 ) -> Identified:
     def precedence(item: Issued) -> tuple[object, ...]:
-        """An id that people have used, then the one that the device shows too, then the best fit."""
+        """Ranks first an id that people have used, then the one that the device shows too, then the best fit."""
         is_used = any(statement.id not in lapsed for statement in item.statements)
         return (
             item.id in defect.owners,
@@ -214,9 +218,9 @@ def _joined_notes(notes: Sequence[str]) -> str:
 
 # How words of equal authority about several ids of one defect are combined, so that none is lost.
 _COMBINED: dict[str, Any] = {
-    "state": lambda states: min(states, key=("confirmed", "unreviewed", "rejected").index),
+    "state": strongest_state,
     "note": _joined_notes,
     "gauged_width_mm": max,
-    "severity": lambda severities: severities[0],
+    "severity": lambda severities: max(severities, key=lambda name: condition_state_of(name, ()) or 0),
     "width_at": lambda spots: spots[0],
 }

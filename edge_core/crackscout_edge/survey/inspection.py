@@ -26,6 +26,11 @@ class Inspection(BaseModel):
     def day(self) -> str:
         return shown_date(self.date)
 
+    @property
+    def has_surfaces(self) -> bool:
+        """Whether its frames are laid out as maps. A road is reported by section."""
+        return self.family != "road"
+
 
 def site_key(name: str) -> str:
     """Returns what two spellings of a site's name have in common: not their letter case, spacing or Unicode form."""

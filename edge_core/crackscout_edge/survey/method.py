@@ -1,3 +1,3 @@
 """The version of the rules that turn detections into findings. Raise it with any change to their results."""
 
-METHOD = 14  # stored traces and findings of another are worked out again
+METHOD = 15  # stored traces and findings of another are worked out again

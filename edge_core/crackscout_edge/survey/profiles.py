@@ -59,10 +59,14 @@ def _onto_dark_line(grey: Image, path: Floats, units: Floats, reach: float, expe
     values = _sample(grey, path, units, _SEARCHED, cv2.INTER_LINEAR)
     values = cv2.GaussianBlur(values, (0, 0), sigmaX=max(0.8, 0.3 * (expected - 2)), sigmaY=1.2)
     darkest = np.where(np.abs(_SEARCHED) <= reach, values, np.inf).argmin(axis=1).clip(1, len(_SEARCHED) - 2)
-    before, at, after = (values[np.arange(len(path)), darkest + side] for side in (-1, 0, 1))
-    between = (0.5 * (before - after) / np.maximum(before + after - 2 * at, 1e-6)).clip(-0.5, 0.5)
+    between = parabolic_minimum(*(values[np.arange(len(path)), darkest + side] for side in (-1, 0, 1)))
     shift = median_filter(_SEARCHED[darkest] + between, 5)  # a pore beside a faint stretch must not pull it away
     return smoothed(path + _normals(path) * (shift * units)[:, None], 1)
+
+
+def parabolic_minimum(before: Floats, at: Floats, after: Floats) -> Floats:
+    """Returns where the parabola through three samples is least, in samples from the middle one."""
+    return (0.5 * (before - after) / np.maximum(before + after - 2 * at, 1e-6)).clip(-0.5, 0.5)
 
 
 def _normals(path: Floats) -> Floats:

@@ -22,6 +22,8 @@ _TIE_TOLERANCE_PX = 6  # wider than the fit's, since what a lens bends is what t
 
 @dataclass(frozen=True)
 class Features:
+    """A frame's SIFT keypoints, found in a copy of `size`."""
+
     size: tuple[int, int]
     points: Floats
     descriptors: Image  # strongest first
@@ -100,6 +102,7 @@ def _ties(transform: Floats, start: Floats, end: Floats) -> Floats:
 
 
 def _mutual_matches(first: Features, second: Features) -> tuple[Floats, Floats]:
+    """Returns the points that are each other's nearest and pass Lowe's ratio test."""
     one, other = first.descriptors.astype(np.float32), second.descriptors.astype(np.float32)
     squared = (one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T
     rows, nearest = np.arange(len(one)), squared.argmin(axis=1)
@@ -111,7 +114,7 @@ def _mutual_matches(first: Features, second: Features) -> tuple[Floats, Floats]:
 
 
 def _is_plausible(transform: Floats, inliers: Floats, first: Features, second: Features) -> bool:
-    """Inliers must spread over the supposed overlap, or a bonnet or a timestamp would join unrelated frames."""
+    """Tells whether the inliers spread over the overlap. If not, a bonnet or a timestamp may be all that matches."""
     grid = (np.indices((12, 12)).reshape(2, -1).T + 0.5) / 12 * first.size
     ratios = area_ratio(grid, transform)
     if np.linalg.det(transform) * transform[2, 2] <= 0 or not 1 / 30 < ratios.min() <= ratios.max() < 30:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ FROM_CONTROL_POINTS = "rectangle on the map"
 
 @dataclass(frozen=True)
 class Scale:
+    """How a frame's pixels become millimetres, and how sure that is."""
+
     to_mm: Floats  # a homography from frame pixels to the surface
     source: str
     spread: tuple[float, float]  # the least and most that a true size may be, as multiples of the computed one
@@ -35,10 +38,13 @@ class Scale:
 
 
 def check_tags(tags: Mapping[str, str]) -> None:
+    """Refuses a tag of scale whose value cannot be used."""
     for name in tags.keys() & _NUMBER_COUNTS.keys():
         if _numbers(tags, name) is None:
             example = "'x1 y1 x2 y2 millimetres'" if name == "known_line" else "a number above zero, such as 2.5"
             raise CrackscoutError(f"the tag {name} must be {example}, not {tags[name]!r}")
+    if re.search(r"\s[1-9]\d{0,2},\d{3}\s*$", tags.get("known_line", "")):
+        raise CrackscoutError("the comma in known_line's length may mark thousands or decimals; write it with none")
     if tags.get("face", "vertical").casefold() not in ("vertical", "horizontal"):
         raise CrackscoutError(f"the tag face must be vertical or horizontal, not {tags['face']!r}")
     if SURFACE_TAG in tags:
@@ -77,6 +83,7 @@ def stated_number(tags: Mapping[str, str], name: str) -> float | None:
 
 
 def focal_px(frame: Frame) -> float | None:
+    """Returns the focal length in the frame's pixels, from its tag or else its camera."""
     capture, stated = frame.capture, stated_number(frame.tags, "focal_35mm")
     # Apple's equivalent focal length already includes the digital zoom; other makers' does not.
     zoom = 1 if stated or (capture.camera or "").startswith("Apple") else max(1, capture.digital_zoom or 1)
@@ -87,7 +94,7 @@ def focal_px(frame: Frame) -> float | None:
 
 
 def scale_of(frame: Frame) -> Scale | None:
-    """What a person stated outranks the range finder."""
+    """Returns a frame's scale, if it has one. What a person stated outranks the range finder."""
     if SURFACE_TAG in frame.tags:
         entries, source, spread = json.loads(frame.tags[SURFACE_TAG])
         return Scale(np.reshape(entries, (3, 3)), source, tuple(spread))
@@ -118,6 +125,12 @@ def why_no_scale(frame: Frame) -> str | None:
     return "the view is too slanted" if focal_px(frame) else "the focal length is unknown"
 
 
+def looks_at_a_level_face(frame: Frame) -> bool:
+    """Whether a frame shows a deck or a soffit, by its tag or else its gimbal."""
+    face = frame.tags.get("face", "").casefold()
+    return face == "horizontal" or (not face and abs(frame.capture.pitch_deg or 0) >= 60)
+
+
 def slant_of(frame: Frame) -> float | None:
     """Returns how far the camera looks above the surface's normal, in radians, where the gimbal tells."""
     pitch, face = frame.capture.pitch_deg, frame.tags.get("face", "").casefold()
@@ -125,7 +138,7 @@ def slant_of(frame: Frame) -> float | None:
         return None
     if face == "vertical" or (not face and abs(pitch) <= 30):
         return math.radians(pitch)
-    if face == "horizontal" or abs(pitch) >= 60:
+    if looks_at_a_level_face(frame):
         return math.radians(pitch - math.copysign(90, pitch))
     return None  # it may be a wall or a deck, and either is seen at 30 to 60 degrees
 
@@ -142,6 +155,6 @@ def _onto_surface(frame: Frame, focal: float, square_on_mm: float, slant: float)
 
 
 def finest_width_mm(frame: Frame) -> float | None:
-    """The narrowest crack that can be measured at the frame's centre."""
+    """Returns the narrowest crack that can be measured at the frame's centre."""
     scale, centre = scale_of(frame), np.array([[frame.stats.width / 2, frame.stats.height / 2]])
     return RESOLVED_PX * float(scale.mm_per_px(centre)[0]) if scale else None

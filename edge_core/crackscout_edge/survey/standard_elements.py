@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from crackscout_edge.system.settings import Units
 
+MM_PER_FOOT = 304.8
 QuantityUnit = Literal["ft", "m", "sq ft", "sq m", "each"]
 Measure = Literal["length", "area", "count"]
 
@@ -11,7 +12,7 @@ Measure = Literal["length", "area", "count"]
 class StandardElement(NamedTuple):
     name: str
     measure: Measure
-    material: str | None  # a severity table, where the number settles which
+    material: str  # names a severity table; none is shipped for masonry
 
 
 _KINDS: dict[tuple[str, Measure], tuple[int | None, int | None, int | None]] = {  # reinforced, prestressed, masonry
@@ -33,7 +34,7 @@ _KINDS: dict[tuple[str, Measure], tuple[int | None, int | None, int | None]] = {
     ("approach slab", "area"): (321, 320, None),
     ("bridge railing", "length"): (331, None, 334),
 }
-_MATERIALS = ("Reinforced concrete", "reinforced"), ("Prestressed concrete", "prestressed"), ("Masonry", None)
+_MATERIALS = ("Reinforced concrete", "reinforced"), ("Prestressed concrete", "prestressed"), ("Masonry", "masonry")
 STANDARD_ELEMENTS = {
     number: StandardElement(f"{words} {kind}", measure, material)
     for (kind, measure), numbers in _KINDS.items()
@@ -43,9 +44,9 @@ STANDARD_ELEMENTS = {
 
 # Each unit's measure, and the millimetres along one side of it.
 UNITS: dict[QuantityUnit, tuple[Measure, float]] = {
-    "ft": ("length", 304.8),
+    "ft": ("length", MM_PER_FOOT),
     "m": ("length", 1000),
-    "sq ft": ("area", 304.8),
+    "sq ft": ("area", MM_PER_FOOT),
     "sq m": ("area", 1000),
     "each": ("count", 1),
 }

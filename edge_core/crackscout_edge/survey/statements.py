@@ -206,6 +206,11 @@ class Overruled(NamedTuple):
         return f"{self.author} on {self.origin} gave {self.field.replace('_', ' ')} {self.value!r}"
 
 
+def strongest_state(states: Iterable[State]) -> State:
+    """Returns the state of a finding that is made of parts in these states, so that no rejection hides a defect."""
+    return min(states, key=("confirmed", "unreviewed", "rejected").index)
+
+
 def fields_of(values: FrameValues) -> dict[str, Any]:
     """Returns a frame's values with each tag as a field of its own."""
     tags = {TAG + name: value for name, value in values.get("tags", {}).items()}

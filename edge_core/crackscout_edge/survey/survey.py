@@ -1,6 +1,7 @@
 """An inspection's findings, with all that a report says about how they were found."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from crackscout_edge.survey.elements import element_key
 from crackscout_edge.survey.finding import Finding
@@ -11,6 +12,8 @@ from crackscout_edge.system.severity import AreaTable, SeverityTable
 
 @dataclass(frozen=True)
 class Survey:
+    """An inspection's findings, with what became of its frames and the tables that rate them."""
+
     inspection_id: int
     inspection: Inspection
     frames: int
@@ -27,6 +30,11 @@ class Survey:
     element_units: dict[str, Units]  # of the elements that have their own, by `element_key`
     by_serial: dict[int, Finding] = field(compare=False, repr=False)
 
+    @property
+    def all_findings(self) -> list[Finding]:
+        """Its findings, then the doubtful and the outvoted."""
+        return self.findings + self.doubtful + self.outvoted
+
     def units_in(self, element: str | None) -> Units:
         """Returns an element's units, or else the whole site's."""
         return self.element_units.get(element_key(element), self.units) if self.element_units else self.units
@@ -40,7 +48,7 @@ class Survey:
             item for item in self.findings if item.state == "confirmed" or (item.is_reported and not confirmed_only)
         ]
 
-    @property
+    @cached_property
     def report_units(self) -> Units:
         """The units of totals, maps and paper: those that all findings share, or else the whole site's."""
         used = {self.units_of(finding) for finding in self.findings}
@@ -52,6 +60,6 @@ class Survey:
 
     def find(self, finding_id: str) -> Finding | None:
         """Returns the finding with that id, also if it is doubtful, outvoted or has become part of another."""
-        everything = self.findings + self.doubtful + self.outvoted
+        everything = self.all_findings
         own = (finding for finding in everything if finding_id in (finding.id, finding.first_id))
         return next(own, None) or next((finding for finding in everything if finding_id in finding.other_ids), None)

@@ -26,7 +26,7 @@ _LEAST_SLENDERNESS = 3  # length over width; anything stubbier is a pit
 
 @dataclass(frozen=True)
 class Trace:
-    """One row for each station, in frame pixels."""
+    """A crack's course and widths in frame pixels, with a row for each station."""
 
     xy: Floats
     step: Floats  # the stretch of crack that the station stands for, as a vector along it

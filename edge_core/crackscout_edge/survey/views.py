@@ -63,6 +63,11 @@ class OverlapGraph:
         return near | {other for frame_id in near for other in self._direct.get(frame_id, ())}
 
 
+def off_centre_of(pixels: Floats, size: tuple[int, int]) -> Floats:
+    """Returns 0 for a frame's central pixel, 1 on its edge and more beyond."""
+    return np.maximum(np.abs(pixels[:, 0] * (2 / size[0]) - 1), np.abs(pixels[:, 1] * (2 / size[1]) - 1))
+
+
 def _overlaps(transform: Floats) -> bool:
     corners = _CORNERS @ transform.T
     if abs(np.sign(corners[:, 2]).sum()) < 4:  # the chain has put part of the frame behind the camera

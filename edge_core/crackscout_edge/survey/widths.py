@@ -24,7 +24,7 @@ _FOCUS = 7  # the fit minds the surface less and less beyond this offset
 _STAIN_SHARE, _STAIN_SIZE = 0.1, 3  # the part of the surface's texture that is coarser than its grain
 _INDEPENDENT_SAMPLES, _MODEL_ERROR = 20, 3e-5
 _FILLED_SHARE, _FILLED_FROM = 0.5, 1.8  # a filled crack any finer cannot be told from an open one
-_NINE_IN_TEN = 1.645
+NINE_IN_TEN = 1.645  # standard deviations to each side
 _FAINTEST = 0.02
 
 
@@ -70,7 +70,7 @@ class WidthModel(BaseModel):
         mean = posterior @ np.log(_WIDTHS)[:, None]
         spread = np.sqrt((posterior * (np.log(_WIDTHS) - mean) ** 2).sum(axis=1, keepdims=True))
         best, sides = np.exp(mean), np.array([-1, 0, 1])
-        margins = np.hypot(best * np.expm1(_NINE_IN_TEN * spread * sides), self.scatter * np.sqrt(best))
+        margins = np.hypot(best * np.expm1(NINE_IN_TEN * spread * sides), self.scatter * np.sqrt(best))
         return np.maximum(best + margins * sides, 0)
 
 

@@ -26,8 +26,19 @@ def save_evidence(workspace: Workspace, inspection_id: int, records: Mapping[str
         )
 
 
-def was_compared(workspace: Workspace, inspection_id: int) -> bool:
-    return bool(workspace.value("select exists (select 1 from carried_over where inspection_id = ?)", inspection_id))
+def is_compared(workspace: Workspace, inspection_id: int, key: str) -> bool:
+    """Whether the inspection was last compared under this key, and its site's frames have not changed since."""
+    return workspace.fact(f"compared {inspection_id}") == _stamp(workspace, inspection_id, key)
+
+
+def save_compared(workspace: Workspace, inspection_id: int, key: str) -> None:
+    workspace.set_fact(f"compared {inspection_id}", _stamp(workspace, inspection_id, key))
+
+
+def _stamp(workspace: Workspace, inspection_id: int, key: str) -> str:
+    query = """select sum(earlier.version) from inspections as earlier join inspections as this using (site)
+        where this.id = ? and earlier.date <= this.date"""
+    return f"{key} {workspace.value(query, inspection_id)}"
 
 
 def carried_over_to(workspace: Workspace, inspection_id: int, finding_ids: tuple[str, ...]) -> CarriedOver | None:
