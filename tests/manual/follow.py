@@ -1,0 +1,51 @@
+"""Follows both walks in the terminal, and prints what a reader would see: python -m tests.manual.follow NEW_FOLDER"""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from tests.commands import run, run_json
+from tests.manual.pages import WALKS, commands_in
+
+
+def ids(is_wanted=lambda row: True):
+    return [row["id"] for row in run_json("findings") if row["state"] == "unreviewed" and is_wanted(row)]
+
+
+def false_distresses():
+    """Returns the potholes that are far larger than any that was drawn."""
+    return ids(lambda row: row["class"] == "pothole" and row["area"] > 2e6)
+
+
+# What the reader copies from the list before.
+PLACEHOLDERS = {
+    "ID...": ids,
+    "FALSE_ID...": false_distresses,
+    "BAR_ID": lambda: [row["id"] for row in run_json("findings") if row["class"] == "exposed rebar"],
+    "POTHOLE_ID": lambda: [row["id"] for row in run_json("findings") if row["class"] == "pothole"][:1],
+    "SEALED_ID": lambda: [
+        row["id"] for row in run_json("findings") if row["class"] == "crack" and not row["max_width"]
+    ],
+    "FRAME_ID": lambda: [row["id"] for row in run_json("frames") if row["path"].endswith("SIM_1011.JPG")],
+}
+
+
+def follow(walk):
+    os.environ["CRACKSCOUT_WORKSPACE"] = f"practice/{walk.stem.removesuffix('-walk')}-job"
+    for words in commands_in(walk):
+        if words[0] == "gui" or (words[0] == "demo" and Path("practice").exists()):
+            continue
+        filled = [PLACEHOLDERS[word]() if word in PLACEHOLDERS else [word] for word in words]
+        if all(filled):
+            done = run(*(arguments := [word for each in filled for word in each]))
+            print(f"$ crackscout {shlex.join(arguments)}\n{done.stdout}{done.stderr}", flush=True)
+        else:
+            print(f"# nothing to give to: crackscout {shlex.join(words)}\n")
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir()
+    os.chdir(sys.argv[1])
+    for walk in WALKS:
+        follow(walk)
