@@ -37,8 +37,8 @@ _HOLES: dict[Callable[[Roadworks], None], float] = {Roadworks.drawn_pothole: 0.7
 def gather(data: Path) -> Ingredients:
     frames = RoadFrames.read(data)
     varied = training_samples(frames)
-    # Warps loosen a thin crack's box, so the last stage has many frames just as they were labelled.
-    plainer = mixture([(varied, 0.5), (_as_filmed(frames.boxed), 0.5)])
+    # Warps loosen a thin crack's box, so the last stage also has frames just as they were labelled.
+    plainer = mixture([(varied, 0.82), (_as_filmed(frames.boxed), 0.18)])
     return Ingredients((*(len(_STAGES) - 1) * (lambda _: varied,), lambda _: plainer), frames.held_out)
 
 
@@ -56,8 +56,10 @@ def _as_filmed(frames: Sequence[Sample]) -> Source:
 def training_samples(frames: RoadFrames) -> Source:
     stock = Stock.of(frames)
 
-    def finished(rng: Generator, sample: Sample, road: Image, squash: float, size: float, most: int) -> Sample:
-        sample = Roadworks(rng, stock, sample, road, squash, size).add(int(rng.integers(most + 1)), _ADDITIONS)
+    def finished(rng: Generator, plain: Sample, road: Image, squash: float, size: float, most: int) -> Sample:
+        sample = Roadworks(rng, stock, plain, road, squash, size).add(int(rng.integers(most + 1)), _ADDITIONS)
+        if rng.random() < 0.5:
+            sample = replace(sample, image=_blended_in(rng, sample.image, plain.image))
         if rng.random() < 0.1:
             shadow(rng, sample.image)
         return replace(sample, image=photograph(rng, _exposed(rng, sample.image), 0.9))
@@ -96,14 +98,19 @@ def training_samples(frames: RoadFrames) -> Source:
 
     return mixture(
         [
-            (pavement(frames.boxed, (260, 470), 0.4, 0.2), 0.58),
-            (pavement(frames.potholes, (250, 660), 0.6, 0.1), 0.11),
+            (pavement(frames.boxed, (260, 470), 0.4, 0.2), 0.5),
+            (pavement(frames.potholes, (250, 660), 0.6, 0.1), 0.14),
             (pavement(frames.masked, (320, 700), 0.8, 0.05), 0.13),
-            (street, 0.18),
+            (street, 0.2),
             (close_up, 0.05),
             (scenery, 0.015),
         ]
     )
+
+
+def _blended_in(rng: Generator, worked: Floats, plain: Image) -> Floats:
+    """Returns the view with its additions fainter and softer, as dust and a windscreen leave real ones."""
+    return plain + rng.uniform(0.55, 1.0) * cv2.GaussianBlur(worked - plain, (0, 0), rng.uniform(0.3, 0.9))
 
 
 def _exposed(rng: Generator, view: Floats) -> Floats:
@@ -122,7 +129,7 @@ _STAGES = (
     _WITH_MUON(2450, 1.5e-3, batch_size=12, side=256, frozen=_FIRST_LAYERS[:2], decay=0.56, seed=2),
     # Small crops are cheap, but teach no box as long as a frame.
     _WITH_MUON(1800, 7e-4, batch_size=8, side=352, frozen=_FIRST_LAYERS, seed=3),
-    _WITH_MUON(340, 3.5e-4, batch_size=8, side=352, frozen=_FIRST_LAYERS, seed=4),
+    _WITH_MUON(4400, 1.1e-3, batch_size=16, side=352, frozen=_FIRST_LAYERS[:2], seed=5),
 )
 RECIPE = Recipe(
     design=Design(

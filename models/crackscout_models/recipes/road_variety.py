@@ -91,7 +91,8 @@ class Roadworks:
         self._transplant(piece, POTHOLE, (26, 200), widest_px=2 * max(piece.shape))
 
     def real_patch(self) -> None:
-        self._transplant(pick(self._rng, self._stock.patches), PATCH, (70, 240))
+        if self._stock.patches:
+            self._transplant(pick(self._rng, self._stock.patches), PATCH, (70, 240))
 
     def sound_road(self) -> None:
         """Without this, the seam of a transplant would be all that the network learns."""
