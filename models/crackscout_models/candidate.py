@@ -142,13 +142,13 @@ def _next_manifest(
 
 
 def _state_file(workspace: Workspace, manifest: Manifest) -> Path:
-    """Named by the parent, labels, verdicts and settings, so that only the same training resumes from it."""
+    """Returns a file named by the parent, labels, verdicts and settings, so that only the same training resumes."""
     name = f"{manifest.design.family}.{sha256(manifest.model_dump_json().encode())[:16]}.state"
     return workspace.root / "training" / name
 
 
 def _described(workspace: Workspace, candidate: Bundle, training: LabelledFrames) -> Bundle:
-    """With all that selection needs to know of its labelled set."""
+    """Returns the bundle with all that selection needs to know of its labelled set."""
     frames = [stored.frame for stored in training.stored()]
     categories = [categorise(frame.capture, frame.tags, frame.stats.brightness) for frame in frames]
     others = unlabelled_images(workspace, candidate.family, _POOL_SAMPLE)

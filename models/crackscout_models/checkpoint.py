@@ -9,7 +9,7 @@ from crackscout_models.network import Network
 
 
 def dump_checkpoint(network: Network) -> bytes:
-    """Convolution weights go as halves, which loses far less than quantising does."""
+    """Serialises a network. Convolution weights go as halves, which loses far less than quantising does."""
     weights = network.state_dict().items()
     return save({name: (tensor.half() if tensor.ndim > 1 else tensor).contiguous() for name, tensor in weights})
 

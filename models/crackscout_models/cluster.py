@@ -4,6 +4,7 @@ import importlib.util
 import logging
 import os
 import secrets
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -28,7 +29,7 @@ _TASKS_PER_CORE = 3  # enough in flight to hide the round trip, and few enough t
 
 
 def map_on(address: str, work: Callable[..., Result], items: Iterable[Item], *shared: object) -> Iterator[Result]:
-    """`work(*shared, item)` for each item, in order. `shared` crosses the network once for each host."""
+    """Yields `work(*shared, item)` for each item, in order. `shared` crosses the network once for each host."""
     ray = _connect(address)
     task, references = ray.remote(num_cpus=1)(work), [ray.put(value) for value in shared]
     ahead, running = _TASKS_PER_CORE * ray.cluster_resources().get("CPU", 1), deque[Any]()
@@ -63,7 +64,7 @@ def _model(bundle: bytes, settings: InferenceSettings) -> Model:
 
 def _connect(address: str) -> Any:
     if not importlib.util.find_spec("ray"):
-        raise CrackscoutError('Ray needs the cluster extra: pip install "crackscout[cluster]"')
+        raise CrackscoutError(f'Ray is not installed; add it with "{sys.executable}" -m pip install ray')
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":  # Ray runs whatever it is sent, so ours listens on loopback alone and wants a token
         os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token"}
@@ -85,7 +86,7 @@ def _connect(address: str) -> Any:
 
 @contextmanager
 def _quiet_home() -> Iterator[None]:
-    """Without this file at home, Ray asks cloud metadata services where it runs, even with its statistics off."""
+    """Gives Ray a home with the file without which it asks cloud metadata services where it runs."""
     home, variable = platformdirs.user_cache_path("crackscout") / "ray", "USERPROFILE" if os.name == "nt" else "HOME"
     write_atomically(home / "ray_bootstrap_config.yaml", b"{}")
     real_home, os.environ[variable] = str(Path.home()), str(home)

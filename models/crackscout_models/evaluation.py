@@ -37,7 +37,7 @@ class Outcome:
 
 
 def judge_all(model: Model, frames: Iterable[LabelledImage], classes: Classes | None = None) -> Iterator[Outcome]:
-    """`classes` may hold more than the model knows."""
+    """Yields each frame's outcome. `classes` may hold more than the model knows."""
     classes = classes or model.design.classes
     return map_in_order(lambda frame: judge(model.predict(frame.image), frame.label, classes), frames, model.threads)
 

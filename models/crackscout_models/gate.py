@@ -66,7 +66,7 @@ def validation_score(scores: Mapping[str, float]) -> float:
 
 
 def judge_release(before: Mapping[str, float], after: Mapping[str, float], known: Classes) -> GateResult:
-    """`known` are the current model's classes: finding a new class does not make up for losing an old one."""
+    """Returns whether a candidate passes, and why. Finding a new class does not make up for losing a `known` one."""
     new, current = validation_score(after), validation_score(before)
     comparison = f"its validation score is {new:.3f}, against the current model's {current:.3f}"
     if new <= current:

@@ -32,7 +32,7 @@ class Counts:
 
     @property
     def f1(self) -> float:
-        """Over pixels, this is Dice."""
+        """Returns the harmonic mean of precision and recall. Over pixels, this is Dice."""
         return 2 * self.hits / max(2 * self.hits + self.false_alarms + self.misses, 1)
 
     @property
@@ -45,7 +45,7 @@ class Counts:
 
 
 def overlap_counts(predicted: Ints | Bools, truth: Ints | Bools) -> Counts:
-    """Over index maps or flags, where 0 is the background."""
+    """Counts the pixels that agree and differ in two index maps or masks, where 0 is the background."""
     hits = int(np.count_nonzero((predicted == truth) & (truth != 0)))
     return Counts(hits, int(np.count_nonzero(predicted)) - hits, int(np.count_nonzero(truth)) - hits)
 
@@ -99,7 +99,7 @@ def mask_overlaps(found: Sequence[Annotation], truth: Sequence[Annotation]) -> F
 
 
 def match(found: Sequence[Annotation], truth: Sequence[Annotation], overlaps: Floats) -> Bools:
-    """Which of `found`, given best first, claim a true instance of their own class."""
+    """Returns which of `found`, given best first, claim a true instance of their own class."""
     correct, free = np.zeros(len(found), bool), np.ones(len(truth), bool)
     for index, item in enumerate(found):
         offers = overlaps[index] * (free & np.array([other.name == item.name for other in truth], bool))
@@ -109,13 +109,13 @@ def match(found: Sequence[Annotation], truth: Sequence[Annotation], overlaps: Fl
 
 
 def average_precision(probability: Floats, correct: Bools, truth_count: int) -> float:
-    """COCO's: the best precision at or beyond each of 101 levels of recall."""
+    """Returns COCO's AP: the mean of the best precision at or beyond each of 101 levels of recall."""
     hits = np.cumsum(correct[np.argsort(-probability, kind="stable")])
     precision = np.maximum.accumulate((hits / np.arange(1, len(hits) + 1))[::-1])[::-1]
     return float(np.append(precision, 0)[np.searchsorted(hits / truth_count, np.linspace(0, 1, 101))].mean())
 
 
 def calibration_error(probability: Floats, correct: Bools, bins: int = 10) -> float:
-    """The expected gap between a detection's probability and how often such detections are right."""
+    """Returns the expected gap between a detection's probability and how often such detections are right."""
     gaps = np.bincount(np.minimum((probability * bins).astype(int), bins - 1), probability - correct, minlength=bins)
     return float(np.abs(gaps).sum() / max(len(probability), 1))

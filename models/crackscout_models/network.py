@@ -64,12 +64,12 @@ class Trunk(nn.Module):
         )
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """Normalised pixels to fine features (stride 4) and context features (stride 16)."""
+        """Maps normalised pixels to fine features (stride 4) and context features (stride 16)."""
         levels = self.descend(pixels)
         return self.ascend(*levels), levels[-1]
 
     def descend(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Ends with the context features, which are all that the detector needs."""
+        """Returns the features at strides 4 and 8, and the context features, which are all that the detector needs."""
         stride_4 = self.to_stride_4(self.stem(pixels))
         stride_8 = self.to_stride_8(stride_4)
         stride_16 = self.to_stride_16(stride_8)
@@ -138,7 +138,7 @@ class RegionHead(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, context: Tensor, rois: Tensor, prior: Tensor, shape: Tensor, dropout: Tensor) -> RegionOutput:
-        """`rois` rows are (image index, xyxy); `dropout` holds scaled masks, pass x (proposal or 1) x channel."""
+        """Judges `rois`, rows of (image index, xyxy), under `dropout`'s masks: pass x (proposal or 1) x channel."""
         pooled = roi_align(context, rois, _ROI_GRID, 1 / CONTEXT_STRIDE, sampling_ratio=3, aligned=True)
         embedding = self.pooled(pooled.flatten(1)).relu()
         hidden = self.mix(torch.cat([embedding, prior / 4, shape], dim=1)).relu()
@@ -166,12 +166,12 @@ class Network(nn.Module):
         nn.init.constant_(self.cells.bias, -4.0)
 
     def segment(self, fine: Tensor) -> Tensor:
-        """Full-resolution logits, one map for each segment class."""
+        """Returns full-resolution logits, one map for each segment class."""
         return functional.pixel_shuffle(self.cells(functional.dropout2d(fine, CELL_DROPOUT, self.training)), CELL)
 
 
 def with_classes(network: Network, classes: Classes) -> Network:
-    """The same network with room for appended classes. What it says of the old ones does not change."""
+    """Returns the network with room for appended classes. What it says of the old ones does not change."""
     grown = Network(classes, deep=network.deep)
     grown.trunk.match_widths(network.state_dict())
     weights, old_count, new_count = grown.state_dict(), len(network.classes.defects), len(classes.defects)
@@ -186,5 +186,5 @@ def with_classes(network: Network, classes: Classes) -> Network:
 
 
 def normalise(images: Tensor) -> Tensor:
-    """A batch of uint8 height x width x RGB images, as the trunk takes it."""
+    """Converts a batch of uint8 height x width x RGB images to what the trunk takes."""
     return (images.permute(0, 3, 1, 2).float() - PIXEL_CENTRE) / PIXEL_SCALE

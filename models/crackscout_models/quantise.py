@@ -59,7 +59,7 @@ def float_tile(tile: onnx.ModelProto) -> onnx.ModelProto:
 def int8_tile(
     tile: onnx.ModelProto, calibration_images: Sequence[Image], clip_percentile: float | None
 ) -> tuple[onnx.ModelProto, float]:
-    """The quantised graph, and the scale of its fine features."""
+    """Returns the quantised graph, and the scale of its fine features."""
     model = _quantise(tile, calibration_images, clip_percentile)
     nodes = list(model.graph.node)
     first = next(node for node in nodes if node.op_type == "QuantizeLinear" and node.input[0] == "centred")

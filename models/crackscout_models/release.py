@@ -27,7 +27,7 @@ _FEWEST_TO_CALIBRATE = 15  # of right and of wrong detections each
 
 
 def export_bundle(trained: network.Network, manifest: Manifest, calibration_images: Sequence[Image]) -> Bundle:
-    """A bundle that runs, with raw probabilities and raw embeddings."""
+    """Returns a bundle that runs, with raw probabilities and raw embeddings."""
     tile = graphs.export_tile(trained)
     int8, fine_scale = quantise.int8_tile(tile, calibration_images, manifest.design.clip_percentile)
     exported = {
@@ -56,14 +56,14 @@ def export_bundle(trained: network.Network, manifest: Manifest, calibration_imag
 
 
 def _dropout_masks(rng: np.random.Generator, channels: int, rate: float) -> Floats:
-    """Each channel is dropped exactly once in every 1 / rate passes, so 20 fixed passes favour none."""
+    """Returns masks that drop each channel exactly once in every 1 / rate passes, so 20 fixed passes favour none."""
     period = round(1 / rate)
     turns = [rng.permutation(channels) % period for _ in range(-(-MAX_PASSES // period))]
     return np.array([turn != step for turn in turns for step in range(period)])[:MAX_PASSES] / (1 - rate)
 
 
 def calibrated(raw: Bundle, held_out: Iterable[LabelledImage], fallback: Manifest) -> Bundle:
-    """Fit probabilities on frames that did not train the network; with too few, keep `fallback`'s fit."""
+    """Fits probabilities on frames that did not train the network; with too few, keeps `fallback`'s fit."""
     outcomes = list(judge_all(Model(raw), held_out))
     update = {
         "region_calibration": _fit_calibration(outcomes, "region") or fallback.region_calibration,
@@ -87,7 +87,7 @@ def _fit_calibration(outcomes: Sequence[Outcome], source: str) -> Calibration | 
 
 
 def prelabel_threshold(outcomes: Sequence[Outcome], design: Design) -> float | None:
-    """The threshold that leaves the fewest clicks. None for a family of masks, of which box clicks say nothing."""
+    """Returns the threshold that leaves the fewest clicks. None for a family of masks, which clicks do not measure."""
     boxed = [
         outcome for outcome in outcomes if outcome.label.teaches_detector(design.classes) and not outcome.label.checked
     ]
@@ -101,7 +101,7 @@ def prelabel_threshold(outcomes: Sequence[Outcome], design: Design) -> float | N
 
 
 def with_templates(bundle: Bundle, reviewed: Iterable[tuple[Image, Sequence[Template]]]) -> Bundle:
-    """Templates keep their image region, because each bundle embeds it in its own way."""
+    """Returns the bundle with these templates, each embedded afresh from its image region."""
     model, templates, embeddings = Model(bundle), list[Template](), []
     for image, own in reviewed:
         templates += own
@@ -117,7 +117,7 @@ def with_templates(bundle: Bundle, reviewed: Iterable[tuple[Image, Sequence[Temp
 def with_statistics(
     raw: Bundle, labelled: Iterable[Image], categories: Sequence[Mapping[str, str]], others: Iterable[Image]
 ) -> Bundle:
-    """Describe the labelled set. `others` widen the sample that standardises embeddings and places clusters."""
+    """Describes the labelled set. `others` widen the sample that standardises embeddings and places clusters."""
     model = Model(raw)
     predictions = [item for images in (labelled, others) for item in map_in_order(model.predict, images, model.threads)]
     embeddings = np.array([prediction.embedding for prediction in predictions])

@@ -116,7 +116,7 @@ def prepare_job(
 
 
 def _reviewed_excerpts(workspace: Workspace, verdicts: TrainingVerdicts, design: Design) -> Iterator[Scene]:
-    """Ids are hashes, so where there are too many reviewed frames, the first ones are a random sample."""
+    """Yields windows around the verdicts of the first reviewed frames, a random sample since ids are hashes."""
     frames = list(islice(verdicts.frames.items(), _REVIEWED_FRAMES))
     for frame_id, own in frames:
         try:

@@ -93,7 +93,7 @@ def _training_data(workspace: Workspace, parent: Bundle) -> tuple[LabelSets, Tra
 
 
 def _noting(workspace: Workspace, round_id: int, progress: Progress) -> Progress:
-    """Other processes follow and cancel a training through the workspace."""
+    """Returns a `Progress` that also writes to the workspace, where other processes follow and cancel a training."""
     noted_at = 0.0
 
     def note(stage: str, done: int, total: int) -> None:

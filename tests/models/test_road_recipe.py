@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from crackscout_models.recipes.road import training_samples
-from crackscout_models.recipes.road_data import ALL_BUT_POTHOLES, POTHOLE, POTHOLE_SEGMENT, RoadFrames, Street
+from crackscout_models.recipes.road_data import ALL_BUT_POTHOLES, RoadFrames, Street
 from crackscout_models.recipes.road_views import random_view, turned, warped
+from crackscout_models.road_classes import POTHOLE, POTHOLE_SEGMENT
 from crackscout_models.training.echoing import reoriented
 from crackscout_models.training.first_stage import Dense
 from crackscout_models.training.losses import dense_loss

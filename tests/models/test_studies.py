@@ -3,7 +3,7 @@ import pytest
 
 from crackscout_edge.system.errors import CrackscoutError
 from crackscout_edge.system.settings import Settings
-from crackscout_models.recipes.road_data import CLASSES
+from crackscout_models.road_classes import CLASSES
 from crackscout_models.studies import arms
 from crackscout_models.studies.arm_summary import summarise_arms
 from crackscout_models.studies.results import Curve, Point

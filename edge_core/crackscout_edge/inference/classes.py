@@ -29,12 +29,12 @@ class Classes(BaseModel):
 
     @property
     def names(self) -> list[str]:
-        """The classes that a person can mark."""
+        """Returns the classes that a person can mark."""
         return [*(kind.name for kind in self.defects), *self.areas]
 
     @property
     def mask_names(self) -> tuple[str, ...]:
-        """The classes of an index map, from 1."""
+        """Returns the classes of an index map, from 1."""
         return self.segments + self.areas
 
     @property
@@ -51,7 +51,7 @@ class Classes(BaseModel):
         return self.model_copy(update={"areas": tuple(name for name in names if name.casefold() not in own)})
 
     def canonical(self, name: str) -> str:
-        """Our name for a class that a dataset may spell in its own way."""
+        """Returns our name for a class that a dataset may spell in its own way."""
         known = {segment.casefold(): segment for segment in self.mask_names}
         known |= {alias.casefold(): kind.name for kind in self.defects for alias in (kind.name, *kind.aliases)}
         given = name.strip().casefold()
@@ -70,14 +70,14 @@ class Classes(BaseModel):
         )
 
     def kind_of(self, name: str) -> str:
-        """The segment class that draws it, as "crack" does all cracks; else its own name."""
+        """Returns the segment class that draws it, as "crack" does all cracks; else its own name."""
         return next((kind.segment or name for kind in self.defects if kind.name == name), name)
 
     def defect_id(self, name: str) -> int:
-        """0 for a name that only the segmenter knows."""
+        """Returns a class's id in the detector; 0 for a name that only the segmenter knows."""
         return next((number for number, kind in enumerate(self.defects, 1) if kind.name == name), 0)
 
     def segment_id(self, name: str) -> int:
-        """Its value in an index map; 0 for a class that has no masks."""
+        """Returns a class's value in an index map; 0 for a class that has no masks."""
         segment = self.kind_of(name)
         return self.mask_names.index(segment) + 1 if segment in self.mask_names else 0

@@ -25,7 +25,7 @@ class Consensus:
 
 
 def match_passes(class_probability: Floats, xyxy: Floats, distinct: Bools) -> Consensus:
-    """NMS within each pass, then matching across passes.
+    """Runs NMS within each pass, then matches what is left across passes.
 
     `class_probability` is pass x proposal x class, without the background. `distinct` proposals are known to be
     separate things however their boxes overlap, as two parallel diagonal cracks are.

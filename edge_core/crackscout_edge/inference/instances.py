@@ -17,7 +17,7 @@ def calibrate(probability: Floats, calibration: Calibration) -> Floats:
 
 
 def mask_of_pixels(xs: Ints, ys: Ints, scale: Floats) -> Mask | None:
-    """`scale` is frame pixels per working pixel, across and down."""
+    """Returns the mask of working pixels in the frame. `scale` is frame pixels to each, across and down."""
     if not len(xs):
         return None
     if (scale == 1).all():
@@ -30,7 +30,7 @@ def mask_of_pixels(xs: Ints, ys: Ints, scale: Floats) -> Mask | None:
 
 
 def mask_within(xyxy: Floats, regions: Sequence[Region], scale: Floats) -> Mask | None:
-    """A box from the dense head takes the segmenter's pixels that lie in it."""
+    """Returns the mask of the segmenter's pixels that lie in a box from the dense head."""
     if not regions:
         return None
     points = np.vstack([np.column_stack([region.xs, region.ys]) for region in regions])

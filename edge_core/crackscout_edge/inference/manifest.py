@@ -38,6 +38,7 @@ class Design(BaseModel):
     regions: RegionRule = RegionRule()
     coarse_scales: int = Field(default=0, ge=0, le=4)  # further views of a frame, each a quarter as wide as the last
     coarse_regions: RegionRule = RegionRule()  # what such a view must show to add to the finer one
+    averages_boxes: bool = False  # over the frame and its mirror, and over the cells that see the same defect
     region_threshold: float = 0.0  # the least probability of a detection that comes from a region
     box_threshold: float = 0.5  # and of one that comes from the dense head
 

@@ -1,8 +1,9 @@
 """Running the trunk over a frame's tiles and joining what it gives."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats, Image, Ints
@@ -17,7 +18,7 @@ _CELLS_PER_RUN = 512  # all passes of this many cells fit in a core's cache
 
 
 def dropout_for(masks: Floats, passes: int) -> Floats:
-    """A single pass runs without dropout, as a plain network would."""
+    """Returns each pass's mask. A single pass runs without dropout, as a plain network would."""
     return masks[:passes] if passes > 1 else np.ones_like(masks[:1])
 
 
@@ -49,6 +50,19 @@ class Mapper:
         rows, columns, probability = (np.concatenate(part) for part in zip(*parts, strict=True))
         _clear_padding(rows, columns, probability, width, height)
         return FrameMaps(CellMap(width, height, rows, columns, probability), *coarse)
+
+    def with_mirror(self, maps: FrameMaps, image: Image) -> FrameMaps:
+        """Returns a frame's maps with the dense head's answer averaged with that for its mirror image."""
+        width = image.shape[1]
+        padded = cv2.copyMakeBorder(
+            image, 0, 0, 0, aligned(width) - width, cv2.BORDER_REFLECT
+        )  # so that cells coincide
+        mirrored = self.map_frame(cv2.flip(padded, 1))
+        return replace(
+            maps,
+            dense_logits=(maps.dense_logits + mirrored.dense_logits[..., ::-1]) / 2,
+            dense_sides=(maps.dense_sides + mirrored.dense_sides[[2, 1, 0, 3], :, ::-1]) / 2,
+        )
 
     def _map_tile(self, image: Image, tile: Tile, coarse: list[Floats]) -> tuple[Ints, Ints, Floats]:
         fine, excess, *outputs = self.tile_session.session.run(None, {"pixels": tile.cut(image)[None]})

@@ -20,6 +20,7 @@ from crackscout_edge.inference.proposals import (
     DENSE_FLOOR,
     SHAPE_FEATURES,
     Proposals,
+    box_voting,
     cell_centres,
     dense_boxes,
     propose,
@@ -59,6 +60,8 @@ class Model:
         if self.design.short_side_px:
             image = shrink(image, round(self.design.short_side_px * max(image.shape[:2]) / min(image.shape[:2])))
         maps = self._mapper.map_frame(image)
+        if self.design.averages_boxes:
+            maps = self._mapper.with_mirror(maps, image)
         coarse = [self._mapper.map_frame(view).cells for view in coarser_views(image, self.design.coarse_scales)]
         *finer, cells = maps.cells, *coarse
         for level in reversed(finer):
@@ -97,7 +100,7 @@ class Model:
         )
 
     def embed(self, image: Image, xyxy: Floats) -> Floats:
-        """The instance embedding of each of these boxes, in frame pixels."""
+        """Returns the instance embedding of each of these boxes, in frame pixels."""
         maps = self.map_frame(image)
         at = (xyxy * maps.cells.width / image.shape[1]).astype(np.float32)
         prior, shape = (np.zeros((len(at), n), np.float32) for n in (len(self.design.classes.defects), SHAPE_FEATURES))
@@ -110,14 +113,16 @@ class Model:
             dense_boxes(cell_centres(rows, columns), np.exp(maps.dense_sides[:, rows, columns].T)), width, height
         )
         real = boxes.area(xyxy) >= 4
-        return propose(
+        logits = maps.dense_logits[:, rows, columns].T[real]
+        proposals = propose(
             xyxy[real],
-            maps.dense_logits[:, rows, columns].T[real],
+            logits,
             find_regions(maps.cells, self.design.regions),
             self.design.classes,
             limit=_FEWEST_BOXES + round(_BOXES_PER_MEGAPIXEL * width * height / 1e6),
             absorb=self.design.regions_absorb_boxes,
         )
+        return box_voting(proposals, xyxy[real], logits) if self.design.averages_boxes else proposals
 
     def _run_region_head(self, maps: FrameMaps, proposals: Proposals) -> list[Floats]:
         inputs = {"xyxy": proposals.xyxy, "prior": proposals.prior, "shape": proposals.shape}
@@ -198,7 +203,7 @@ def _blind_to(maps: FrameMaps, zones: Zones) -> FrameMaps:
 
 
 def _pool(context: Floats) -> Floats:
-    """The frame embedding: each context channel's mean and spread."""
+    """Returns the frame embedding: each context channel's mean and spread."""
     flat = context.reshape(len(context), -1)
     mean = flat.mean(axis=1)
     return np.concatenate([mean, np.sqrt(np.maximum(np.einsum("cn,cn->c", flat, flat) / flat.shape[1] - mean**2, 0))])

@@ -52,7 +52,7 @@ def standardise(embeddings: Floats, mean: Floats, spread: Floats) -> Floats:
 
 
 def paint_segments(annotations: Iterable[Annotation], classes: Classes, width: int, height: int) -> Image:
-    """An index map of the segmenter's classes."""
+    """Paints an index map of the segmenter's classes."""
     canvas = np.zeros((height, width), np.uint8)
     layers = {name: layer for layer, name in enumerate(classes.areas)}  # the segmenter's classes cover them all
     for item in sorted(annotations, key=lambda item: layers.get(item.name, len(layers))):

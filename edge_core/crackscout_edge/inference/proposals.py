@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from crackscout_edge.geometry import boxes
-from crackscout_edge.geometry.arrays import Bools, Floats, Ints, logit
+from crackscout_edge.geometry.arrays import Bools, Floats, Ints, logit, sigmoid
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.regions import Region
 
@@ -17,6 +17,7 @@ DENSE_FLOOR = 0.02
 DENSE_NMS_IOU = 0.6
 MAX_DENSE_CELLS = 3000
 SHAPE_FEATURES = 5
+_VOTING_IOU = 0.5
 _FULL_SIZE_PX = 384  # the largest box that training sees; larger ones are described as this size
 
 
@@ -37,7 +38,7 @@ class Proposals:
 def propose(
     dense_xyxy: Floats, dense_logits: Floats, regions: list[Region], classes: Classes, *, limit: int, absorb: bool
 ) -> Proposals:
-    """Join both sources. With `absorb`, a region replaces the boxes of its kind along it, so a crack stays whole."""
+    """Joins both sources. With `absorb`, a region replaces the boxes of its kind along it, so a crack stays whole."""
     best = dense_logits.max(axis=1, initial=-np.inf)
     likely = np.flatnonzero(best > logit(np.array(DENSE_FLOOR)))
     likely = likely[np.argsort(-best[likely], kind="stable")[:MAX_DENSE_CELLS]]
@@ -65,6 +66,15 @@ def propose(
     )
 
 
+def box_voting(proposals: Proposals, dense_xyxy: Floats, dense_logits: Floats) -> Proposals:
+    """Moves each box to the mean of the dense boxes around it, weighted by their overlap and their score."""
+    first, xyxy = len(proposals.regions), proposals.xyxy.copy()
+    overlap = boxes.pairwise_iou(xyxy[first:], dense_xyxy)
+    weights = (overlap > _VOTING_IOU) * overlap**2 * sigmoid(dense_logits.T[proposals.prior[first:].argmax(axis=1)])
+    xyxy[first:] = weights @ dense_xyxy / weights.sum(axis=1, keepdims=True)
+    return replace(proposals, xyxy=xyxy)
+
+
 def _along_a_region(xyxy: Floats, segment_ids: Ints, regions: list[Region], region_xyxy: Floats) -> Bools:
     along = np.zeros(len(xyxy), bool)
     touching = boxes.intersection(xyxy[:, None], region_xyxy[None]) > 0
@@ -90,7 +100,7 @@ def cell_centres(rows: Ints, columns: Ints) -> Floats:
 
 
 def dense_boxes(centres: Any, distances: Any) -> Any:
-    """Boxes from the dense head's exponentiated sides. Takes numpy arrays or tensors, so training shares it."""
+    """Returns boxes from the dense head's exponentiated sides. Takes arrays or tensors, so training shares it."""
     # A side may lie half a cell behind the centre, or a thin crack between two cell centres could have no box.
     reach = distances * (2 * CONTEXT_STRIDE) - CONTEXT_STRIDE / 2
     reach[..., :2] *= -1

@@ -26,7 +26,7 @@ class CellMap:
 
     @classmethod
     def from_dense(cls, probability: Floats, floor: float) -> CellMap:
-        """From a class x height x width map whose sides are multiples of CELL."""
+        """Converts a class x height x width map whose sides are multiples of CELL."""
         count, height, width = probability.shape
         cells = probability.reshape(count, height // CELL, CELL, width // CELL, CELL).transpose(1, 3, 0, 2, 4)
         cells = cells.reshape(height // CELL, width // CELL, count, CELL * CELL)

@@ -39,7 +39,7 @@ def open_session(graph: bytes, providers: list[Any] | None = None) -> onnxruntim
 
 
 def open_tile_session(bundle: Bundle, precision: Precision | None = None) -> TileSession:
-    """TensorRT, CUDA, then the CPU. A provider counts only after it has run an inference."""
+    """Opens the first of TensorRT, CUDA and the CPU that gets through an inference."""
     available = onnxruntime.get_available_providers()
     accelerators = [name for name in (TENSORRT, CUDA) if name in available and precision != "int8"]
     for provider in accelerators:

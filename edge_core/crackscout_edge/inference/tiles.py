@@ -30,7 +30,7 @@ class Tile:
     columns: Span
 
     def cut(self, image: Image) -> Image:
-        """The tile as RGBA: ONNX Runtime's fast INT8 convolution needs a multiple of four channels."""
+        """Returns the tile as RGBA: ONNX Runtime's fast INT8 convolution needs a multiple of four channels."""
         pixels = cv2.cvtColor(
             image[self.rows.start : self.rows.stop, self.columns.start : self.columns.stop], cv2.COLOR_RGB2RGBA
         )

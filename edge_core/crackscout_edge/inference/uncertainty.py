@@ -7,7 +7,7 @@ from crackscout_edge.geometry.arrays import Floats
 
 
 def entropy(probability: Floats) -> Floats:
-    """Of a yes-or-no event, in bits."""
+    """Returns the entropy of a yes-or-no event, in bits."""
     likely = np.clip(probability, 1e-7, 1 - 1e-7)
     return -(likely * np.log2(likely) + (1 - likely) * np.log2(1 - likely))
 
@@ -17,12 +17,12 @@ def u_det(probability: Floats) -> float:
 
 
 def u_seg(mean_probability: Floats, pixel_count: int) -> float:
-    """Mean entropy over `pixel_count` pixels, of which those not given are surely background."""
+    """Returns the mean entropy over `pixel_count` pixels, of which those not given are surely background."""
     return float(entropy(mean_probability).sum(dtype=np.float64)) / max(pixel_count, 1)
 
 
 def dispersion(probability: Floats, xyxy: Floats) -> Floats:
-    """1 - the mean pairwise IoU of the passes that found each detection; 1 if only one of several did."""
+    """Returns 1 - the mean pairwise IoU of the passes that found each detection; 1 if only one of several did."""
     passes = probability.shape[1]
     found = probability > 0
     pairs = found[:, :, None] & found[:, None, :] & ~np.eye(passes, dtype=bool)

@@ -62,7 +62,7 @@ def _mount(stored: StoredFrame) -> object:
 def _field_of_view(
     workspace: Workspace, marked: StoredFrame, frames: Sequence[StoredFrame], tags: dict[str, str]
 ) -> float:
-    """A lane's width fixes sizes across the road. Those along it grow with the focal length, and the fixes tell."""
+    """Works out the lens from the drive: sizes along the road grow with the focal length, and the fixes tell them."""
     pairs = [
         (run[number], run[number + 1], step_m)
         for run in runs_of(frames, {})

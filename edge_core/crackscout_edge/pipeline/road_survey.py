@@ -111,7 +111,7 @@ def road_chapter(workspace: Workspace, survey: Survey, confirmed_only: bool, pro
 
 
 def compare_roads(workspace: Workspace, earlier: Survey, later: Survey, *, confirmed_only: bool) -> list[SectionChange]:
-    """With no imported alignment, the earlier drive gives both their chainage."""
+    """Returns each section's change. With no imported alignment, the earlier drive gives both their chainage."""
     before = road_survey_of(workspace, earlier, earlier.reported(confirmed_only=confirmed_only))
     after = road_survey_of(workspace, later, later.reported(confirmed_only=confirmed_only), before.alignment)
     return section_changes(before, after)

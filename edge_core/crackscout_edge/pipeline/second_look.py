@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from crackscout_edge.geometry.annotation import Annotation
+from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.inference.classes import Classes
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.inference.second_look.appearance import Impression
 from crackscout_edge.inference.second_look.areas import find_areas
+from crackscout_edge.inference.second_look.boxes import look_at_box
 from crackscout_edge.inference.second_look.heads import Heads
 from crackscout_edge.inference.second_look.lines import look_at_line
 from crackscout_edge.ingest.frame import Frame
@@ -16,6 +18,7 @@ from crackscout_edge.survey.packing import shape_key
 from crackscout_edge.survey.sightings import Sighting
 from crackscout_edge.survey.zones import outside_ignored_zones
 from crackscout_edge.system.files import sha256
+from crackscout_edge.workspace.added_classes import classes_of
 from crackscout_edge.workspace.bundles import current_heads
 from crackscout_edge.workspace.frames import resolve_frame
 from crackscout_edge.workspace.pixels import Pixels
@@ -36,24 +39,31 @@ def look_at(
     """Returns the device's look or the stored one, unless other heads took it and the original is here."""
     if areas and sighting.key in areas.appearances and sighting.probability is not None:  # the second look found it
         return Look(basis="", impression=Impression(sighting.probability, areas.appearances[sighting.key]))
-    if not heads or sighting.probability is None or not (head := heads.lines.get(sighting.kind)):
+    if not heads or sighting.probability is None or not (head := heads.head_for(sighting.kind)):
         return None
     basis = f"{head.id} {sighting.probability}"
     earlier = (traces[sighting.key].look for traces in known if sighting.key in traces)
     best = _best_of(earlier, basis)
     if (best and best.basis == basis) or not pixels.is_original:  # a preview is too coarse to judge a hairline by
         return best
-    return Look(basis=basis, impression=look_at_line(pixels.best, shape, sighting.probability, head))
+    return Look(basis=basis, impression=_impression(pixels.best, shape, sighting.kind, sighting.probability, heads))
 
 
 def impression_of(workspace: Workspace, frame_id: str, shape: Annotation) -> Impression | None:
-    """Returns the impression of one line that a person has pointed at. It takes the detector to be undecided."""
+    """Returns the impression of a defect that a person has pointed at. It takes the detector to be undecided."""
     stored = resolve_frame(workspace, frame_id)
     heads, pixels = current_heads(workspace, stored.inspection.family), Pixels(workspace, stored)
-    if not heads or shape.name not in heads.lines or not pixels.is_original:
+    kind = classes_of(workspace, stored.inspection.family).kind_of(shape.name)
+    if not heads or not heads.head_for(kind) or not pixels.is_original:
         return None
     fits = shape.lies_within(stored.frame.stats.width, stored.frame.stats.height)
-    return look_at_line(pixels.best, shape, 0.5, heads.lines[shape.name]) if fits else None
+    return _impression(pixels.best, shape, kind, 0.5, heads) if fits else None
+
+
+def _impression(image: Image, shape: Annotation, kind: str, probability: float, heads: Heads) -> Impression:
+    if kind in heads.lines:
+        return look_at_line(image, shape, probability, heads.lines[kind])
+    return look_at_box(image, shape, kind, probability, heads.boxes[kind])
 
 
 def look_for_areas(

@@ -62,7 +62,7 @@ def _geojson_lines(item: Any) -> Iterator[list[tuple[float, float]]]:
 
 
 def _joined(parts: list[Floats]) -> Floats:
-    """A road's parts come from a GIS in any order and direction."""
+    """Joins a road's parts, which come from a GIS in any order and direction."""
     ends = earth_centred(np.vstack([part[[0, -1]] for part in parts])).reshape(-1, 2, 3)
     chain, tips, left = [parts[0]], ends[0].copy(), list(range(1, len(parts)))
     while left:

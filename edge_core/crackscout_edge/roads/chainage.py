@@ -37,7 +37,7 @@ class Course:
 
     @classmethod
     def of(cls, shots: Sequence[Shot], seen_steps_m: Floats) -> Course:
-        """`seen_steps_m` are from each frame's picture to the next, or NaN."""
+        """Fits a run's path. `seen_steps_m` are from each frame's picture to the next, or NaN."""
         by_position, seconds = steps_by_position(shots), seconds_of(shots)
         assert by_position is not None
         steps, errors = by_position
@@ -58,7 +58,7 @@ class Course:
 
     @property
     def headings(self) -> Floats:
-        """Over a few metres each way, so that frames taken at a stop have one too."""
+        """Returns each frame's heading over a few metres each way, so that frames taken at a stop have one too."""
         along = distances_along(self.path)
         ends = [np.column_stack([np.interp(along + reach, along, axis) for axis in self.path.T]) for reach in (-4, 4)]
         return unit(ends[1] - ends[0])

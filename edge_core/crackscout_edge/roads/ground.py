@@ -88,7 +88,7 @@ class Ground:
 
     @cached_property
     def _rows(self) -> tuple[Floats, Floats]:
-        """The rows of the picture that show ground, from the bottom up, and how far ahead each one lies."""
+        """Returns the rows of the picture that show ground, from the bottom up, and how far ahead each one lies."""
         rows = np.linspace(self.size[1], 0, 1 + round(self.size[1] * _MODEL_PX / min(self.size)))
         points = np.column_stack([np.full(len(rows), self.size[0] / 2), rows])
         points = points[points @ self.from_pixels[2, :2] + self.from_pixels[2, 2] > 1e-6]
@@ -103,24 +103,24 @@ class Ground:
 
     @cached_property
     def top_row(self) -> float:
-        """Above it a pixel spans over a metre, and soon the horizon."""
+        """Returns the row above which a pixel spans over a metre, and soon the horizon."""
         return float(self._rows[0][self._last_row(8 * _COARSEST_M)])
 
     @cached_property
     def far_m(self) -> float:
-        """How far ahead the road is measured."""
+        """Returns how far ahead the road is measured."""
         return float(self._rows[1][self._last_row(_COARSEST_M)])
 
     @cached_property
     def near_m(self) -> float:
-        """Where the road comes into view, beyond any bonnet that is ignored."""
+        """Returns where the road comes into view, beyond any bonnet that is ignored."""
         bonnets = [top for left, top, right, bottom in self.ignored if left <= 0.5 <= right and bottom > 0.97]
         row = min(bonnets, default=1) * self.size[1]
         return min(float(self.place(np.array([[self.size[0] / 2, row]]))[0, 1]), self.far_m - 0.1)
 
     @property
     def step_m(self) -> float:
-        """How far apart to take frames so that they overlap. Most rigs share one step, and so a video's frames."""
+        """Returns how far apart to take frames so that they overlap. Most rigs share one step, and so their frames."""
         sight_m = self.far_m - self.near_m
         return USUAL_STEP_M if 1.7 < sight_m / USUAL_STEP_M < 4 else sight_m / 2
 

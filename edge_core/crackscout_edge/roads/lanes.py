@@ -23,7 +23,7 @@ class Lane(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """1 if what lies ahead has a higher chainage, and else -1."""
+        """Returns 1 if what lies ahead has a higher chainage, and else -1."""
         return 1 if self.direction == "increasing" else -1
 
     def __str__(self) -> str:

@@ -44,7 +44,7 @@ class Section:
 
     @property
     def cracking_percent(self) -> float | None:
-        """The share of the measured lane that is cracked or potholed. None if too little of it was measured."""
+        """Returns the share of the measured lane that is cracked or potholed. None if too little was measured."""
         if self.measured_m < LEAST_SURVEYED * (self.to_m - self.from_m):
             return None
         lines: tuple[Quantity, ...] = "longitudinal_wheel_path_m", "longitudinal_non_wheel_path_m", "transverse_m"

@@ -32,7 +32,7 @@ class Shift(NamedTuple):
 
     @property
     def drift_m(self) -> float:
-        """How far a bend or a swerve may move things sideways."""
+        """Returns how far a bend or a swerve may move things sideways."""
         return abs(self.ahead_m) * (0.02 if self.is_seen else 0.06)
 
     def then(self, step: Shift) -> Shift:

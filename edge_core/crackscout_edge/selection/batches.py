@@ -37,7 +37,7 @@ class Batch:
         self.chosen: dict[int, Reason] = {}
 
     def fill(self, order: Iterable[int], budget: float, reason: Reason) -> None:
-        """Take frames in order while they fit. What one part leaves unspent passes to the next."""
+        """Takes frames in order while they fit. What one part leaves unspent passes to the next."""
         self._allowed += budget
         cheapest = self._costs.min(initial=np.inf)
         for index in map(int, order):
@@ -49,7 +49,7 @@ class Batch:
 
 
 def choose_batch(offer: Offer, policy: Policy, budget: float, settings: Settings, rng: Generator) -> dict[int, Reason]:
-    """Places in `offer`, the most useful first."""
+    """Returns places in `offer`, the most useful first."""
     batch, shuffled = Batch(offer.cost), rng.permutation(len(offer.cost))
 
     def by(values: Floats) -> Ints:
@@ -93,7 +93,7 @@ def _drawn(best_first: Ints, offer: Offer, budget: float, rng: Generator) -> Int
 
 
 def _in_turns(order: Ints, sites: Ints) -> Iterator[int]:
-    """One frame from each site, then a second from each, and so on."""
+    """Yields one frame from each site, then a second from each, and so on."""
     turn = np.empty(len(order), int)
     for site in np.unique(sites):
         places = np.flatnonzero(sites[order] == site)

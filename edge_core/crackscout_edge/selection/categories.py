@@ -16,7 +16,7 @@ Counts = dict[str, dict[str, int]]
 
 
 def categorise(capture: Capture, tags: Mapping[str, str], brightness: float) -> dict[str, str]:
-    """Unknown dimensions are left out."""
+    """Returns a frame's category in each metadata dimension that is known."""
     light = "dim" if brightness < 80 else "bright" if brightness > 175 else "even"
     if (elevation := sun_elevation_deg(capture)) is not None:
         light += ", night" if elevation < 0 else ", low sun" if elevation < 25 else ", high sun"
@@ -29,7 +29,7 @@ def categorise(capture: Capture, tags: Mapping[str, str], brightness: float) -> 
 
 
 def sun_elevation_deg(capture: Capture) -> float | None:
-    """Good to a few degrees. A clock without a zone is taken to show the sun's own time."""
+    """Returns the sun's height, to a few degrees. A clock without a zone is taken to show the sun's own time."""
     if capture.captured_at is None or capture.lat is None or capture.lon is None:
         return None
     moment, offset = capture.captured_at, capture.captured_at.utcoffset()

@@ -26,7 +26,7 @@ class Instances(BaseModel):
 
     @classmethod
     def of(cls, detections: Sequence[Detection], rejected: Sequence[Detection]) -> Instances:
-        """The losses are over all regions, so a frame whose proposals were all rejected can still be hard."""
+        """Sums up a frame. The losses are over all regions, so one whose proposals were all rejected can be hard."""
         regions = [*detections, *rejected]
         return cls(
             box_loss=fmean([item.box_loss for item in regions] or [0]),
@@ -46,7 +46,7 @@ class Scores(NamedTuple):
 
 
 def rarities(names: Sequence[str], labelled: Mapping[str, int], settings: CraacSettings) -> dict[str, float]:
-    """V of each class: 1 - its share of the labelled instances, times the user's weight for it."""
+    """Returns V of each class: 1 - its share of the labelled instances, times the user's weight for it."""
     total = max(sum(labelled.values()), 1)
     weights = {name.strip().casefold(): weight for name, weight in settings.class_weights.items()}
     return {name: weights.get(name.casefold(), 1) * (1 - labelled.get(name, 0) / total) for name in names}
@@ -61,7 +61,7 @@ def five_scores(instances: Instances, rarity: Mapping[str, float], *, has_masks:
 
 
 def informativeness(scores: Scores, settings: CraacSettings) -> float:
-    """S = w_B B + w_M M + w_A A + the mean over instances of (w_C C + w_V V)."""
+    """Returns S = w_B B + w_M M + w_A A + the mean over instances of (w_C C + w_V V)."""
     return (
         settings.box_loss_weight * scores.B
         + settings.mask_loss_weight * (scores.M or 0)

@@ -13,7 +13,7 @@ _OWN_UNCERTAINTY_POWER = 4  # with less, a typical frame that the model nearly k
 def spread_out(
     best_first: Ints, uncertainty: Floats, worth: Floats, embeddings_of: Callable[[Ints], Floats], labelled: Floats
 ) -> Iterator[int]:
-    """Greedy facility location: next comes the frame that brings a label closest to the most uncertainty left.
+    """Orders frames by greedy facility location: next is the one nearest to the most uncertainty left.
 
     `worth` weighs the kind of label that each would get. Frames with no uncertainty follow by score,
     which for them is their novelty.

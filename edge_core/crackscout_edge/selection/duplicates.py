@@ -27,7 +27,7 @@ class Content(NamedTuple):
 
 
 def nominate(embeddings: Floats, settings: DuplicateSettings) -> set[Pair]:
-    """Each frame of a pass, in the order taken, with its nearest and with the next. The lower index comes first.
+    """Pairs each frame of a pass, in the order taken, with its nearest and the next. The lower index comes first.
 
     On uniform concrete all embeddings are close, and a hover's next frame need not be among the nearest.
     """
@@ -38,7 +38,7 @@ def nominate(embeddings: Floats, settings: DuplicateSettings) -> set[Pair]:
 
 
 def nominate_across(embeddings: Floats, devices: Ints, settings: DuplicateSettings) -> set[Pair]:
-    """Each frame of an inspection with its nearest from other devices, since two crews may fly the same wall."""
+    """Pairs each frame of an inspection with its nearest from other devices, as two crews may fly the same wall."""
     return _nearest(unit_length(embeddings), devices, settings)
 
 
@@ -56,7 +56,7 @@ def _nearest(unit: Floats, groups: Ints, settings: DuplicateSettings) -> set[Pai
 
 
 def overlap(to_keeper: Floats) -> float:
-    """The share of a frame that its keeper also shows."""
+    """Returns the share of a frame that its keeper also shows."""
     keeper_outline = move(_FRAME, np.linalg.inv(to_keeper)).astype(np.float32)
     return float(cv2.intersectConvexConvex(_FRAME, keeper_outline)[0]) if cv2.isContourConvex(keeper_outline) else 0.0
 
@@ -74,7 +74,7 @@ def is_duplicate(frame: Content, keeper: Content, to_keeper: Floats, settings: D
 def find_keepers(
     best_first: Sequence[int], contents: Sequence[Content], matches: Mapping[Pair, Floats], settings: DuplicateSettings
 ) -> dict[int, int]:
-    """Each duplicate's keeper. A duplicate keeps nothing itself, so duplicates do not chain along a slow flight."""
+    """Returns each duplicate's keeper. A duplicate keeps nothing itself, so they do not chain along a slow flight."""
     neighbours: defaultdict[int, dict[int, Floats]] = defaultdict(dict)
     inverses = np.linalg.inv(np.array(list(matches.values())).reshape(-1, 3, 3))
     for ((first, second), transform), inverse in zip(matches.items(), inverses, strict=True):

@@ -18,7 +18,7 @@ _WORTH_A_LOOK = 0.25  # of the best part's uncertainty
 def informative_regions(
     width: int, height: int, prediction: Prediction | None, settings: ScoreSettings, rng: Generator
 ) -> list[Box]:
-    """The parts of a frame with the most uncertainty, best first, or else random ones. None for a small frame."""
+    """Returns a frame's most uncertain parts, best first, or else random ones. None for a small frame."""
     rows, columns = grid_of(width, height)
     if columns * rows <= _MOST_REGIONS:
         return []

@@ -45,7 +45,7 @@ def positions_allow_repeat(first: Capture, second: Capture) -> bool:
 
 
 def find_transform(first: PreviewKeypoints, second: PreviewKeypoints) -> Floats | None:
-    """The 3x3 map from `first` to `second`, both measured in shares of their width and height."""
+    """Returns the 3x3 map from `first` to `second`, both measured in shares of their width and height."""
     if first.descriptors is None or second.descriptors is None:
         return None
     pairs = cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(first.descriptors, second.descriptors, k=2)
@@ -70,7 +70,7 @@ def _grey(jpeg: bytes) -> Image:
 
 
 def _pixels_agree(first: Image, second: Image, transform: Floats, band: tuple[int, int]) -> bool:
-    """Look-alike windows and a car's bonnet give inliers too, but agree over only part of the frame."""
+    """Whether most of the aligned frame correlates. Look-alike windows and a car's bonnet agree only in part."""
     size = second.shape[::-1]
     covered = cv2.warpPerspective(np.ones(first.shape, np.float32), transform, size)
     moved, fixed = cv2.warpPerspective(_band_pass(first, band), transform, size), _band_pass(second, band) * covered

@@ -25,7 +25,7 @@ class Morphology(BaseModel):
 
 
 def describe(points: Ints, frame_diagonal: float) -> Morphology:
-    """From the (x, y) of a mask's pixels."""
+    """Describes a mask's shape from the (x, y) of its pixels."""
     corner, sides = points.min(axis=0), np.ptp(points, axis=0) + 1
     step = max(1.0, sides.max() / _GRID)
     xs, ys = ((points - corner) / step).astype(int).T + 1
@@ -52,7 +52,7 @@ def differs(first: Morphology | None, second: Morphology | None, settings: Dupli
 
 
 def main_angle_deg(points: Ints) -> float:
-    """Of the principal axis, anticlockwise from the horizontal as the frame is seen, 0 to 180."""
+    """Returns the principal axis's angle, anticlockwise from the horizontal as the frame is seen, 0 to 180."""
     xs, ys = (points - points.mean(axis=0)).T
     return float(np.degrees(np.arctan2(-2 * xs @ ys, xs @ xs - ys @ ys)) / 2 % 180)
 

@@ -36,7 +36,7 @@ class Shot(NamedTuple):
 
 
 def split_into_passes(shots: Iterable[Shot]) -> list[list[Shot]]:
-    """Each in the order taken. The order of `shots` does not matter."""
+    """Returns the passes, each in the order taken. The order of `shots` does not matter."""
     passes: list[list[Shot]] = []
     run = None
     for shot in sorted(shots):
@@ -54,7 +54,7 @@ class _Run:
         self._heights: deque[float | None] = deque([first.capture.relative_alt_m], maxlen=3)
 
     def extend(self, shot: Shot) -> bool:
-        """Take the next shot, unless it starts a new pass."""
+        """Takes the next shot, unless it starts a new pass."""
         last = self._last
         if shot.stream != last.stream or (shot.clock - last.clock).total_seconds() > _PAUSE_S:
             return False

@@ -102,7 +102,7 @@ def _status(member: Member, has_keeper: bool) -> str:
 def _protocol_terms(
     pool: Sequence[Member], embeddings: Floats, labelled: LabelledSet, bundle: Bundle, settings: Settings
 ) -> tuple[Floats, Floats, Floats]:
-    """u, c and r."""
+    """Returns u, c and r."""
     manifest = bundle.manifest
     categories = with_clusters([member.categories for member in pool], embeddings, bundle.arrays.cluster_centres)
     kinds = [tuple(known.items()) for known in categories]

@@ -25,7 +25,7 @@ class Limits(NamedTuple):
 def thresholds(
     a_det: Floats, a_seg: Floats, probability: Floats, settings: ScoreSettings, *, by_error: bool = False
 ) -> Limits:
-    """Give it only the candidates that show something, since clean ones would make every quantile 0."""
+    """Returns the routing limits of candidates that show something. Clean ones would make every quantile 0."""
     if by_error:  # only a mask mends a line, so the limit is what is worth mending, whatever else the pool holds
         return Limits(
             float(np.quantile(a_det, settings.routing_quantile)) if len(a_det) else np.inf, _WORTH_A_MASK, 0, True
@@ -38,7 +38,7 @@ def thresholds(
 
 
 def route(a_det: float, a_seg: float, probability: float, limits: Limits) -> Route:
-    """The vaguest outlines are mostly those of false alarms, and "nothing here" teaches both heads for a box's cost."""
+    """Returns the cheapest useful label. The vaguest outlines are mostly false alarms, which a box label teaches."""
     if a_seg > limits.for_a_mask(probability) and probability >= limits.probability:
         return "dual" if a_det > limits.a_det else "mask"
     return "box"  # also the cheapest, for a frame above neither threshold

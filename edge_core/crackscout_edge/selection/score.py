@@ -14,7 +14,7 @@ _MIDDLING_ERROR = 0.5  # of the frame's side
 
 
 def uncertainty(measured: Uncertainty, typical_entropy: float, settings: ScoreSettings) -> float:
-    """u, from the expected error where there is one, or else from the protocol's entropies.
+    """Returns u, from the expected error where there is one, or else from the protocol's entropies.
 
     Around regions, the bundle's typical frame scores 0.5, so that scores compare across devices and sizes.
     """
@@ -27,7 +27,7 @@ def uncertainty(measured: Uncertainty, typical_entropy: float, settings: ScoreSe
 
 
 def redundancy(embeddings: Floats, labelled: Floats, neighbours: int) -> Floats:
-    """r: the mean cosine similarity to the nearest labelled frames, mapped to [0, 1]."""
+    """Returns r: the mean cosine similarity to the nearest labelled frames, mapped to [0, 1]."""
     result = np.full(len(embeddings), np.nan)
     if count := min(neighbours, len(labelled)):
         frames, references = unit_length(embeddings), unit_length(labelled)
@@ -38,7 +38,7 @@ def redundancy(embeddings: Floats, labelled: Floats, neighbours: int) -> Floats:
 
 
 def coverage(categories: Mapping[str, str], labelled: Counts) -> float:
-    """c: 1 - the labelled set's mean share of this frame's categories."""
+    """Returns c: 1 - the labelled set's mean share of this frame's categories."""
     dimensions = [name for name in categories if name in labelled]
     if set(dimensions) - {CLUSTER, ILLUMINATION}:  # clusters only stand in for missing metadata
         dimensions = [name for name in dimensions if name != CLUSTER]
@@ -47,7 +47,7 @@ def coverage(categories: Mapping[str, str], labelled: Counts) -> float:
 
 
 def score(u: Floats, c: Floats, r: Floats, settings: ScoreSettings) -> Floats:
-    """s = w_u u + w_c c - w_r r, with the weights of the available terms rescaled to sum to 1."""
+    """Returns s = w_u u + w_c c - w_r r, with the weights of the available terms rescaled to sum to 1."""
     terms = np.column_stack([u, c, -r])
     weights = ~np.isnan(terms) * [settings.uncertainty_weight, settings.coverage_weight, settings.redundancy_weight]
     return np.nansum(terms * weights, axis=1) / np.maximum(weights.sum(axis=1), 1e-12)

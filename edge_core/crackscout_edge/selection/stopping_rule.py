@@ -6,7 +6,7 @@ from crackscout_edge.system.settings import RoundSettings
 
 
 def reason_to_stop(gains: Sequence[float], spent: float, settings: RoundSettings) -> str | None:
-    """`gains` are each trained round's rise in the validation score, oldest first."""
+    """Returns why to stop, if so. `gains` are each trained round's rise in the validation score, oldest first."""
     if settings.total_budget is not None and spent >= settings.total_budget:
         return f"the budget of {settings.total_budget:g} is spent"
     # The mean gain of the last two rounds, below epsilon twice running.

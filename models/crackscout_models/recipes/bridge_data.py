@@ -19,7 +19,7 @@ from crackscout_edge.labels.label import Label, LabelledImage
 from crackscout_edge.labels.voc import read_voc
 from crackscout_edge.labels.yolo import read_yolo
 from crackscout_models.recipes.data import is_held_out, read_image
-from crackscout_models.recipes.road_data import CLASSES as ROAD_CLASSES
+from crackscout_models.road_classes import CLASSES as ROAD_CLASSES
 from crackscout_models.synthetic.cracks import with_label_margin
 from crackscout_models.training.samples import UNKNOWN, Scene
 
@@ -141,14 +141,14 @@ def _road_cracks(folder: Path) -> list[WeaklyLabelled]:
 
 
 def _tiles(folder: Path) -> tuple[list[Image], list[Image]]:
-    """Those that train and those held out, split by source photo."""
+    """Returns the tiles that train and those held out, split by source photo."""
     paths = sorted(folder.iterdir())
     held_out = {path for path in paths if is_held_out(path.stem.split("-")[0])}
     return [read_image(path) for path in paths if path not in held_out], [read_image(path) for path in sorted(held_out)]
 
 
 def _seam_strength(tile: Image) -> float:
-    """How sharply some row or column of a half tile stands out from its neighbours."""
+    """Measures how sharply some row or column of a half tile stands out from its neighbours."""
     grey = tile[..., 1].astype(np.float32)
     halves = [half for plane in (grey, grey.T) for half in np.array_split(plane, 2)]
     return max(

@@ -107,7 +107,7 @@ def _views(images: Sequence[Image], scales: tuple[float, float], margin: float =
 def transplants(
     scenes: Sequence[Scene], surface_of: Backdrop, scales: tuple[float, float] = (0.35, 0.8), faintest: float = 0.1
 ) -> Source:
-    """Real close-up cracks, by default shrunk to hairlines, laid onto other surfaces."""
+    """Lays real close-up cracks, by default shrunk to hairlines, onto other surfaces."""
 
     def draw(rng: Generator, side: int) -> Sample:
         donor = pick(rng, scenes).crop(rng, side, log_uniform(rng, *scales))
@@ -147,7 +147,7 @@ def cracked_somewhere(tiles: Sequence[Image]) -> Source:
 
 
 def enlarged_texture(walls: Sequence[Scene], tiles: Sequence[Image]) -> Source:
-    """Sound plaster and concrete as a soft lens shows them, with their grain run together into false hairlines."""
+    """Draws sound plaster and concrete as a soft lens shows them, with their grain run into false hairlines."""
     plaster, concrete = _views(_sound_windows(walls, 128), (1.8, 5)), _views(tiles, (1.3, 3.5))
 
     def draw(rng: Generator, side: int) -> Sample:

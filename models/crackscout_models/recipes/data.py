@@ -14,7 +14,7 @@ def read_image(path: Path) -> Image:
 
 
 def is_held_out(group: str) -> bool:
-    """One group in ten never trains, so that thresholds and calibration are set on unseen frames."""
+    """Whether a group is the one in ten that never trains, so that calibration is fitted to unseen frames."""
     return zlib.crc32(group.encode()) % 10 == 0
 
 

@@ -12,13 +12,15 @@ from numpy.random import Generator
 from crackscout_edge.geometry.arrays import Floats, Image
 from crackscout_edge.inference.manifest import Design
 from crackscout_models.recipes.recipe import Ingredients, Recipe
-from crackscout_models.recipes.road_data import ALL_BUT_POTHOLES, CLASSES, RoadFrames
-from crackscout_models.recipes.road_variety import Roadworks, Stock
+from crackscout_models.recipes.road_data import ALL_BUT_POTHOLES, RoadFrames
+from crackscout_models.recipes.road_stock import stock_of
 from crackscout_models.recipes.road_views import random_view, through_windscreen, turned, warped
+from crackscout_models.road_classes import CLASSES
 from crackscout_models.synthetic.camera import photograph
 from crackscout_models.synthetic.lookalikes import shadow
 from crackscout_models.synthetic.noise import log_uniform, pick
 from crackscout_models.training.loop import Schedule
+from crackscout_models.training.roadworks import Roadworks
 from crackscout_models.training.samples import UNKNOWN, Sample, Source, mixture
 
 _ADDITIONS: dict[Callable[[Roadworks], None], float] = {
@@ -54,7 +56,7 @@ def _as_filmed(frames: Sequence[Sample]) -> Source:
 
 
 def training_samples(frames: RoadFrames) -> Source:
-    stock = Stock.of(frames)
+    stock = stock_of(frames)
 
     def finished(rng: Generator, plain: Sample, road: Image, squash: float, size: float, most: int) -> Sample:
         sample = Roadworks(rng, stock, plain, road, squash, size).add(int(rng.integers(most + 1)), _ADDITIONS)
@@ -139,6 +141,7 @@ RECIPE = Recipe(
         short_side_px=384,
         clip_percentile=99.99,  # the deep trunk has rare huge activations; clipping them halves the INT8 error
         regions_absorb_boxes=False,
+        averages_boxes=True,
         region_threshold=0.4,
         box_threshold=0.2,
     ),

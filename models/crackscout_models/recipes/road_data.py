@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from crackscout_edge.geometry.arrays import Floats, Image
-from crackscout_edge.inference.classes import Classes, DefectClass
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.regions import CELL
 from crackscout_edge.labels.folders import images_by_stem
@@ -22,21 +21,15 @@ from crackscout_edge.labels.yolo import read_yolo
 from crackscout_models.families import find_bundle
 from crackscout_models.recipes.data import groups_by_file_name, is_held_out, read_image
 from crackscout_models.recipes.road_surface import road_probability
+from crackscout_models.road_classes import (
+    ALLIGATOR,
+    CLASSES,
+    CRACK_SEGMENT,
+    PATCH,
+)
 from crackscout_models.training.samples import UNKNOWN, Sample, Scene
 from crackscout_models.training.teacher import pseudo_label
 
-CLASSES = Classes(
-    defects=(
-        DefectClass(name="longitudinal crack", segment="crack", aliases=("D00", "longitudinal"), directed=True),
-        DefectClass(name="transverse crack", segment="crack", aliases=("D10", "transverse"), directed=True),
-        DefectClass(name="alligator crack", segment="crack", aliases=("D20", "alligator")),
-        DefectClass(name="pothole", segment="pothole", aliases=("D40",)),
-        DefectClass(name="patch", aliases=("Repair",)),
-    ),
-    segments=("crack", "pothole"),
-)
-LONGITUDINAL, TRANSVERSE, ALLIGATOR, POTHOLE, PATCH = 1, 2, 3, 4, 5
-CRACK_SEGMENT, POTHOLE_SEGMENT = 1, 2
 _CRACK_BITS, _POTHOLE_BIT, _PATCH_BIT = 0b00111, 0b01000, 0b10000  # as in `Sample.unchecked_at`
 ALL_BUT_POTHOLES = _CRACK_BITS | _PATCH_BIT
 _LARGEST_HELD_OUT_GROUP = 12  # a few scenes are so long that holding one out would starve training
@@ -115,7 +108,7 @@ class RoadFrames:
 
 
 def is_held_out_street(path: Path) -> bool:
-    """A quarter of the windscreen frames never train, so that findings above the road can be counted."""
+    """Whether a windscreen frame is in the quarter that never trains, where findings above the road are counted."""
     return zlib.crc32(path.stem.encode()) % 4 == 0
 
 
@@ -168,7 +161,7 @@ def _with_crack_masks(teacher: Model, frame: Sample) -> Sample:
 
 
 def _from_masks(frame: LabelledImage) -> Sample:
-    """A pothole's mask gives its box. A crack's gives no class, and nobody looked for patches."""
+    """Converts a van's frame. A pothole's mask gives its box, a crack's gives no class, and patches are unchecked."""
     segments = Scene.from_label(*frame, CLASSES).segments
     cracks = cv2.dilate((segments == CRACK_SEGMENT).view(np.uint8), np.ones((3, 3), np.uint8))
     segments[(cracks > 0) & (segments == 0)] = CRACK_SEGMENT  # as wide as the other sources' masks

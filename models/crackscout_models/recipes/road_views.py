@@ -8,7 +8,8 @@ from numpy.random import Generator
 
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Floats
-from crackscout_models.recipes.road_data import LONGITUDINAL, TRANSVERSE, Street
+from crackscout_models.recipes.road_data import Street
+from crackscout_models.road_classes import LONGITUDINAL, TRANSVERSE
 from crackscout_models.training.samples import UNKNOWN, Sample
 
 # A defect seldom reaches the corners of its box, so a warped box is drawn round these points of it.

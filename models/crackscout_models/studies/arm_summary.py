@@ -44,7 +44,7 @@ class ArmSummary:
 
     @property
     def score(self) -> Estimate:
-        """The validation score at the matched cost."""
+        """Returns the validation score at the matched cost."""
         return self.final[SCORE_KEY]
 
 

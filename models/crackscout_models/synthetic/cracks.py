@@ -55,7 +55,7 @@ def draw_crack(
 
 
 def draw_any_crack(rng: Generator, surface: Floats, heading: float | None = None, paths: Paths | None = None) -> Image:
-    """Mostly hairlines, down to what the surface's own texture lets a person see."""
+    """Draws a crack, mostly a hairline, down to what the surface's own texture lets a person see."""
     grey = surface[..., 1]
     texture = float(np.abs(grey - cv2.blur(grey, (7, 7))).mean() / (grey.mean() + 1))
     width_px = log_uniform(rng, 0.7, 2.5) if rng.random() < 0.8 else log_uniform(rng, 2.5, 8)
@@ -68,7 +68,7 @@ def draw_any_crack(rng: Generator, surface: Floats, heading: float | None = None
 
 
 def draw_open_crack(rng: Generator, surface: Floats) -> Image:
-    """Wide and dark, with worn edges. Shown only hairlines, a network takes these for cables and misses the worst."""
+    """Draws a wide, dark crack with worn edges, which a network that knows only hairlines takes for a cable."""
     height, width = surface.shape[:2]
     width_px, ink = log_uniform(rng, 2.5, 18), np.zeros((height, width), np.uint8)
     for path, share in crack_paths(rng, height, width):

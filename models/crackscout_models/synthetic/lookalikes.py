@@ -34,7 +34,7 @@ def formwork(rng: Generator, surface: Floats) -> None:
 
 
 def grain(rng: Generator, surface: Floats) -> None:
-    """Wood grain, broom marks, tining or run-off: many streaks in one direction."""
+    """Draws wood grain, broom marks, tining or run-off: many streaks in one direction."""
     height, width = surface.shape[:2]
     side = int(np.hypot(height, width)) + 2
     streaks = field(rng, side, side, log_uniform(rng, 25, 300), log_uniform(rng, 1.5, 8))
@@ -49,7 +49,7 @@ def grain(rng: Generator, surface: Floats) -> None:
 
 
 def shadow(rng: Generator, surface: Floats) -> None:
-    """A dark side with a straight or ragged edge, or the dappled shade of a tree."""
+    """Draws a dark side with a straight or ragged edge, or the dappled shade of a tree."""
     height, width = surface.shape[:2]
     if rng.random() < 0.6:
         ink = one_side(surface, crossing(rng, height, width, rng.choice([0, 0, 0.5, 1.5])))
@@ -60,7 +60,7 @@ def shadow(rng: Generator, surface: Floats) -> None:
 
 
 def cables(rng: Generator, surface: Floats) -> None:
-    """Smooth curves of even width: cables, railings, their shadows, scratches and pen lines."""
+    """Draws smooth curves of even width: cables, railings, their shadows, scratches and pen lines."""
     height, width = surface.shape[:2]
     ink = blank(surface)
     for _ in range(rng.integers(1, 4)):
@@ -81,7 +81,7 @@ def writing(rng: Generator, surface: Floats) -> None:
 
 
 def bolts(rng: Generator, surface: Floats) -> None:
-    """Tie holes, bolt heads and washers, with a crescent of shadow."""
+    """Draws tie holes, bolt heads and washers, with a crescent of shadow."""
     height, width = surface.shape[:2]
     ink = blank(surface)
     for _ in range(rng.integers(1, 5)):
@@ -99,7 +99,7 @@ def _paint(rng: Generator, surface: Floats, ink: Image) -> None:
 
 
 def cover_part(rng: Generator, surface: Floats, other: Floats) -> Floats:
-    """Let something else fill one side of the view, as at the structure's outline. Returns where it does."""
+    """Lets something else fill one side of the view, as at the structure's outline. Returns where it does."""
     height, width = surface.shape[:2]
     path = crossing(rng, height, width, rng.choice([0, 0, 0.3, 1.2]), built_heading(rng))
     cover = soften(one_side(surface, path), 0.7)
@@ -108,7 +108,7 @@ def cover_part(rng: Generator, surface: Floats, other: Floats) -> Floats:
 
 
 def clutter(rng: Generator, view: Floats, materials: list[Floats]) -> None:
-    """Boxes, poles and blobs with shadows, as roofs, cars, railings and bushes look from the air."""
+    """Draws boxes, poles and blobs with shadows, as roofs, cars, railings and bushes look from the air."""
     height, width = view.shape[:2]
     heading, largest = rng.uniform(0, 180), log_uniform(rng, 25, 160)
     for material in materials:

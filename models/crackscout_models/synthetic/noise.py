@@ -21,13 +21,13 @@ def pick(rng: Generator, items: Sequence[Item]) -> Item:
 
 
 def field(rng: Generator, height: int, width: int, grain_x: float, grain_y: float | None = None) -> Floats:
-    """Noise of about unit spread whose blobs are `grain` pixels across."""
+    """Returns noise of about unit spread whose blobs are `grain` pixels across."""
     coarse = rng.standard_normal((int(height / (grain_y or grain_x)) + 2, int(width / grain_x) + 2), np.float32)
     return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
 
 
 def wave(rng: Generator, count: int, period: float) -> Floats:
-    """The same along a line, with corners where its slope changes."""
+    """Returns noise along a line, with corners where its slope changes."""
     knots = np.cumsum(rng.uniform(0.3, 1.7, int(2 * count / period) + 4)) * period - period
     return np.interp(np.arange(count), knots, rng.standard_normal(len(knots)))
 
@@ -43,7 +43,7 @@ def ragged_path(rng: Generator, start: Floats, heading: float, length: float, ro
 
 
 def crossing(rng: Generator, height: int, width: int, roughness: float, heading: float | None = None) -> Floats:
-    """A path right across a canvas."""
+    """Returns a path right across a canvas."""
     heading = rng.uniform(0, 2 * np.pi) if heading is None else heading
     reach = float(np.hypot(height, width))
     path = ragged_path(rng, np.zeros(2), heading, 2 * reach, roughness)

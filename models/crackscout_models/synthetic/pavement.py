@@ -68,7 +68,7 @@ def draw_patch(rng: Generator, road: Floats, other_asphalt: Image) -> Image:
 
 
 def manhole(rng: Generator, road: Floats) -> None:
-    """A round cover or a square grate, with a cast pattern."""
+    """Draws a round cover or a square grate, with a cast pattern."""
     height, width = road.shape[:2]
     ys, xs = np.meshgrid(np.linspace(-1.15, 1.15, height), np.linspace(-1.15, 1.15, width), indexing="ij")
     radius = np.hypot(xs, ys) if rng.random() < 0.8 else np.maximum(np.abs(xs), np.abs(ys))
@@ -81,13 +81,13 @@ def manhole(rng: Generator, road: Floats) -> None:
 
 
 def stain(rng: Generator, road: Floats) -> None:
-    """Oil, damp or dust. The road's grain shows through, as it does not in a hole or a patch."""
+    """Draws oil, damp or dust. The road's grain shows through, as it does not in a hole or a patch."""
     cover = np.clip(blob(rng, road, 0.65, rng.uniform(0.15, 0.3)) * log_uniform(rng, 2, 12), 0, 1)
     road *= (1 + rng.uniform(-0.5, 0.25) * cover)[..., None]
 
 
 def marking(rng: Generator, road: Floats) -> None:
-    """A worn stripe of white or yellow paint."""
+    """Draws a worn stripe of white or yellow paint."""
     height, width = road.shape[:2]
     ink = blank(road)
     half, slant = rng.uniform(0.06, 0.25), rng.uniform(-0.24, 0.24)
@@ -99,7 +99,7 @@ def marking(rng: Generator, road: Floats) -> None:
 
 
 def tar_line(rng: Generator, road: Floats) -> None:
-    """A smooth band of sealant, a tyre mark, or the shadow of a pole or wire."""
+    """Draws a smooth band of sealant, a tyre mark, or the shadow of a pole or wire."""
     ink = blank(road)
     stroke(ink, crossing(rng, len(road), road.shape[1], rng.choice([0, 0, 0.2])), int(log_uniform(rng, 3, 12)))
     road *= (1 - rng.uniform(0.15, 0.6) * soften(ink, rng.uniform(0.7, 2.2)))[..., None]

@@ -19,7 +19,7 @@ def concrete(rng: Generator, height: int, width: int) -> Floats:
 
 
 def aggregate(rng: Generator, height: int, width: int) -> Floats:
-    """Asphalt or worn concrete, where the gaps between stones look like short cracks."""
+    """Draws asphalt or worn concrete, where the gaps between stones look like short cracks."""
     grain = log_uniform(rng, 1.8, 7)
     stones = np.tanh(1.5 * (field(rng, height, width, grain) - rng.uniform(-0.3, 1.2)))
     shade = 1 + log_uniform(rng, 0.04, 0.3) * (stones - stones.mean() + 0.5 * field(rng, height, width, 1.4))

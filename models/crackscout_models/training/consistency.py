@@ -18,7 +18,7 @@ _RAMP = 0.3  # of the schedule
 
 
 def consistency(sources: Sequence[Source], side: int, beta: float, *, absorb: bool) -> Regulariser:
-    """Each step takes one crop from each of `sources`, and needs no label for it."""
+    """Returns the loss term. Each step takes one crop from each of `sources`, and needs no label for it."""
 
     def term(network: Network, rng: Generator, done: float) -> Tensor:
         with _statistics_frozen(network):
@@ -47,7 +47,7 @@ def consistency(sources: Sequence[Source], side: int, beta: float, *, absorb: bo
 
 @contextmanager
 def _statistics_frozen(network: Network) -> Iterator[None]:
-    """Two crops and their mirrors are no sample for batch norm, and would spoil the statistics that inference uses."""
+    """Freezes batch norm, since two crops and their mirrors would spoil the statistics that inference uses."""
     learning = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d) and module.training]
     for module in learning:
         module.eval()
@@ -61,7 +61,7 @@ def mirrored(xyxy: Tensor, width: int) -> Tensor:
 
 
 def disagreement(seen: RegionOutput, seen_mirrored: RegionOutput, proposed: Tensor, width: int) -> Tensor:
-    """L_cns: symmetric KL of the classes plus squared error of the boxes, over the foreground proposals."""
+    """Returns L_cns: symmetric KL of the classes plus squared error of the boxes, over the foreground proposals."""
     first, second = seen.logits[0].log_softmax(dim=1), seen_mirrored.logits[0].log_softmax(dim=1)
     divergence = ((first.exp() - second.exp()) * (first - second)).sum(dim=1) / 2
     sides = (proposed[:, 2:] - proposed[:, :2]).clamp(min=8).repeat(1, 2)

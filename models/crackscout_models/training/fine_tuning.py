@@ -101,7 +101,7 @@ class FineTuneJob:
             ]
         )
         drawn_share = self.settings.replay_share if self.from_seed else 0
-        taught = mixture([(own, 1 - drawn_share), (replay(self.design.classes), drawn_share)])
+        taught = mixture([(own, 1 - drawn_share), (replay(self.design.classes, own), drawn_share)])
         if not self.pseudo_labelled:
             return taught
         rehearsed = crops_of(self.pseudo_labelled, _SCALES, _CAMERA_STRENGTH, on_defect=1.0)
@@ -109,7 +109,7 @@ class FineTuneJob:
 
 
 def parent_share_for(label_count: float, steps: int, share: float, rehearsal_share: float) -> float:
-    """The frames chosen for labelling are the odd ones, so weights fitted to them alone overshoot on the rest.
+    """Returns the parent's share of the new weights, which alone would overshoot, as the labelled frames are odd.
 
     Many steps on few labels overshoot further, and rehearsed ones less.
     """
@@ -118,7 +118,7 @@ def parent_share_for(label_count: float, steps: int, share: float, rehearsal_sha
 
 
 def excerpts_of(scenes: Iterable[Scene], each: int) -> Iterator[Scene]:
-    """At most `each` windows of a large frame."""
+    """Yields at most `each` windows of a large frame."""
     rng = np.random.default_rng(0)
     for scene in scenes:
         yield from scene.excerpts(rng, _EXCERPT_PX, each)
@@ -144,7 +144,7 @@ def reviewed_excerpts(image: Image, verdicts: FrameVerdicts, design: Design, eac
 
 
 def scene_of(image: Image, label: Label, design: Design) -> Scene:
-    """At the working resolution."""
+    """Returns a labelled frame at the working resolution."""
     return _at_working_size(Scene.from_label(image, label, design.classes), design)
 
 
@@ -176,7 +176,7 @@ def learn(job: FineTuneJob, state_file: Path | None = None, on_step: Callable[[i
 
 
 def assist() -> None:
-    """What each process but the first does under torchrun."""
+    """Joins the first process's training, as every other process does under torchrun."""
     job: FineTuneJob | None = processes.from_first(None)
     assert job is not None
     learn(job)

@@ -45,7 +45,7 @@ class Dense:
 
 
 def region_inputs(proposals: Mapping[int, Proposals]) -> tuple[Tensor, Tensor, Tensor]:
-    """The region head's rois, priors and shapes, from proposals by their sample's place in the batch."""
+    """Returns the region head's rois, priors and shapes, from proposals by their sample's place in the batch."""
     rois = [np.insert(found.xyxy, 0, index, axis=1) for index, found in proposals.items()]
     priors, shapes = [found.prior for found in proposals.values()], [found.shape for found in proposals.values()]
     return torch.as_tensor(np.vstack(rois)), torch.as_tensor(np.vstack(priors)), torch.as_tensor(np.vstack(shapes))

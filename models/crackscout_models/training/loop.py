@@ -121,7 +121,7 @@ def _optimisers(parameters: Sequence[nn.Parameter], schedule: Schedule) -> dict[
 
 
 def _resume(network: Network, optimisers: Mapping[str, torch.optim.Optimizer], state_file: Path | None) -> int:
-    """The number of steps already taken."""
+    """Loads the saved state, and returns the number of steps already taken."""
     saved = processes.from_first(state_file.read_bytes() if state_file and state_file.exists() else None)
     if saved is None:
         return 0

@@ -21,7 +21,7 @@ _CRACKED_TILE_PIXELS = 250
 
 
 def stacked(arrays: Iterable[Floats]) -> Tensor:
-    """On the device that training runs on."""
+    """Stacks arrays into a tensor on the device that training runs on."""
     return torch.as_tensor(np.stack(list(arrays)))
 
 
@@ -54,7 +54,7 @@ def batch_losses(
 
 
 def segmenter_loss(logits: Tensor, samples: Sequence[Sample]) -> tuple[Tensor, Tensor]:
-    """Cross-entropy plus Dice over the known pixels, and each pixel's cross-entropy."""
+    """Returns cross-entropy plus Dice over the known pixels, and each pixel's cross-entropy."""
     segments = stacked(sample.segments for sample in samples)[:, None]
     known = (segments != UNKNOWN).float()
     truth = (segments == torch.arange(1, logits.shape[1] + 1, dtype=torch.uint8)[:, None, None]).float()
@@ -77,7 +77,7 @@ def segmenter_loss(logits: Tensor, samples: Sequence[Sample]) -> tuple[Tensor, T
 
 
 def dense_loss(dense: Dense, samples: Sequence[Sample]) -> Tensor:
-    """Task-aligned assignment: each box is taught to the cells that already score and fit it best."""
+    """Returns the dense head's loss, by task-aligned assignment: a box is taught to the cells that fit it best."""
     logits, xyxy, centres = dense.logits, dense.xyxy, dense.centres
     targets, box_loss = torch.zeros_like(logits), xyxy.sum() * 0
     for index, sample in enumerate(samples):

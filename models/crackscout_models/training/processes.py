@@ -30,12 +30,12 @@ def number() -> int:
 
 
 def own_device(kind: str) -> torch.device:
-    """Each process of a host takes a GPU of its own."""
+    """Returns this process's device. Each process of a host takes a GPU of its own."""
     return torch.device(kind, int(os.environ.get("LOCAL_RANK", 0))) if kind == "cuda" else torch.device(kind)
 
 
 def from_first(value: Value) -> Value:
-    """The first process's `value`, since only it can reach the workspace."""
+    """Returns the first process's `value`, since only it can reach the workspace."""
     values = [value]
     if count() > 1:
         distributed.broadcast_object_list(values, device=torch.device("cpu"))

@@ -19,14 +19,14 @@ _AROUND = np.ones((25, 25), np.uint8)
 
 
 def pseudo_labelled(parent: Model, scene: Scene) -> Scene:
-    """Only the sure pixels and their surroundings carry a loss, so a crack that the parent misses is not unlearnt."""
+    """Labels only the parent's sure pixels and their surroundings, so that a crack that it misses is not unlearnt."""
     segments = _guess(parent, scene.image)
     segments[~_near(is_defect(segments))] = UNKNOWN
     return replace(scene, segments=segments, boxed=np.zeros_like(scene.boxed))
 
 
 def trust_in(parent: Model, labelled: Iterable[Scene]) -> float:
-    """The share of its sure pixels that the labels bear out. A model that is sure of joints must not rehearse them."""
+    """Returns the share of its sure pixels that the labels bear out, so that it does not rehearse joints."""
     right = judged = 0
     for scene in labelled:
         true = is_defect(scene.segments)

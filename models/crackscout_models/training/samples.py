@@ -73,7 +73,7 @@ class Scene:
 
     @classmethod
     def from_label(cls, image: Image, label: Label, classes: Classes) -> Scene:
-        """A box label teaches the detector, a mask label the segmenter, "nothing here" both."""
+        """Converts a label. One of boxes teaches the detector, one of masks the segmenter, "nothing here" both."""
         height, width = image.shape[:2]
         checked = label.checked_pixels(width, height)
         segments = paint_segments(label.annotations, classes, width, height)
@@ -104,7 +104,7 @@ class Scene:
 
     @cached_property
     def defect_points(self) -> Floats:
-        """The (x, y) of some pixels of its masks, and the middles of its boxes."""
+        """Returns the (x, y) of some pixels of its masks, and the middles of its boxes."""
         drawn = np.argwhere(is_defect(self.segments[::4, ::4]))[:, ::-1] * 4
         return np.vstack([drawn, (self.xyxy[:, :2] + self.xyxy[:, 2:]) / 2])
 
@@ -125,7 +125,7 @@ class Scene:
         )
 
     def excerpts(self, rng: Generator, side: int, count: int) -> list[Scene]:
-        """Windows that stand in for a large frame, two in three on a defect. Whole frames would not fit in memory."""
+        """Returns windows that stand in for a frame too large to keep in memory, two in three on a defect."""
         size = np.array(self.image.shape[1::-1])
         if size.prod() <= 2 * side**2:
             return [self]
@@ -202,7 +202,7 @@ def _outline(pixels: Image) -> Floats:
 
 
 def drawn_sample(image: Image, mask: Image) -> Sample:
-    """A sample of a family's first class, where each connected run of the mask is one instance."""
+    """Returns a sample of a family's first class, where each connected run of the mask is one instance."""
     instances = split_instances("", (mask == 1).view(np.uint8))
     xyxy = np.array([item.xyxy for item in instances], np.float32).reshape(-1, 4)
     xyxy = xyxy[(xyxy[:, 2:] - xyxy[:, :2]).max(axis=1) > 8]

@@ -29,6 +29,6 @@ def calibrated(head: Head, held_out_logits: Floats, is_real: Bools, weights: Flo
 
 
 def _head(mean: Floats, weights: Floats, bias: float) -> Head:
-    """Five digits are plenty, and keep the file small."""
+    """Returns a head rounded to five digits, which keeps its file small."""
     mean_digits, weight_digits = (tuple(float(f"{value:.5g}") for value in values) for values in (mean, weights))
     return Head(mean=mean_digits, weights=weight_digits, bias=round(float(bias), 5))

@@ -66,18 +66,23 @@ class Heads(BaseModel):
 
     backbone: Literal["dinov2-small"] = "dinov2-small"
     lines: dict[str, Head] = {}  # by segment class: whether one of the detector's lines is a real defect
+    boxes: dict[str, Head] = {}  # by kind of defect: the same of a road's boxes
     areas: AreaHeads | None = None
     examples: tuple[JudgedFinding, ...] = ()  # the office's verdicts, the latest last
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Heads:
-        sized = [(head, LINE_FEATURES) for head in self.lines.values()]
+        sized = [(head, LINE_FEATURES) for head in (*self.lines.values(), *self.boxes.values())]
         if self.areas:
             sized += [(head, PATCH_FEATURES) for head in self.areas.patches.values()]
             sized.append((self.areas.region, REGION_FEATURES))
         if any(not len(head.mean) == len(head.weights) == size for head, size in sized):
             raise ValueError("a head does not fit the backbone's features")
         return self
+
+    def head_for(self, kind: str) -> Head | None:
+        """Returns the head that judges the detector's finds of one kind."""
+        return self.lines.get(kind) or self.boxes.get(kind)
 
     def with_area_heads(self, patches: Mapping[str, Head]) -> Heads:
         if not self.areas or not patches:

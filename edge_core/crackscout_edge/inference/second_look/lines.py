@@ -6,18 +6,16 @@ from itertools import chain
 import numpy as np
 
 from crackscout_edge.geometry.annotation import Annotation
-from crackscout_edge.geometry.arrays import Floats, Image, Ints, logit, sigmoid
+from crackscout_edge.geometry.arrays import Floats, Image, logit, sigmoid
 from crackscout_edge.inference.second_look.appearance import Impression, appearance_of
-from crackscout_edge.inference.second_look.backbone import patch_features
+from crackscout_edge.inference.second_look.crops import features_under, points_in_box, spots_along
 from crackscout_edge.inference.second_look.heads import SHAPE_FEATURES, Head
 from crackscout_edge.inference.second_look.shape import mask_width, shape_features
 
-_GRID = 8  # patches along a crop's side
 _CROP_SIDES_PX = (240, 112)  # one shows what the line belongs to, and one its edges
 _CLEAR_LOGIT = 1.0  # four lines in five are this clear after the first crop, and the second seldom turns them
 _THIN_PX = 8  # the crops of a wider mask are as much larger, so that a line of any width looks much the same
 _PX_TO_A_SPOT, _MOST_SPOTS = 500, 3
-_BOX_POINTS = 24  # along a side
 
 
 def look_at_line(image: Image, shape: Annotation, probability: float, head: Head) -> Impression:
@@ -40,30 +38,12 @@ def line_features(image: Image, shape: Annotation, probability: float) -> Iterat
     if shape.mask:
         width = mask_width(points := shape.mask.points())
         zoom, described = max(1.0, width / _THIN_PX), shape_features(image, points, width)
-        spots = _spots(points, int(np.clip(len(points) / width / (_PX_TO_A_SPOT * zoom), 1, _MOST_SPOTS)))
+        spots = spots_along(points, int(np.clip(len(points) / width / (_PX_TO_A_SPOT * zoom), 1, _MOST_SPOTS)))
     else:  # a box is looked at whole, and has no shape to describe
-        corners = np.reshape(shape.xyxy, (2, 2)).clip(0, np.array(image.shape[1::-1]) - 1)
-        points = np.dstack(np.meshgrid(*np.linspace(corners[0], corners[1], _BOX_POINTS).T)).reshape(-1, 2).astype(int)
-        zoom, described = max(1.0, np.ptp(corners, axis=0).max() / max(_CROP_SIDES_PX)), np.full(SHAPE_FEATURES, np.nan)
-        spots = _spots(points, 1)
+        points = points_in_box(image, shape.xyxy)
+        zoom, described = max(1.0, np.ptp(points, axis=0).max() / max(_CROP_SIDES_PX)), np.full(SHAPE_FEATURES, np.nan)
+        spots = spots_along(points, 1)
     crops = []
     for side in _CROP_SIDES_PX:
-        crops += [_features_under(image, points, spot, side * zoom) for spot in spots]
+        crops += [features_under(image, points, spot, side * zoom) for spot in spots]
         yield np.concatenate([np.mean(crops, axis=0), described, logit(np.array([probability]))]).astype(np.float32)
-
-
-def _spots(points: Ints, count: int) -> list[Ints]:
-    """Returns points of the mask, spread evenly along its longer side."""
-    parts = np.array_split(points[np.argsort(points[:, np.ptp(points, axis=0).argmax()], kind="stable")], count)
-    return [part[np.square(part - part.mean(axis=0)).sum(axis=1).argmin()] for part in parts]
-
-
-def _features_under(image: Image, points: Ints, centre: Ints, side_px: float) -> Floats:
-    """Returns the mean of a crop's patch features, each weighted by how many of the points it holds."""
-    size = np.array(image.shape[1::-1])
-    side = int(min(side_px, *size))
-    left, top = corner = (centre - side // 2).clip(0, size - side)
-    patches = (points - corner) * _GRID // side
-    weights = np.bincount(patches[((patches >= 0) & (patches < _GRID)).all(axis=1)] @ [1, _GRID], minlength=_GRID**2)
-    features = patch_features(image[top : top + side, left : left + side], _GRID, _GRID)
-    return weights @ features.reshape(_GRID**2, -1) / weights.sum()

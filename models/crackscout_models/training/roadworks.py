@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Image
-from crackscout_models.recipes.road_data import (
+from crackscout_models.road_classes import (
     ALLIGATOR,
     CRACK_SEGMENT,
     LONGITUDINAL,
@@ -20,7 +20,6 @@ from crackscout_models.recipes.road_data import (
     POTHOLE,
     POTHOLE_SEGMENT,
     TRANSVERSE,
-    RoadFrames,
 )
 from crackscout_models.synthetic import pavement
 from crackscout_models.synthetic.cracks import draw_any_crack
@@ -30,45 +29,18 @@ from crackscout_models.synthetic.potholes import draw_pothole
 from crackscout_models.training.samples import UNKNOWN, Sample
 
 Window: TypeAlias = tuple[slice, slice]
-_RIM = 0.25  # of a box's sides: the road around it that is transplanted with it
+RIM = 0.25  # of a box's sides: the road around it that is transplanted with it
 
 
 @dataclass(frozen=True)
 class Stock:
-    """Pieces of the training frames."""
+    """Pieces of other pictures, to transplant and to fill what is drawn."""
 
     potholes: list[list[Image]]  # by source, each with its rim
     patches: list[Image]
     sound: list[Image]
     rubble: list[Image]
     skies: list[Image]
-
-    @classmethod
-    def of(cls, frames: RoadFrames) -> Stock:
-        plain = np.array([0.3, 0.45, 0.7, 0.85])
-        return cls(
-            potholes=[_cut_out(part, POTHOLE) for part in (frames.potholes, frames.masked, frames.boxed)],
-            patches=_cut_out(frames.boxed, PATCH),
-            sound=[
-                frame.image[top:bottom, left:right]
-                for frame in frames.boxed + frames.masked[::3] + frames.potholes
-                for box in [plain * np.tile(frame.image.shape[1::-1], 2)]
-                for left, top, right, bottom in [box.astype(int)]
-                if not boxes.intersection(frame.xyxy, box).any() and (frame.segments[top:bottom, left:right] != 1).all()
-            ],
-            rubble=_cut_out(frames.potholes, POTHOLE, rim=-0.15, least_px=70),
-            skies=[street.frame.image[30:290] for street in frames.streets],
-        )
-
-
-def _cut_out(frames: Sequence[Sample], class_id: int, rim: float = _RIM, least_px: int = 14) -> list[Image]:
-    return [
-        cv2.getRectSubPix(frame.image, (sides * (1 + 2 * rim)).astype(int).tolist(), (box[:2] + sides / 2).tolist())
-        for frame in frames
-        for box in frame.xyxy[frame.class_ids == class_id]
-        for sides in [box[2:] - box[:2]]
-        if sides.min() >= least_px and box.min() > 3 and (box[2:] < np.array(frame.image.shape[1::-1]) - 3).all()
-    ]
 
 
 class Roadworks:
@@ -95,7 +67,7 @@ class Roadworks:
             self._transplant(pick(self._rng, self._stock.patches), PATCH, (70, 240))
 
     def sound_road(self) -> None:
-        """Without this, the seam of a transplant would be all that the network learns."""
+        """Transplants sound asphalt, or the seam of a transplant would be all that the network learns."""
         self._transplant(pick(self._rng, self._stock.sound), 0, (26, 200))
 
     def drawn_pothole(self) -> None:
@@ -152,7 +124,7 @@ class Roadworks:
         piece = np.rot90(piece, int(rng.choice([0, 0, 0, 1, 2, 3])))[:, :: rng.choice([-1, 1])]
         method = cv2.INTER_AREA if piece.shape[1] > width else cv2.INTER_CUBIC
         pixels = cv2.resize(piece, (width, height), interpolation=method).astype(np.float32)
-        inset = _RIM / (1 + 2 * _RIM)
+        inset = RIM / (1 + 2 * RIM)
         across, down = (np.abs(np.linspace(-1, 1, count, dtype=np.float32)) ** 3 for count in (width, height))
         cover = np.clip((1 - np.cbrt(down[:, None] + across)) / (1.6 * inset), 0, 1)
         rim = (cover < 0.5).view(np.uint8)
