@@ -90,10 +90,8 @@ class Block:
         far = near @ relative[:, None] / depth[..., None]
         bend_first, bend_second = (_bend(points, self.ties[links, end]) for end, points in enumerate((start, end)))
         derivatives = np.zeros((*moved.shape, 2 * _UNKNOWNS))
-        derivatives[..., :8], derivatives[..., 8] = (
-            _by_entries(far, start),
-            (far[..., :2] @ bend_first[..., None])[..., 0],
-        )
+        derivatives[..., :8] = _by_entries(far, start)
+        derivatives[..., 8] = (far[..., :2] @ bend_first[..., None])[..., 0]
         derivatives[..., 10:18], derivatives[..., 18] = -_by_entries(near, moved), -bend_second
         errors, spread = moved - end, self.tie_errors[links, None, None]
         weights = _cauchy(errors / spread, tolerance) / spread

@@ -85,10 +85,8 @@ def judge_earlier(finding: Finding, evidence: Evidence) -> Change:
         kind, reason = "not found", "the photos show the place without it"
         size = -Interval(total, max(0, evidence.gone - evidence.error), total + evidence.error)
     else:
-        kind, reason = (
-            "not seen",
-            "this visit's photos do not show the place" + " well enough" * evidence.is_photographed,
-        )
+        kind = "not seen"
+        reason = "this visit's photos do not show the place" + " well enough" * evidence.is_photographed
     return Change(finding.site_id, kind, reason, None, (finding,), finding.measures.unit, size, width, evidence.views)
 
 

@@ -84,10 +84,8 @@ class Examiner:
 
     def _known_in(self, views: ViewPair, overlay: Overlay) -> shapely.Geometry:
         """Returns the other visit's findings of this defect, in the pixels of the frame at hand."""
-        placement, back = (
-            overlay.target.placements[views.other_frame_id],
-            np.linalg.inv(np.reshape(views.to_other, (3, 3))),
-        )
+        placement = overlay.target.placements[views.other_frame_id]
+        back = np.linalg.inv(np.reshape(views.to_other, (3, 3)))
         near = self.known.get(overlay.target.number, shapely.Polygon()) & shapely.Polygon(placement.footprint)
         return shapely.make_valid(shapely.transform(near, lambda points: move(placement.to_frame(points), back)))
 

@@ -182,10 +182,8 @@ def _examine(
         scales = visit.scales if finding.measures.unit == "mm" else {}
         return _EVIDENCE.dump_json(Examiner(by_frame, read, scales, known).examine(visit.parts[finding.id])).decode()
 
-    inspection_id, taken = (
-        later.survey.inspection_id,
-        {key: place for place, key in enumerate(later.frames | earlier.frames)},
-    )
+    inspection_id = later.survey.inspection_id
+    taken = {key: place for place, key in enumerate(later.frames | earlier.frames)}
     records, keys = store.load_evidence(workspace, inspection_id), [question.key for question in questions]
     waiting = [(key, question) for key, question in zip(keys, questions, strict=True) if key not in records]
     waiting.sort(key=lambda item: taken.get(item[1].finding.best_view.frame_id, 0))

@@ -126,10 +126,8 @@ def group_loose_sightings(workspace: Workspace, inspection_id: int, family: str)
 
     clusters = []
     for members in loose.touching.subsets():
-        keys, ids = (
-            sorted(key for key in members if key in loose.sightings),
-            sorted(key for key in members if key in issued),
-        )
+        keys = sorted(key for key in members if key in loose.sightings)
+        ids = sorted(key for key in members if key in issued)
         defects = group_sightings([loose.sightings[key] for key in keys], loose.comparisons)
         new = [
             NewFinding(

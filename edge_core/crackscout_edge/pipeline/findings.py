@@ -77,10 +77,8 @@ def load_survey(
     """Returns an inspection's findings, without comparing visits. The unchanged of a `previous` survey are reused."""
     with current_findings(workspace, inspection_id, progress):
         by_serial = findings.load_findings(workspace, inspection_id, previous.by_serial if previous else {})
-        inspection, coverage = (
-            find_inspection(workspace, inspection_id),
-            surveyed_frames.coverage_of(workspace, inspection_id),
-        )
+        inspection = find_inspection(workspace, inspection_id)
+        coverage = surveyed_frames.coverage_of(workspace, inspection_id)
     assert inspection is not None
     found = sorted(by_serial.values(), key=urgency)
     releases = {bundle_id: manifest.release for bundle_id, manifest in bundles.manifests(workspace).items()}

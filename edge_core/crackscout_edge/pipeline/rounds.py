@@ -76,11 +76,9 @@ def largest_batch(workspace: Workspace, bundle_id: str) -> int:
 
 def hold_out_groups(workspace: Workspace, bundle: Bundle) -> None:
     """Sets groups of the ranked frames aside for validation, unless the user's own validation labels are enough."""
-    settings, held, labels = (
-        workspace.settings.rounds,
-        held_out_frames(workspace),
-        LabelSets.of(workspace, bundle.family),
-    )
+    settings = workspace.settings.rounds
+    held = held_out_frames(workspace)
+    labels = LabelSets.of(workspace, bundle.family)
     own_is_enough = labels.validating_defects >= settings.verdict_labels and not held.keys() & labels.validation.keys()
     if own_is_enough or not settings.validation_share:
         return

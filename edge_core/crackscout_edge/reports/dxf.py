@@ -60,10 +60,8 @@ def plain(text: str) -> str:
 class _Elevation:
     def __init__(self, drawing: Drawing, surface: Surface, left: float, units: Units) -> None:
         self._drawing, self._space, self._surface, self._units = drawing, drawing.modelspace(), surface, units
-        self._origin, self._letter = (
-            np.array([left, surface.size[1]]),
-            float(np.sqrt(np.prod(surface.size))) / _LETTERS_ACROSS,
-        )
+        self._origin = np.array([left, surface.size[1]])
+        self._letter = float(np.sqrt(np.prod(surface.size))) / _LETTERS_ACROSS
 
     def _placed(self, points: Floats) -> list[list[float]]:
         """A drawing's y runs up."""

@@ -60,10 +60,8 @@ def draw_sheet(crack_map: CrackMap, surface: Surface, sheet: Sheet, holes: Seque
     """Returns the stitched picture with all the findings that reach into it, and a scale bar below."""
     corners = np.reshape(sheet.xyxy, (2, 2))
     corners = (corners + _MARGIN * np.diff(corners, axis=0).min() * np.array([[-1], [1]])).clip(0, surface.size)
-    (width, height), tallest = (
-        corners[1] - corners[0],
-        _TALLEST_POINTS if len(surface.placements) > 1 else _TALLEST_FOR_ONE_PHOTO,
-    )
+    width, height = corners[1] - corners[0]
+    tallest = _TALLEST_POINTS if len(surface.placements) > 1 else _TALLEST_FOR_ONE_PHOTO
     points = min(PAGE_POINTS, tallest * width / height, max(_LEAST_POINTS, width / surface.pixel / 1.5))
     zoom = round(points * PX_PER_POINT) / width
     picture = stitch(surface, tuple(corners.ravel().tolist()), round(width * zoom), read).copy()

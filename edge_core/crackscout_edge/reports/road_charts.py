@@ -142,11 +142,9 @@ def strip_chart(road: RoadSurvey, sections: Sequence[Section], width: float, hei
             ChartShape("line", np.array([[x(start_m), base], [x(end_m), base]]), MUTED),
         ]
         for section, total in zip(sections, totals, strict=True):
-            left, right, words = (
-                x(section.from_m),
-                x(section.to_m) - seam,
-                amount_words(quantities[0], total, road.units),
-            )
+            left = x(section.from_m)
+            right = x(section.to_m) - seam
+            words = amount_words(quantities[0], total, road.units)
             is_labelled = right - left > _LETTER_PX * 5 + 16
             if total:
                 edge = right - (_LETTER_PX * 5 + 6) * is_labelled

@@ -173,10 +173,8 @@ def section_changes(before: RoadSurvey, after: RoadSurvey) -> list[SectionChange
 def _change(before: Section, after: Section) -> Trend:
     if before.cracking_percent is None or after.cracking_percent is None:
         return "not compared"
-    cracking, potholes = (
-        after.cracking_percent - before.cracking_percent,
-        after.total("pothole_count") - before.total("pothole_count"),
-    )
+    cracking = after.cracking_percent - before.cracking_percent
+    potholes = after.total("pothole_count") - before.total("pothole_count")
     if cracking >= _NOTICEABLE_PERCENT or potholes > 0:
         return "worse"
     return "better" if cracking <= -_NOTICEABLE_PERCENT or potholes < 0 else "no change"

@@ -135,10 +135,8 @@ def save_area_look(workspace: Workspace, frame_id: str, look: AreaLook | None) -
 
 
 def survey_to_send(workspace: Workspace, frame_id: str, inspection_id: int) -> FrameSurvey:
-    current, registered = (
-        current_detections(workspace, frame_id),
-        load_registrations(workspace, inspection_id, frame_id),
-    )
+    current = current_detections(workspace, frame_id)
+    registered = load_registrations(workspace, inspection_id, frame_id)
     return FrameSurvey(
         frame_id=frame_id,
         inspection=inspection_id,
