@@ -92,6 +92,24 @@ def test_an_id_means_the_latest_visits_finding_before_anything_has_compared_them
     assert [listed(visits, day)[key]["note"] for day in (FIRST, SECOND)] == ["", "now"]
 
 
+def test_the_edits_of_a_later_visit_take_and_give_the_ids_that_it_lists(visits):
+    ids, where = visits.first_ids, ("-w", visits.workspace.root)
+    alike = crackscout.similar_findings(visits.workspace, ids["same"])
+    assert alike
+    assert set(alike) <= {item.id for item in crackscout.survey_inspection(visits.workspace, 2).all_findings}
+    assert ids["wider"] in crackscout.similar_findings(visits.workspace, ids["same"], inspection_id=1)
+
+    assert ids["same"] in invoke("width", ids["same"], "greatest", *where).stdout
+    assert invoke_json("merge", ids["same"], ids["wider"], *where) == [{"id": ids["same"], "absorbed": ids["wider"]}]
+    assert ids["same"] in listed(visits)
+    assert ids["wider"] not in listed(visits)
+    for day in SECOND, FIRST:
+        row = listed(visits, day)[key := ids["longer"]]
+        ends = [",".join(corner) for corner in np.reshape(row["xyxy"].split(), (2, 2))]
+        assert invoke_json("add", row["best_frame"], *ends, "--redraw", key, *where) == [{"id": key}]
+        assert listed(visits, day)[key]["xyxy"] != row["xyxy"]
+
+
 def test_listing_compares_again_only_when_that_could_change_something(visits):
     def steps():
         told = set()

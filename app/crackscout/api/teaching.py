@@ -3,6 +3,7 @@
 from crackscout.api.labels import list_classes
 from crackscout_edge.pipeline import area_teaching
 from crackscout_edge.pipeline.area_teaching import AreaTeaching as AreaTeaching
+from crackscout_edge.pipeline.carry_over import own_ids
 from crackscout_edge.pipeline.findings import current_findings
 from crackscout_edge.pipeline.review import locate_finding
 from crackscout_edge.survey.lookalikes import similar_to
@@ -13,16 +14,16 @@ from crackscout_edge.workspace.workspace import Workspace
 from crackscout_models.families import DEFAULT_FAMILY, current_manifest
 
 
-def similar_findings(workspace: Workspace, finding_id: str, limit: int | None = None) -> list[str]:
-    """Returns the ids of the findings in its inspection that look like this one, the most alike first."""
-    inspection_id, finding, _ = locate_finding(workspace, finding_id)
+def similar_findings(
+    workspace: Workspace, finding_id: str, limit: int | None = None, *, inspection_id: int | None = None
+) -> list[str]:
+    """Returns the `Finding.id` of each finding in its inspection that looks like this one, the most alike first."""
+    inspection_id, finding, _ = locate_finding(workspace, *own_ids(workspace, [finding_id], inspection_id))
+    if not finding.impression:
+        return []
     with current_findings(workspace, inspection_id):
         others = findings.impressions_of(workspace, inspection_id, finding.kind)
-    return (
-        [key for key in similar_to(finding.impression, others) if key != finding.id][:limit]
-        if finding.impression
-        else []
-    )
+    return [key for key in similar_to(finding.impression, others) if key != finding.id][:limit]
 
 
 def teach_area(

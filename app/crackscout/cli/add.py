@@ -33,9 +33,10 @@ def run(
     from crackscout import add_outline, draw_shape, get_finding, redraw_finding, resolve_frame
 
     store, corners = open_workspace(workspace), [(x, y) for x, y in (parse_numbers(point, "X,Y") for point in points)]
-    stored, found = resolve_frame(store, frame), get_finding(store, redraw) if redraw else None
+    stored = resolve_frame(store, frame)
+    found = get_finding(store, redraw, stored.inspection_id) if redraw else None
     shape = draw_shape(store, stored, name or (found.name if found else "crack"), corners, method)
     if found:
         redraw_finding(store, found, stored, shape, author)
-    finding_id = found.id if found else add_outline(store, stored, shape, author)
+    finding_id = found.site_id if found else add_outline(store, stored, shape, author)
     print_result({"id": finding_id}, f"{'Redrew' if found else 'Added'} {finding_id}.", as_json)

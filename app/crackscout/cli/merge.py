@@ -18,4 +18,5 @@ def run(
 
     store = open_workspace(workspace)
     merge_findings(store, kept := get_finding(store, finding), absorbed := get_finding(store, other), author)
-    print_result({"id": kept.id, "absorbed": absorbed.id}, f"Merged {absorbed.id} into {kept.id}.", as_json)
+    words = f"Merged {absorbed.site_id} into {kept.site_id}."
+    print_result({"id": kept.site_id, "absorbed": absorbed.site_id}, words, as_json)

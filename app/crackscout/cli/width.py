@@ -28,4 +28,4 @@ def run(
     move_width(store, found, Spot(frame_id, *point) if point else None, author)
     survey, found = find_finding(store, found.id)
     words = width_words(found.measures.max_width, found.measures.unit, survey.units_of(found))
-    print_result(as_row(survey, found), f"The width of {found.id} is now {words}.", as_json)
+    print_result(as_row(survey, found), f"The width of {found.site_id} is now {words}.", as_json)
