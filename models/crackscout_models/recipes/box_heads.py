@@ -1,18 +1,22 @@
 """The heads that tell a road's defects from their look-alikes: fitted to proposals whose truth is known."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Floats
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.prediction import Detection
 from crackscout_edge.inference.second_look.boxes import box_features
+from crackscout_edge.inference.second_look.fitting import fit_head, rounded_head
+from crackscout_edge.inference.second_look.heads import PATCH_FEATURES, Head
 from crackscout_models.recipes.road import training_samples
-from crackscout_models.recipes.road_data import RoadFrames
+from crackscout_models.recipes.road_data import RoadFrames, held_out_views
 from crackscout_models.road_classes import CLASSES, CRACK_SEGMENT
 from crackscout_models.training.samples import Sample
 
@@ -56,7 +60,8 @@ def _examples_in(model: Model, source: str, frame: Sample, *, with_rejected: boo
             yield BoxExample(source, kind, box_features(frame.image, found, kind, found.probability), is_real)
 
 
-def training_examples(rng: Generator, model: Model, frames: RoadFrames) -> Iterator[BoxExample]:
+def training_examples(model: Model, data: Path) -> Iterator[BoxExample]:
+    frames, rng = RoadFrames.read(data), np.random.default_rng(0)
     draw = training_samples(frames)
     for source, samples in {
         "motorbike": frames.boxed[::2],
@@ -69,7 +74,47 @@ def training_examples(rng: Generator, model: Model, frames: RoadFrames) -> Itera
             yield from _examples_in(model, source, frame, with_rejected=True)
 
 
-def held_out_examples(model: Model, frames: dict[str, list[Sample]]) -> Iterator[BoxExample]:
-    for source, samples in frames.items():
+def held_out_examples(model: Model, data: Path) -> Iterator[BoxExample]:
+    for source, samples in held_out_views(data).items():
         for frame in samples:
             yield from _examples_in(model, source, frame, with_rejected=False)
+
+
+def fit_box_heads(
+    training: Sequence[BoxExample], held_out: Sequence[BoxExample]
+) -> tuple[dict[str, Head], dict[str, float]]:
+    """Returns a head for each kind, and scores on the held-out frames.
+
+    The detector is too sure of its own training frames, so only the held-out ones say how far it is to be trusted.
+    """
+    heads = {kind: _by_appearance([item for item in training if item.kind == kind]) for kind in dict.fromkeys(_KINDS)}
+    _, kinds, features, is_real = map(np.array, zip(*held_out, strict=True))
+    appearance = [heads[item.kind].logits(item.features) for item in held_out]
+    columns = np.column_stack([appearance, features[:, -1], *(kinds == kind for kind in heads)])
+    blend = LogisticRegression().fit(columns, is_real)
+    appearance_weight, detector_weight, *offsets = blend.coef_[0]
+    logits, scores = blend.decision_function(columns), {}
+    for kind, offset in zip(heads, offsets, strict=True):
+        weights = appearance_weight * np.array(heads[kind].weights)
+        weights[-1] = detector_weight
+        bias = appearance_weight * heads[kind].bias + offset + blend.intercept_[0]
+        heads[kind] = rounded_head(np.array(heads[kind].mean), weights, bias)
+        real, false = (kinds == kind) & is_real, (kinds == kind) & ~is_real
+        if real.any() and false.any():
+            scores |= {
+                f"{kind}: AUC": roc_auc_score(is_real[real | false], logits[real | false]),
+                f"{kind}: AUC of the detector alone": roc_auc_score(is_real[real | false], features[real | false, -1]),
+                f"{kind}: demoted, of {false.sum()} false": np.mean(logits[false] < 0),
+                f"{kind}: kept, of {real.sum()} real": np.mean(logits[real] >= 0),
+            }
+    return heads, scores
+
+
+def _by_appearance(examples: Sequence[BoxExample]) -> Head:
+    """Returns a head of the backbone's features alone. No camera's look, and neither answer, outweighs another."""
+    sources, _, features, is_real = map(np.array, zip(*examples, strict=True))
+    features[:, PATCH_FEATURES:] = 0
+    _, group, sizes = np.unique(np.c_[sources, is_real], axis=0, return_inverse=True, return_counts=True)
+    weights = 1 / np.sqrt(sizes[group])
+    weights *= len(weights) / 2 / np.where(is_real, weights[is_real].sum(), weights[~is_real].sum())
+    return fit_head(features, is_real, weights)

@@ -131,7 +131,7 @@ _STAGES = (
     _WITH_MUON(2450, 1.5e-3, batch_size=12, side=256, frozen=_FIRST_LAYERS[:2], decay=0.56, seed=2),
     # Small crops are cheap, but teach no box as long as a frame.
     _WITH_MUON(1800, 7e-4, batch_size=8, side=352, frozen=_FIRST_LAYERS, seed=3),
-    _WITH_MUON(4400, 1.1e-3, batch_size=16, side=352, frozen=_FIRST_LAYERS[:2], seed=5),
+    _WITH_MUON(6500, 1.1e-3, batch_size=16, side=352, frozen=_FIRST_LAYERS[:2], seed=5),
 )
 RECIPE = Recipe(
     design=Design(

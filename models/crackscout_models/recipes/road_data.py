@@ -21,12 +21,7 @@ from crackscout_edge.labels.yolo import read_yolo
 from crackscout_models.families import find_bundle
 from crackscout_models.recipes.data import groups_by_file_name, is_held_out, read_image
 from crackscout_models.recipes.road_surface import road_probability
-from crackscout_models.road_classes import (
-    ALLIGATOR,
-    CLASSES,
-    CRACK_SEGMENT,
-    PATCH,
-)
+from crackscout_models.road_classes import ALLIGATOR, CLASSES, CRACK_SEGMENT, PATCH
 from crackscout_models.training.samples import UNKNOWN, Sample, Scene
 from crackscout_models.training.teacher import pseudo_label
 
@@ -85,26 +80,33 @@ class RoadFrames:
     def read(cls, data: Path) -> RoadFrames:
         boxed, held_out = boxed_frames(data)
         potholes, held_out_potholes = pothole_photos(data)
-        masked = [
-            item.load(CLASSES)
-            for folder in (data / "road-masks/train", data / "road-masks-more")
-            for item in read_mask_pngs(images_by_stem(folder / "images"), folder / "masks", CLASSES.segments)
-        ]
+        masked = _masked_frames(data / "road-masks/train") + _masked_frames(data / "road-masks-more")
         streets = [path for path in sorted((data / "road-windscreen").glob("*.jpg")) if not is_held_out_street(path)]
-        images = [read_image(path) for path in streets]
-        roads = road_probability(images, [frame.image for frame in potholes[::24] + boxed[::50]])
         teacher = Model(find_bundle(None, "bridge"))
         return cls(
             boxed=[_with_crack_masks(teacher, _sample(frame)) for frame in boxed],
             masked=[_from_masks(frame) for frame in masked],
             potholes=[_sample(frame, ALL_BUT_POTHOLES) for frame in potholes],
-            streets=[_street(path.stem, *frame) for path, *frame in zip(streets, images, roads, strict=True)],
+            streets=_streets(streets, potholes, boxed),
             scenery=[
                 _sample(LabelledImage(read_image(path), Label(route="dual")))
                 for path in sorted((data / "scenery").glob("*.jpg"))
             ],
             held_out=held_out + held_out_potholes,
         )
+
+
+def held_out_views(data: Path) -> dict[str, list[Sample]]:
+    """Returns the frames that never train, by their camera."""
+    (boxed, other_scenes), (potholes, other_potholes) = boxed_frames(data), pothole_photos(data)
+    paths = sorted((data / "road-windscreen").glob("*.jpg"))
+    streets = zip(paths, _streets(paths, potholes, boxed), strict=True)
+    return {
+        "motorbike": [_sample(frame) for frame in other_scenes],
+        "van": [_from_masks(frame) for frame in _masked_frames(data / "road-masks/val")],
+        "on foot": [_sample(frame, ALL_BUT_POTHOLES) for frame in other_potholes],
+        "windscreen": [street.frame for path, street in streets if is_held_out_street(path)],
+    }
 
 
 def is_held_out_street(path: Path) -> bool:
@@ -130,6 +132,11 @@ def pothole_photos(data: Path) -> tuple[list[LabelledImage], list[LabelledImage]
     loaded = (item.load(CLASSES) for item in read_yolo(data / "potholes/images", data / "potholes/labels"))
     photos = [LabelledImage(image, label.checking(["pothole"], CLASSES)) for image, label in loaded]
     return photos[:-_HELD_OUT_POTHOLES], photos[-_HELD_OUT_POTHOLES:]
+
+
+def _masked_frames(folder: Path) -> list[LabelledImage]:
+    items = read_mask_pngs(images_by_stem(folder / "images"), folder / "masks", CLASSES.segments)
+    return [item.load(CLASSES) for item in items]
 
 
 def with_pothole_boxes(frame: LabelledImage) -> LabelledImage:
@@ -167,6 +174,12 @@ def _from_masks(frame: LabelledImage) -> Sample:
     segments[(cracks > 0) & (segments == 0)] = CRACK_SEGMENT  # as wide as the other sources' masks
     unchecked_at = cv2.dilate(cracks, np.ones((61, 61), np.uint8)) * _CRACK_BITS + _PATCH_BIT
     return replace(_sample(with_pothole_boxes(frame)), segments=segments, unchecked_at=unchecked_at)
+
+
+def _streets(paths: list[Path], potholes: list[LabelledImage], boxed: list[LabelledImage]) -> list[Street]:
+    images = [read_image(path) for path in paths]
+    roads = road_probability(images, [frame.image for frame in potholes[::24] + boxed[::50]])
+    return [_street(path.stem, *frame) for path, *frame in zip(paths, images, roads, strict=True)]
 
 
 def _street(stem: str, image: Image, probability: Floats) -> Street:

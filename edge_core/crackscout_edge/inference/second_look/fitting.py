@@ -18,17 +18,17 @@ def fit_head(features: Floats, is_real: Bools, weights: Floats | None = None, fr
     scale /= np.nanstd(features, axis=0).clip(1e-6)
     scaled = np.nan_to_num(features - mean) * scale
     model = LogisticRegression(C=freedom, max_iter=300, tol=3e-4).fit(scaled, is_real, sample_weight=weights)
-    return _head(mean, model.coef_[0] * scale, model.intercept_[0])
+    return rounded_head(mean, model.coef_[0] * scale, model.intercept_[0])
 
 
 def calibrated(head: Head, held_out_logits: Floats, is_real: Bools, weights: Floats | None = None) -> Head:
     """Returns the head after Platt scaling on the logits that heads like it gave to rows they had not seen."""
     model = LogisticRegression().fit(held_out_logits[:, None], is_real, sample_weight=weights)
     slope = model.coef_[0, 0]
-    return _head(np.array(head.mean), slope * np.array(head.weights), slope * head.bias + model.intercept_[0])
+    return rounded_head(np.array(head.mean), slope * np.array(head.weights), slope * head.bias + model.intercept_[0])
 
 
-def _head(mean: Floats, weights: Floats, bias: float) -> Head:
+def rounded_head(mean: Floats, weights: Floats, bias: float) -> Head:
     """Returns a head rounded to five digits, which keeps its file small."""
     mean_digits, weight_digits = (tuple(float(f"{value:.5g}") for value in values) for values in (mean, weights))
     return Head(mean=mean_digits, weights=weight_digits, bias=round(float(bias), 5))
