@@ -204,6 +204,12 @@ def test_a_thermal_clip_is_known_by_its_name_or_size(tmp_path, name, size, therm
     assert Clip.open(clip(tmp_path / f"{name}.mp4", 1, size=size), None).capture_at(0).thermal == thermal
 
 
+def test_a_clip_whose_tags_are_in_a_code_page_is_read(tmp_path):
+    path = clip(tmp_path / "a.mp4", tags=made("08:00:02", title="Bruecke"))
+    path.write_bytes(path.read_bytes().replace(b"Bruecke", "Brücke ".encode("cp1252")))
+    assert len(list(Clip.open(path, None).pictures())) == 4
+
+
 def test_a_phones_squeezed_evening_clip_is_stored_stretched_on_its_local_day_and_place(workspace, tmp_path):
     tags = {"creation_time": "2026-05-13T01:30:02Z", "location": "+44.1200-121.3000/"} | ANDROID
     done = invoke(
