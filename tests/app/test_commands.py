@@ -45,6 +45,16 @@ def test_no_command_writes_over_a_file_unasked(scanned, tmp_path, command):
     assert ("already exists" in done.stderr, file.read_text()) == (True, "an afternoon's work")
 
 
+def test_an_export_writes_over_the_last_one_until_someone_has_edited_that(scanned, tmp_path):
+    (file := tmp_path / "findings.csv").touch()
+    for format in "geojson", "csv":
+        invoke("export", format, file, "-w", scanned.root)
+    file.write_bytes(edited := file.read_bytes() + b"seen on site")
+    assert edited.decode("utf-8-sig").startswith("id,")
+    done = invoke("export", "csv", file, "-w", scanned.root, check=False)
+    assert ("already exists" in done.stderr, file.read_bytes()) == (True, edited)
+
+
 def test_replace_writes_over_a_users_file_but_none_of_the_workspaces(scanned, tmp_path):
     (file := tmp_path / "old.csv").write_text("old")
     invoke("export", "csv", file, "--replace", "-w", scanned.root)

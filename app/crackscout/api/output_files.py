@@ -1,19 +1,29 @@
 """The rule for every file that a user names for us to write."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.files import PathLike
+from crackscout_edge.system.files import PathLike, sha256
 from crackscout_edge.workspace.workspace import Workspace
 
 
-def output_file(workspace: Workspace, name: PathLike, *, replace: bool) -> Path:
-    """Returns the path, unless writing there would destroy a file: the workspace's own, or any without `replace`."""
+@contextmanager
+def output_file(workspace: Workspace, name: PathLike, *, replace: bool) -> Iterator[Path]:
+    """Gives the path to write to, unless that would destroy a file of the workspace, or someone's work.
+
+    An earlier export that is still as we wrote it is nobody's work. Any other file needs `replace`.
+    """
     path = Path(name)
     if path.is_dir():
         raise CrackscoutError(f"{path} is a folder; name a file")
-    if path.resolve().is_relative_to(workspace.root if path.exists() else workspace.root / "reports"):
+    fact, content = f"exported to {path.resolve().as_uri()}", path.read_bytes() if path.exists() else b""
+    is_our_export = workspace.fact(fact) == sha256(content)
+    own_folder = workspace.root if path.exists() else workspace.root / "reports"
+    if path.resolve().is_relative_to(own_folder) and not is_our_export:
         raise CrackscoutError(f"{path} belongs to the workspace; name a file outside it")
-    if path.exists() and not replace:
+    if content and not (replace or is_our_export):
         raise CrackscoutError(f"{path} already exists; choose another name, or pass --replace to write over it")
-    return path
+    yield path
+    workspace.set_fact(fact, sha256(path.read_bytes()))

@@ -1,6 +1,7 @@
 """Exporting an inspection's findings, and what its reports say besides."""
 
 import datetime
+from pathlib import Path
 from typing import get_args
 
 from crackscout.api.findings import listed_survey, warn_of_gaps
@@ -36,7 +37,21 @@ def export_findings(
         raise CrackscoutError(f"findings are written as {', '.join(get_args(Format))}, not {format!r}")
     if draft and format not in ("pdf", "html"):
         raise CrackscoutError("only a PDF or HTML report can be a draft; the other formats take no number")
-    out, number = output_file(workspace, out, replace=replace), one_inspection(workspace, site, date)[0]
+    with output_file(workspace, out, replace=replace) as path:
+        number = one_inspection(workspace, site, date)[0]
+        return _write_findings(workspace, number, format, path, units, confirmed_only, draft, progress)
+
+
+def _write_findings(
+    workspace: Workspace,
+    number: int,
+    format: Format,
+    out: Path,
+    units: Units | None,
+    confirmed_only: bool,
+    draft: bool,
+    progress: Progress,
+) -> int | None:
     if format in tables.WRITERS:
         warn_of_gaps(survey := listed_survey(workspace, number, progress).in_units(units))
         write_atomically(out, tables.findings_file(survey, format, confirmed_only=confirmed_only), private=False)

@@ -122,9 +122,9 @@ def export_sections(
     """Writes one inspection's sections as lines, or its `distresses` as points."""
     if format not in get_args(RoadFormat):
         raise CrackscoutError(f"sections are written as {', '.join(get_args(RoadFormat))}, not {format!r}")
-    out = output_file(workspace, out, replace=replace)
-    road = _chosen_road(workspace, site, date, progress)
-    write_atomically(out, (distress_file if distresses else section_file)(road, format), private=False)
+    with output_file(workspace, out, replace=replace) as path:
+        road = _chosen_road(workspace, site, date, progress)
+        write_atomically(path, (distress_file if distresses else section_file)(road, format), private=False)
 
 
 def compare_sections(
