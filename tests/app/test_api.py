@@ -55,7 +55,7 @@ def test_every_type_in_a_public_signature_is_public():
 @pytest.mark.parametrize(
     ("command", "unneeded"),
     [
-        ("status --help", "pydantic numpy"),
+        ("status --help", "crackscout_edge.system.settings numpy"),  # typer itself imports pydantic
         *((command, "scipy cv2 onnxruntime PySide6") for command in ("status", "frames")),
         *((command, "scipy PySide6") for command in ("classes", "elements")),
     ],

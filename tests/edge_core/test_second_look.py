@@ -96,7 +96,7 @@ def test_a_doubtful_finding_is_counted_apart_and_is_one_flag_away(surveyed, tmp_
     assert (doubtful["severity"], crack["severity"] is not None) == (None, True)
     listed = invoke("findings", "-w", surveyed.root)
     assert "2 findings" in listed.stdout
-    assert "doubts 1 more detection" in listed.stderr
+    assert "Left out 1 doubtful detection" in listed.stderr
     assert json.loads(invoke("findings", "--doubtful", "--json", "-w", surveyed.root).stdout) == doubtful
 
     crackscout.export_findings(surveyed, "pdf", tmp_path / "report.pdf")
@@ -223,7 +223,7 @@ def test_a_bundle_whose_heads_do_not_fit_is_refused(seed):
 @given(drawing.scribbles())
 def test_any_mask_has_finite_features(pixels):
     image = np.zeros((240, 320, 3), np.uint8)
-    with patch("crackscout_edge.inference.second_look.lines.patch_features", return_value=np.ones((8, 8, 768))):
+    with patch("crackscout_edge.inference.second_look.crops.patch_features", return_value=np.ones((8, 8, 768))):
         if mask := Mask.from_pixels(pixels):
             assert np.isfinite(list(line_features(image, Annotation.of_mask("crack", mask), 1.0))).all()
 

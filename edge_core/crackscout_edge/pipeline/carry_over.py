@@ -77,7 +77,7 @@ def own_ids(workspace: Workspace, site_ids: Sequence[str], inspection_id: int | 
     else:
         inspections = list_inspections(workspace)
         latest = {inspection.site: number for number, inspection in inspections.items()}
-        due = {latest[inspections[number].site] for own in homes for number in own}
+        due = {latest[inspections[number].site] for own in homes for number in own if number in inspections}
     if not (due := {number for number in due if previous_inspection(workspace, number)}):
         return ids
     survey_inspections(workspace, sorted(due), no_progress)
