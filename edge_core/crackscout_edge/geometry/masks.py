@@ -94,7 +94,7 @@ class Mask(BaseModel):
         lengths, gaps_before = runs[1::2], np.cumsum(runs[0::2])
         places = np.arange(lengths.sum()) + np.repeat(gaps_before[: len(lengths)], lengths)
         columns, rows = np.divmod(places, self.height)
-        return np.column_stack([columns + self.left, rows + self.top])
+        return np.array([columns + self.left, rows + self.top]).T  # numpy is several times slower along rows of two
 
     def spans(self) -> Ints:
         """Returns (x, top, bottom) for each vertical run of pixels. An area has far fewer of them than of pixels."""
