@@ -21,9 +21,11 @@ import typer.main
 
 import crackscout
 from crackscout.cli import build_app
-from crackscout_models.synthetic.flight import fly, write_dataset
+from crackscout_models.synthetic.drone_photo import write_dataset
+from crackscout_models.synthetic.flight import fly
+from crackscout_models.synthetic.roadway import write_alignment
 from tests import large_workspace
-from tests.roadway import Drive, write_alignment
+from tests.roadway import Drive
 
 SEED = 4711  # which nothing was tuned on
 MOST_GROWTH, NOISE_S = 13, 0.05  # for ten times the input
