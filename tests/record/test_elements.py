@@ -86,6 +86,13 @@ def test_later_frames_take_them_but_the_next_visit_gets_no_scale(field, later):
     assert in_force(field, "Mill", NEXT_YEAR)["deck"] == {"material": "prestressed"}
 
 
+def test_masonry_is_not_rated_by_the_widths_of_concrete(field):
+    set_element(field, 1, "", {"mm_per_px": 0.5})
+    set_element(field, 1, "deck", {"material": "masonry"})
+    rated = {(row["material"], bool(row["severity"])) for row in crackscout.list_findings(field)}
+    assert rated == {("masonry", False), ("reinforced", True)}
+
+
 def test_a_frames_own_tag_stands_until_it_is_replaced(field):
     here, deck_px = ("-w", field.root), length_of(field, "deck")
     crackscout.tag_frames(field, find_frames(field), {"mm_per_px": "0.2"})

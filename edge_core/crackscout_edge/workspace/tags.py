@@ -10,6 +10,7 @@ from pathlib import Path
 from crackscout_edge.ingest.zones import ignored_zones
 from crackscout_edge.roads.ground import check_ground_tags
 from crackscout_edge.survey.scale import check_tags
+from crackscout_edge.survey.standard_elements import STANDARD_ELEMENTS
 from crackscout_edge.survey.statements import FrameValues
 from crackscout_edge.system.csv_tables import read_table
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
@@ -28,10 +29,9 @@ def checked_tags(workspace: Workspace, tags: Mapping[str, str]) -> dict[str, str
     check_tags({key: value for key, value in cleaned.items() if value})
     ignored_zones(cleaned)
     check_ground_tags(cleaned)
-    if (material := cleaned.get("material")) and material.casefold() not in workspace.settings.severity:
-        raise CrackscoutError(
-            f"the tag material must be one of {', '.join(workspace.settings.severity)}, not {material!r}"
-        )
+    known = dict.fromkeys([*workspace.settings.severity, *(item.material for item in STANDARD_ELEMENTS.values())])
+    if (material := cleaned.get("material")) and material.casefold() not in known:
+        raise CrackscoutError(f"the tag material must be one of {', '.join(known)}, not {material!r}")
     return cleaned
 
 
