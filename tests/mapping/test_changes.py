@@ -47,7 +47,9 @@ def test_each_kind_of_change_is_told_apart_and_measured(visits):
         assert low <= true_px <= high, (name, measure)
         assert high - low < (1.2 if measure == "width" else 45), (name, measure)
     assert invoke_json("compare", "--site", "Mill", "-w", visits.workspace.root) == list(rows.values())
-    assert "1 new, 2 grown" in invoke("compare", "-w", visits.workspace.root).stdout
+    table = invoke("compare", "-w", visits.workspace.root).stdout
+    assert "1 new, 2 grown" in table
+    assert f"+{rows['new']['length_change']:.0f} mm (" in table
 
 
 def test_the_second_visit_reviews_only_what_changed(visits):

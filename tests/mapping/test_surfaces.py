@@ -158,6 +158,18 @@ def test_a_flight_is_one_upright_surface_to_scale_that_looks_like_the_wall(visit
     assert (row["element"], row["holes"], (tmp_path / "map-1.jpg").exists()) == ("Pier 2", [], True)
 
 
+@pytest.mark.parametrize(
+    ("words", "picture"), [("surfaces --pictures {}", "map-1.jpg"), ("export dxf {}/pier.dxf", "pier-map-1.jpg")]
+)
+def test_a_maps_picture_replaces_a_file_only_when_asked(visits, tmp_path, words, picture):
+    (earlier := tmp_path / picture).write_text("another site's")
+    command = *(word.format(tmp_path) for word in words.split()), "--date", FIRST, "-w", visits.workspace.root
+    assert "already exists" in invoke(*command, check=False).stderr
+    assert earlier.read_text() == "another site's"
+    invoke(*command, "--replace")
+    assert cv2.imread(earlier).size
+
+
 def test_elements_and_unrelated_photos_get_surfaces_of_their_own(visits):
     last = crackscout.resolve_frame(visits.workspace, visits.shots[-1].id)
     crackscout.tag_frames(visits.workspace, [last], {"element": "Pier 3"})

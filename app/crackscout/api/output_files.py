@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from crackscout_edge.system.errors import CrackscoutError
-from crackscout_edge.system.files import PathLike, sha256
+from crackscout_edge.system.files import PathLike, refuse_taken, sha256
 from crackscout_edge.workspace.workspace import Workspace
 
 
@@ -23,7 +23,6 @@ def output_file(workspace: Workspace, name: PathLike, *, replace: bool) -> Itera
     own_folder = workspace.root if path.exists() else workspace.root / "reports"
     if path.resolve().is_relative_to(own_folder) and not is_our_export:
         raise CrackscoutError(f"{path} belongs to the workspace; name a file outside it")
-    if content and not (replace or is_our_export):
-        raise CrackscoutError(f"{path} already exists; choose another name, or pass --replace to write over it")
+    refuse_taken([path], replace=replace or is_our_export or not content)
     yield path
     workspace.set_fact(fact, sha256(path.read_bytes()))

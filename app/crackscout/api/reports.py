@@ -67,7 +67,7 @@ def _write_findings(
     survey, crack_map = mapped_survey(workspace, number, units, confirmed_only, progress)
     warn_of_gaps(survey)
     if format == "dxf":
-        exports.write_drawing(workspace, crack_map, out, progress)
+        exports.write_drawing(workspace, crack_map, out, progress, replace=replace)
     else:
         exports.write_quantities(workspace, survey, crack_map, out)
     return None

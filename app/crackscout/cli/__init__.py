@@ -13,6 +13,7 @@ from crackscout.phrases import as_sentence
 from crackscout_edge.system.errors import describe_failure
 
 _INTERRUPTED = 130
+_LONG_RUNNING = "gui", "scan", "sync", "onboard", "station", "train", "study"  # whose log says when
 _PANELS = {
     "Start here": ["gui", "demo"],
     "In the field": ["scan", "frames", "why", "status", "tag", "elements", "rig", "join", "sync", "onboard", "doctor"],
@@ -52,8 +53,9 @@ def build_app() -> typer.Typer:
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take the cores from inference
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    set_up_terminal()
-    sys.exit(run_command(sys.argv[1:] or ["--help"]))
+    arguments = sys.argv[1:] or ["--help"]
+    set_up_terminal(with_times=arguments[0] in _LONG_RUNNING)
+    sys.exit(run_command(arguments))
 
 
 def run_command(arguments: list[str]) -> int:

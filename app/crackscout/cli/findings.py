@@ -21,9 +21,10 @@ def run(
     """List the defects, each once however many frames show it, widest first."""
     from crackscout import list_surveys
     from crackscout_edge.reports.caveats import caveats, why_in_pixels
+    from crackscout_edge.reports.finding_text import width_cell
     from crackscout_edge.reports.road_words import chainage_words
     from crackscout_edge.reports.rows import as_row, file_name
-    from crackscout_edge.reports.units import probability_words, size_words, width_words
+    from crackscout_edge.reports.units import probability_words, size_words
 
     store = open_workspace(workspace)
     with progress_display() as progress:
@@ -38,7 +39,7 @@ def run(
             rows = (
                 [
                     *(item.site_id, item.name, probability_words(item), item.state, item.severity),
-                    width_words(item.measures.max_width, item.measures.unit, survey.units_of(item)),
+                    width_cell(item, survey.units_of(item)) or None,
                     size_words(item, survey.units_of(item)),
                     chainage_words(item.chainage.from_m, survey.units) if item.chainage else item.element,
                     file_name(item.best_view.path),

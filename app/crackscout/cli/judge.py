@@ -1,12 +1,13 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import crackscout
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, open_workspace
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Family, Folder, Overwrite, open_workspace
 from crackscout.cli.outcome import print_disputes, print_outcome
-from crackscout.cli.output import print_json, save_picture, say
+from crackscout.cli.output import print_json, save_pictures, say
 from crackscout_edge.system.errors import CrackscoutError
 
 
@@ -15,6 +16,7 @@ def run(
     no: Annotated[list[str] | None, typer.Option(metavar="N,N...", help="Places that do not.")] = None,
     unsure: Annotated[list[str] | None, typer.Option(metavar="N,N...", help="Places that count for neither.")] = None,
     pictures: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save a picture of each place.")] = None,
+    replace: Overwrite = False,
     model: Family = "bridge",
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
@@ -26,9 +28,9 @@ def run(
     report = crackscout.judge_disputes(store, answers, model) if answers or is_open else None
     waiting = [item for item in crackscout.list_disputes(store, model) if not item.answer]
     places = waiting or crackscout.refusal_examples(store, model)
-    for place in places if pictures else ():
-        name = f"{'place' if waiting else 'example'}-{place.number}.jpg"
-        save_picture(Path(pictures or "", name), crackscout.dispute_picture(store, place))
+    if pictures:
+        noun, draw = "place" if waiting else "example", partial(crackscout.dispute_picture, store)
+        save_pictures(pictures, {f"{noun}-{each.number}": partial(draw, each) for each in places}, replace=replace)
     if report and not waiting:
         print_json(vars(report)) if as_json else print_outcome(store, report)
     elif as_json:

@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,11 +57,15 @@ def print_comparison(before: Mapping[str, float], after: Mapping[str, float]) ->
     )
 
 
-def save_picture(file: Path, picture: "Image") -> None:
+def save_pictures(folder: Path, drawings: Mapping[str, Callable[[], "Image"]], *, replace: bool) -> None:
+    """Draws each picture into a JPEG of its name, or none if a name is taken."""
     from crackscout_edge.ingest.pixels import encode_jpeg  # with OpenCV, which `--help` would wait for
-    from crackscout_edge.system.files import write_atomically
+    from crackscout_edge.system.files import refuse_taken, write_atomically
 
-    write_atomically(file, encode_jpeg(picture, 92), private=False)
+    files = {folder / f"{name}.jpg": draw for name, draw in drawings.items()}
+    refuse_taken(files, replace=replace)
+    for file, draw in files.items():
+        write_atomically(file, encode_jpeg(draw(), 92), private=False)
 
 
 def _cell(value: object) -> str:
@@ -73,11 +77,11 @@ class _Terminal(logging.Handler):
         complain(self.format(record))
 
 
-def set_up_terminal() -> None:
+def set_up_terminal(*, with_times: bool) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows cannot carry every site's name
     handler = _Terminal()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s" if with_times else "%(message)s", "%H:%M:%S"))
     for package in ("crackscout", "crackscout_sync", "crackscout_models", "crackscout_edge"):
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)

@@ -1,11 +1,12 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import crackscout
-from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, open_workspace
-from crackscout.cli.output import complain, print_json, print_table, progress_display, save_picture
+from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Overwrite, Site, open_workspace
+from crackscout.cli.output import complain, print_json, print_table, progress_display, save_pictures
 from crackscout.phrases import describe_holes
 
 _PICTURE_PX = 4096
@@ -15,6 +16,7 @@ def run(
     site: Site = None,
     date: Date = None,
     pictures: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save each one's stitched picture.")] = None,
+    replace: Overwrite = False,
     workspace: Folder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
@@ -25,9 +27,10 @@ def run(
     with progress_display() as progress:
         surfaces = crackscout.list_surfaces(store, crackscout.one_inspection(store, site, date)[0], progress)
     holes = {surface: crackscout.holes_in(surface) for surface in surfaces}
-    for surface in surfaces if pictures else ():
-        picture = crackscout.draw_surface(store, surface, surface.width_px(_PICTURE_PX))
-        save_picture(Path(pictures or "", f"map-{surface.number}.jpg"), picture)
+    if pictures:
+        draw = partial(crackscout.draw_surface, store)
+        drawings = {f"map-{each.number}": partial(draw, each, each.width_px(_PICTURE_PX)) for each in surfaces}
+        save_pictures(pictures, drawings, replace=replace)
     if as_json:
         print_json(
             *(

@@ -16,7 +16,7 @@ from crackscout_edge.reports.illustrations import illustrate
 from crackscout_edge.reports.tables import Layer, as_csv
 from crackscout_edge.survey.elements import element_key
 from crackscout_edge.survey.survey import Survey
-from crackscout_edge.system.files import write_atomically
+from crackscout_edge.system.files import refuse_taken, write_atomically
 from crackscout_edge.system.progress import Progress
 from crackscout_edge.system.settings import Units
 from crackscout_edge.workspace import issued_reports
@@ -34,18 +34,18 @@ def write_quantities(workspace: Workspace, survey: Survey, crack_map: CrackMap, 
     write_atomically(out, as_csv(rows, Layer("quantities", tuple(QuantityRow.__annotations__), ())), private=False)
 
 
-def write_drawing(workspace: Workspace, crack_map: CrackMap, out: Path, progress: Progress) -> None:
+def write_drawing(workspace: Workspace, crack_map: CrackMap, out: Path, progress: Progress, *, replace: bool) -> None:
     """Writes a DXF, and beside it each surface's picture, which that format can only refer to."""
     from crackscout_edge.reports.dxf import as_dxf  # ezdxf is slow to import
 
-    underlays, surfaces = {}, crack_map.worth_drawing
-    for done, surface in enumerate(surfaces, 1):
+    paths = {each: out.with_name(f"{out.stem}-map-{each.number}.jpg") for each in crack_map.worth_drawing}
+    refuse_taken(paths.values(), replace=replace or out.exists())  # a drawing that may be replaced takes its own along
+    underlays = {}
+    for done, (surface, path) in enumerate(paths.items(), 1):
         picture = draw_surface(workspace, surface, surface.width_px(_UNDERLAY_PX))
-        write_atomically(
-            path := out.with_name(f"{out.stem}-map-{surface.number}.jpg"), encode_jpeg(picture, 88), private=False
-        )
+        write_atomically(path, encode_jpeg(picture, 88), private=False)
         underlays[surface.number] = path.name, (picture.shape[1], picture.shape[0])
-        progress("Drawing", done, len(surfaces))
+        progress("Drawing", done, len(paths))
     write_atomically(out, as_dxf(crack_map, underlays), private=False)
 
 

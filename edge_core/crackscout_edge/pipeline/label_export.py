@@ -1,6 +1,6 @@
 """Writing frames out for other tools, each with its label or, where it has none, its detections."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -16,7 +16,7 @@ from crackscout_edge.labels.voc import write_voc
 from crackscout_edge.labels.yolo import write_yolo
 from crackscout_edge.pipeline.reviewed_shapes import reviewed_in, second_look_in
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
-from crackscout_edge.system.files import write_atomically
+from crackscout_edge.system.files import refuse_taken, write_atomically
 from crackscout_edge.system.parallel import map_in_order, usable_cores
 from crackscout_edge.workspace.frames import find_frames, frame_paths, read_original
 from crackscout_edge.workspace.predictions import current_detections
@@ -70,7 +70,7 @@ def export(items: Sequence[Exported], format: Format, classes: Classes, out: Pat
     if format not in _WRITERS:
         raise CrackscoutError(f"frames are exported as {', '.join(_WRITERS)}, not {format}")
     if format == "coco" and out.suffix.lower() == ".json":
-        _refuse_taken([] if replace else [out])
+        refuse_taken([out], replace=replace)
         write_atomically(out, encode_coco(items, classes), private=False)
         return len(items)
     items = [item for item in items if item.read_original or format == "masks"]
@@ -81,7 +81,7 @@ def export(items: Sequence[Exported], format: Format, classes: Classes, out: Pat
             _refuse_moved_frames(out, earlier, records)
         # An earlier export's files may stay in the folder, so they keep their records.
         files = {SIDECAR_NAME: encode_sidecar((earlier | records).values()), **files}
-    _refuse_taken([] if replace else (out / name for name in files))
+    refuse_taken((out / name for name in files), replace=replace)
 
     def write(name: str) -> None:
         try:
@@ -91,12 +91,6 @@ def export(items: Sequence[Exported], format: Format, classes: Classes, out: Pat
 
     list(map_in_order(write, files, usable_cores()))
     return len(items)
-
-
-def _refuse_taken(paths: Iterable[Path]) -> None:
-    """Refuses to write over a file, which may be someone's corrected label, or a photo."""
-    if taken := next((path for path in paths if path.exists()), None):
-        raise CrackscoutError(f"{taken} already exists; choose another name, or pass --replace")
 
 
 def _refuse_moved_frames(out: Path, earlier: Mapping[str, ExportRecord], records: Mapping[str, ExportRecord]) -> None:

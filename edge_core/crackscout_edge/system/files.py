@@ -6,13 +6,15 @@ import os
 import secrets
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
 from pydantic import StringConstraints
+
+from crackscout_edge.system.errors import CrackscoutError
 
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 DATABASE_NAME = "workspace.sqlite"  # a folder that holds one is a workspace
@@ -58,6 +60,12 @@ def _changed_at(descriptor: int) -> int:
         ctypes.windll.kernel32.GetFileInformationByHandleEx(handle, 0, basic_info, ctypes.sizeof(basic_info))
         return basic_info[3]  # its ChangeTime, which stays 0 where the file system has none
     return os.fstat(descriptor).st_ctime_ns
+
+
+def refuse_taken(paths: Iterable[Path], *, replace: bool) -> None:
+    """Refuses to write over a file unasked, since it may be someone's corrected label, a photo or a report."""
+    if taken := next((path for path in paths if not replace and path.exists()), None):
+        raise CrackscoutError(f"{taken} already exists; choose another name, or pass --replace to write over it")
 
 
 @contextmanager
