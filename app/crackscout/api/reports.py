@@ -39,7 +39,7 @@ def export_findings(
         raise CrackscoutError("only a PDF or HTML report can be a draft; the other formats take no number")
     with output_file(workspace, out, replace=replace) as path:
         number = one_inspection(workspace, site, date)[0]
-        return _write_findings(workspace, number, format, path, units, confirmed_only, draft, progress)
+        return _write_findings(workspace, number, format, path, units, confirmed_only, draft, replace, progress)
 
 
 def _write_findings(
@@ -50,6 +50,7 @@ def _write_findings(
     units: Units | None,
     confirmed_only: bool,
     draft: bool,
+    replace: bool,
     progress: Progress,
 ) -> int | None:
     if format in tables.WRITERS:
