@@ -204,6 +204,9 @@ def test_a_tag_table_is_applied_whole_or_not_at_all(scanned, flight, tmp_path):
     table.write_text(f"file,element\n{first.name},soffit\nnone.jpg,deck")
     with pytest.raises(BadContentError, match=r"'none\.jpg' names no frame"):
         crackscout.tag_from_table(scanned, find_frames(scanned), table)
+    table.write_text(f"file,standoff_m\n{first.name},3\n{second.name},#DIV/0!")
+    with pytest.raises(BadContentError, match=f"for '{second.name}' the tag standoff_m must be a number"):
+        crackscout.tag_from_table(scanned, find_frames(scanned), table)
     assert by_name(scanned)[first.name]["tags"] == expected[0]
 
 

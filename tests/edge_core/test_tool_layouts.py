@@ -290,6 +290,7 @@ BROKEN = [
     ({"Annotations/my wall.xml": voc(), "crackscout.jsonl": "{}"}, "crackscout.jsonl is damaged"),
     ({"SegmentationClass/my wall.png": coloured((1, 2, 3)), "labelmap.txt": LABELMAP}, r"colour \[1, 2, 3\]"),
     ({"labels/my wall.txt": YOLO_BOX, "data.yaml": "a: &a [x, x]\nnames: [*a, *a]"}, "data.yaml must be a list"),
+    ({"labels/my wall.txt": YOLO_BOX, "data.yaml": "names:\n\t0: crack"}, "data.yaml is not valid YAML at line 2"),
     ({"result.json": coco("my wall.jpg", bbox=[0.2, 0.2, 0.5, 0.25])}, "in shares of the image"),
     ({"labels/my wall.txt": YOLO_BOX + " 1.57", "classes.txt": "pothole"}, "wall.txt: .*by their four corners"),
     ({"labels/my wall.txt": "a pothole, left", "classes.txt": "pothole"}, "wall.txt: expected a class"),

@@ -91,7 +91,8 @@ def _names_in_yaml(file: Path) -> dict[int, str]:
     try:
         content = yaml.load(text, yaml.BaseLoader)  # it builds only text, so "no" stays a name
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
-        raise BadContentError(f"{file} is not valid YAML") from error
+        place = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        raise BadContentError(f"{file} is not valid YAML{place}") from error
     if not isinstance(content, dict) or not isinstance(names := content.get("names"), dict | list):
         return {}
     numbered = list(names.items() if isinstance(names, dict) else enumerate(names))

@@ -88,10 +88,15 @@ def tag_from_table(workspace: Workspace, frames: Iterable[StoredFrame], table: P
         if len(matches) != 1:
             problem = "several frames; give its folder too" if matches else "no frame of this inspection"
             raise BadContentError(f"in {table}, the file {row.get('file', '')!r} names {problem}")
-        tags = {key: value for key, value in row.items() if key and value and key != "file"}
+        try:
+            tags = checked_tags(
+                workspace, {key: value for key, value in row.items() if key and value and key != "file"}
+            )
+        except CrackscoutError as error:
+            raise BadContentError(f"in {table}, for {row['file']!r} {error}") from error
         if rows.setdefault(matches[0].frame.id, tags) != tags:
             raise BadContentError(f"{table} has two different rows for {row['file']!r}")
-    edit_frames(workspace, {frame_id: {"tags": checked_tags(workspace, tags)} for frame_id, tags in rows.items()})
+    edit_frames(workspace, {frame_id: {"tags": tags} for frame_id, tags in rows.items()})
     return len(rows)
 
 
