@@ -30,6 +30,7 @@ _MASK_SHARE, _BOX_SHARE, _CLEAN_SHARE = 0.55, 0.3, 0.15
 _COARSE_SHARE = 0.12
 _ON_DEFECT = 0.7
 _STEPS_PER_LABEL = 16
+_DEEP_RATE = 0.25  # at the full rate, a hundred steps on cracks halve what the deep trunk knows of potholes
 _ECHO_FROM_STEPS = 600  # echoing first fills a window of samples
 
 
@@ -65,7 +66,7 @@ class FineTuneJob:
         side = min(320, (self.design.short_side_px or 320) // 32 * 32) if self.design.deep else 160
         return Schedule(
             self.steps,
-            self.settings.learning_rate,
+            self.settings.learning_rate * (_DEEP_RATE if self.is_refinement and self.design.deep else 1),
             batch_size=8 if self.design.deep or self.refines_lines else 12,
             side=side,
             detector_weight=0.3 if self.design.regions_absorb_boxes else 1.0,
