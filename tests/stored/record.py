@@ -6,8 +6,11 @@ Add a recording when a format changes. Never replace one. Their keys protect not
 import json
 from pathlib import Path
 
+import numpy as np
+
 import crackscout
 from crackscout_edge.workspace import bundles
+from crackscout_edge.workspace.road_sites import RoadSite, load_road_site, save_road_site
 from crackscout_models.families import find_bundle
 from crackscout_models.synthetic.flight import fly
 from crackscout_models.training_round import run_round
@@ -25,7 +28,24 @@ def held_by(workspace):
         "models": sorted(bundles.manifests(workspace)),
         "reports": [Path(report["file"]).stat().st_size for report in crackscout.list_reports(workspace)],
         "notes": sorted(filter(None, (finding["note"] for finding in crackscout.list_findings(workspace)))),
+        "outlined": sorted(row["class"] for row in crackscout.list_findings(workspace) if row["probability"] is None),
+        "elements": {row["name"]: row["values"] for row in crackscout.list_elements(workspace, 1)},
+        "details": crackscout.report_details(workspace, 1),
+        "road": json.loads(load_road_site(workspace, "Mill Bridge").model_dump_json()),
     }
+
+
+def state_one_of_each_kind(workspace):
+    first, second, *_ = (row["id"] for row in crackscout.list_findings(workspace))
+    crackscout.review_findings(workspace, [first], state="confirmed", note="leaks after rain", gauged_width_mm=0.4)
+    crackscout.review_findings(workspace, [second], state="rejected")
+    crackscout.review_findings(workspace, [first], note="taken back")
+    crackscout.undo_edit(workspace)
+    spall = crackscout.Annotation.of_mask("spall", crackscout.Mask.from_pixels(np.ones((40, 60), bool), 30, 30))
+    crackscout.add_outline(workspace, crackscout.find_frames(workspace)[0], spall)
+    crackscout.set_element(workspace, 1, "pier 3", {"number": 210, "quantity": 12, "unit": "m"})
+    crackscout.set_report_details(workspace, 1, {"client": "The county", "summary": "Sound."})
+    save_road_site(workspace, "Mill Bridge", RoadSite(line=((47.0, 8.0), (47.01, 8.0)), section_m=50))
 
 
 def main(out, scratch):
@@ -38,8 +58,7 @@ def main(out, scratch):
     seed = find_bundle(workspace, "bridge")
     run_round(workspace, seed, workspace.settings.training, gated=False)
     bundles.checkpoint_path(workspace, seed.id).unlink()  # one is enough, and they are large
-    finding = crackscout.find_finding(workspace, crackscout.list_findings(workspace)[0]["id"])[1]
-    crackscout.review(workspace, finding, note="leaks after rain")
+    state_one_of_each_kind(workspace)
     crackscout.export_findings(workspace, "html", scratch / "report.html")
     out.mkdir()
     crackscout.enrol(workspace, "laptop", out / "laptop.enrolment", ["127.0.0.1:8883"])

@@ -17,5 +17,7 @@ def record(main):
 
 
 def hide_paths(workspace, scratch):
-    for table, column in ("frames", "path"), ("frames", "record"), ("sources", "path"):
-        workspace.sql(f"update {table} set {column} = replace({column}, ?, '/media')", str(scratch))
+    columns = "select t.name, c.name from sqlite_schema as t, pragma_table_info(t.name) as c where t.type = 'table'"
+    for table, column in workspace.sql(columns).fetchall():
+        change = f"""update {table} set "{column}" = replace("{column}", ?1, '/media') where instr("{column}", ?1)"""
+        workspace.sql(change, str(scratch))

@@ -21,7 +21,8 @@ def recording(request):
 
 def test_the_workspace_holds_all_that_it_held_and_still_trains(recording, tmp_path):
     workspace = crackscout.restore(recording / "workspace.zip", tmp_path / "restored")
-    assert held_by(workspace) == json.loads((recording / "held.json").read_text())
+    held, now = json.loads((recording / "held.json").read_text()), held_by(workspace)
+    assert {part: now[part] for part in held} == held  # an earlier release had fewer parts
     assert crackscout.train(workspace).labels["train"] > 0
 
 
