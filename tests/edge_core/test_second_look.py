@@ -20,6 +20,7 @@ from crackscout_edge.ingest.pixels import decode
 from crackscout_edge.system.errors import BadContentError
 from crackscout_edge.workspace import bundles
 from crackscout_edge.workspace.validation import LabelSets
+from crackscout_models.families import find_bundle
 from crackscout_models.synthetic import cracks, fixtures, joints, markings, surfaces
 from tests import drawing
 from tests.commands import invoke
@@ -210,7 +211,9 @@ def test_only_other_heads_make_it_look_again(surveyed, taught):
 
 def test_a_bundle_without_heads_gets_those_that_ship_for_its_family(workspace, seed):
     publish(workspace, seed)
-    assert (seed.heads, bundles.current_heads(workspace, "road")) == (None, None)
+    publish(workspace, find_bundle(None, "road"))
+    assert seed.heads is None
+    assert set(bundles.current_heads(workspace, "road").boxes) == {"crack", "pothole", "patch"}
     assert set(bundles.current_heads(workspace, "bridge").areas.patches) == {"spall", "rust", "exposed rebar"}
 
 

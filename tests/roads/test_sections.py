@@ -221,6 +221,5 @@ def test_the_office_gets_the_crews_sections_without_any_original(driven, tmp_pat
     for _ in range(2):
         crackscout.sync_through_folder(driven, stick)
         crackscout.receive_through_folder(station, stick)
-    crackscout.set_road(driven, follow_drive=True, section_m=100)
     assert {item.storage for item in crackscout.find_frames(station)} == {"none"}
     assert crackscout.list_sections(station) == crackscout.list_sections(driven) != []
