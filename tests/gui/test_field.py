@@ -155,3 +155,12 @@ def test_cancelling_the_clock_offset_cancels_the_scan(workspace, drive, tmp_path
         monkeypatch.setattr(f"crackscout.gui.dialogs.{name}", lambda *_, answer=answer: answer)
     crew.menu("Add frames", "A folder with a GPS track")
     assert not crew.window.session.capturing.is_busy
+
+
+def test_a_rig_that_was_just_saved_is_offered_for_the_next_drive(workspace, drive):
+    crew = drive(workspace)
+    crew.open("Data")
+    crackscout.save_rig(workspace, "van", {"camera_height_m": "1.5"})
+    crew.open("Frames")
+    crew.choose((bar := crew.window.frames.import_bar).rig, "van")
+    assert bar.scan_options()["rig"] == "van"

@@ -86,3 +86,21 @@ def test_pack_up_shows_a_hole_in_the_coverage(drive, workspace, tmp_path):
     assert page.verdict.text() == "Fill 1 hole before you leave."
     middle = page.surface.grab().toImage().pixelColor(page.surface.rect().center())
     assert middle.red() > middle.green() + 50
+
+
+@pytest.mark.parametrize(
+    ("distance", "verdict"), [(1, "No frame needs taking again."), (0.5, "Take 1 frame again before you leave.")]
+)
+def test_a_spoilt_frame_is_spared_if_others_as_close_cover_it(drive, workspace, tmp_path, distance, verdict):
+    rng = np.random.default_rng(0)
+    wall = drawing.plain_surface(rng, 440, 560).clip(0, 255).astype(np.uint8)
+    flying.fly(rng, wall, tmp_path / "card", size := (320, 256), 0.5, tilt=1, sway=0.01)
+
+    def glare(view):
+        return np.where(np.arange(size[0])[:, None] < 0.62 * size[0], 255, view).astype(np.uint8)
+
+    flying.photograph(wall, tmp_path / "card/spoilt.jpg", size, flying.aim(size, (280, 220), distance), glare)
+    crackscout.scan(workspace, tmp_path / "card")
+    crew = drive(workspace)
+    crew.open("Pack up")
+    assert crew.window.pack_up.verdict.text().startswith(verdict)

@@ -63,18 +63,20 @@ def column(table, place):
 def test_findings_are_judged_gauged_scaled_and_reported(drive, wall, tmp_path):
     office, pane = at_the_desk(drive, wall)
     wide, *thin = stored(wall)
-    assert sorted(column(pane.table, 3)) == ["outvoted"] + ["unreviewed"] * 3
+    assert sorted(column(pane.table, 3)) == ["unreviewed"] * 3  # so that Ctrl+A and C confirm nothing outvoted
     assert set(column(pane.table, 7)) == {"pier"}
     header = pane.table.horizontalHeader()
     for _ in range(2):
         QTest.mouseClick(header.viewport(), LEFT, pos=QPoint(header.sectionViewportPosition(5) + 15, 9))
     lengths = [int(size.removesuffix(" px").replace(",", "")) for size in column(pane.table, 5)]
     assert lengths == sorted(lengths, reverse=True)
+    office.click("Doubtful 1")
     office.type(pane.search, "PIER outv")
     office.key("Return")
     [stray] = column(pane.table, 0)
     office.key("C")
     pane.search.clear()
+    office.click("Likely 4")
 
     choose(office, *thin)
     office.key("X")

@@ -1,4 +1,4 @@
-"""Follows the walks in the real app, and saves the manual's pictures: python -m tests.manual.pictures [bridge] [road]"""
+"""Follows the walks in the real app, and saves their pictures: python -m tests.manual.pictures [bridge] [road]"""
 
 import os
 import sys

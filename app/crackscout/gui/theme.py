@@ -69,6 +69,8 @@ QFrame[role="card"] {{ border: {line_px}px solid {line}; border-radius: 8px }}
 QLabel[role="title"] {{ font-size: 26px; font-weight: 600 }}
 QLabel[role="heading"] {{ font-size: 17px; font-weight: 600 }}
 QLabel[role="muted"] {{ color: {muted} }}
+QLabel[role="group"] {{ color: {muted}; font-size: 12px; padding: 10px 0 2px 8px }}
+QLabel[role="field"] {{ min-height: 40px }}
 QLabel[role="good"] {{ color: {good}; font-weight: 600 }}
 QLabel[role="danger"] {{ color: {danger}; font-weight: 600 }}
 QTableView, QListView, QPlainTextEdit {{ border: {line_px}px solid {line}; border-radius: 4px }}
@@ -78,8 +80,7 @@ QListWidget::item {{ min-height: 32px }}
 QHeaderView::section {{ background: {panel}; border: none; padding: 6px; font-weight: 600 }}
 QProgressBar {{ border: 1px solid {line}; border-radius: 3px; background: {window}; max-height: 10px }}
 QProgressBar::chunk {{ background: {accent} }}
-QCheckBox::indicator {{ width: 20px; height: 20px; border: 2px solid {muted}; border-radius: 4px }}
-QCheckBox::indicator:checked {{ background: {accent}; border-color: {accent} }}
+QCheckBox::indicator {{ width: 24px; height: 24px }}
 QCheckBox:disabled {{ color: #7b838e }}
 QScrollBar:vertical {{ width: 20px }}
 """

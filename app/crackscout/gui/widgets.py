@@ -8,6 +8,7 @@ from PySide6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
     QComboBox,
+    QFormLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -168,6 +169,14 @@ def row(*parts: Part, margin: int = 0, grow: Part = None) -> QBoxLayout:
 
 def column(*parts: Part, margin: int = 0, grow: Part = None) -> QBoxLayout:
     return _filled(QVBoxLayout(), parts, margin, grow)
+
+
+def form(fields: Mapping[str, QWidget | QLayout]) -> QFormLayout:
+    """Lays out each field beside its label, which is level with the field's first line."""
+    layout = QFormLayout()
+    for title, field in fields.items():
+        layout.addRow(text(title, "field", wrap=False), field)
+    return layout
 
 
 def framed(layout: QLayout, role: str = "", width: int | None = None) -> QFrame:

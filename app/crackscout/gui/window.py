@@ -67,14 +67,14 @@ class Window(QWidget):
         leave = []
         if is_simulated:
             leave = [
-                text("  Simulation", "muted"),
+                text("Simulation", "group"),
                 button("Leave", lambda: session.workspace_wanted.emit(None, False), "primary"),
             ]
         rail = column(
             *(
-                text("  Field", "muted"),
+                text("Field", "group"),
                 *buttons[: len(field)],
-                text("  Office", "muted"),
+                text("Office", "group"),
                 *buttons[len(field) :],
                 STRETCH,
                 *leave,

@@ -8,6 +8,8 @@ from crackscout import Hole, Surface
 from crackscout.gui import jobs
 from crackscout.gui.session import Session
 
+_COARSER = 1.5  # a photo whose pixels are this much larger stands in for no other
+
 
 class CoverageCheck(QObject):
     changed = Signal()
@@ -36,12 +38,24 @@ class CoverageCheck(QObject):
 
     def holes_of(self, inspection_id: int | None) -> dict[str, tuple[Surface, Hole]]:
         """Returns the holes that are known so far, each under a name of its own."""
-        found = self._found if self._asked and self._asked[0] == inspection_id else None
         return {
             f"hole {surface.number}.{place}": (surface, hole)
-            for surface, holes in (found or {}).items()
+            for surface, holes in self._found_in(inspection_id).items()
             for place, hole in enumerate(holes)
         }
+
+    def spare_frames(self, inspection_id: int | None) -> set[str]:
+        """Returns the flawed frames that need not be taken again, as sound ones about as close leave no hole."""
+        return {
+            key
+            for surface, holes in self._found_in(inspection_id).items()
+            if not holes and not surface.is_thermal and len(surface.flawed) < len(surface.placements)
+            for key in surface.flawed
+            if max(each.pixel for each in surface.placements.values()) < _COARSER * surface.placements[key].pixel
+        }
+
+    def _found_in(self, inspection_id: int | None) -> dict[Surface, list[Hole]]:
+        return self._found if self._found and self._asked and self._asked[0] == inspection_id else {}
 
     def verdict_on(self, inspection_id: int) -> tuple[str, str]:
         """Returns words for an inspection with no known hole, and their role."""

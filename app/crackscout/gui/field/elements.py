@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QWidget
 
 from crackscout import CrackscoutError, ElementRow, ElementValues, list_elements
 from crackscout.gui.session import Session
 from crackscout.gui.state.elements import SCALE_KINDS, TypedElement, save_elements
 from crackscout.gui.table import Table
-from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, row, set_text, text
+from crackscout.gui.widgets import STRETCH, button, choice, column, form, message, offer, row, set_text, text
 from crackscout.phrases import as_statement, count, describe_overruled, describe_scale
 from crackscout_edge.survey.standard_elements import STANDARD_ELEMENTS, UNITS
 
@@ -55,17 +55,21 @@ class ElementDialog(QDialog):
         self._heading, self._save_button = message(role="heading"), button("Save", self._save, "primary")
         self.replace.toggled.connect(self._keep)
         self._heading.setFixedHeight(26)
-        form = QFormLayout()
-        form.addRow("Scale", row(self.scale, self.scale_kind))
-        form.addRow("Lens", row(self.focal, text("mm, as 35 mm equivalent", "muted", wrap=False)))
-        for box in self.face, self.material, self.units:
-            form.addRow(box.accessibleName(), box)
-        form.addRow("Element no.", row(self.number, self._standard, grow=self._standard))
-        form.addRow("Total quantity", row(self.quantity, self.unit))
+        fields = form(
+            {
+                "Scale": row(self.scale, self.scale_kind),
+                "Lens": row(self.focal, text("mm, as 35 mm equivalent", "muted", wrap=False)),
+                **{box.accessibleName(): box for box in (self.face, self.material, self.units)},
+                "Element no.": row(self.number, self._standard, grow=self._standard),
+                "Total quantity": row(self.quantity, self.unit),
+            }
+        )
         lasting = text("Scale, lens and face hold for this inspection. The rest stays with the site.", "muted")
         self.table.setFixedWidth(440)
         actions = row(self.replace, STRETCH, button("Cancel", self.reject), self._save_button)
-        self.setLayout(row(self.table, column(self._heading, form, lasting, STRETCH, self.summary, actions), margin=16))
+        self.setLayout(
+            row(self.table, column(self._heading, fields, lasting, STRETCH, self.summary, actions), margin=16)
+        )
         self.setWindowTitle("Scale, material and quantity")
         self.setFixedSize(960, 600)
         self._save_button.setDefault(True)

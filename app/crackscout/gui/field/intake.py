@@ -125,7 +125,7 @@ class Intake:
         if report.newer_seed:
             words += " This version has a newer model, which the Models screen can put in use."
         if trouble := len(report.retake.keys() | report.unreadable.keys()):
-            words += f" Pack up lists {count(trouble, 'frame')} to take again."
+            words += f" Pack up lists {count(trouble, 'flawed frame')}."
         if report.too_coarse:
             words += " Some are too coarse to measure the finest cracks."
         self._session.report(words + "".join(f" Note: {note}." for note in report.notes))

@@ -3,11 +3,11 @@
 from functools import partial
 
 from pydantic import ValidationError
-from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
 from crackscout import SyncSettings, save_sync_limits
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import STRETCH, button, column, message, row, set_text, text
+from crackscout.gui.widgets import STRETCH, button, column, form, message, row, set_text, text
 from crackscout_edge.system.errors import first_problem
 
 _NAMES = {
@@ -24,18 +24,20 @@ _ALWAYS = (
 class LimitsDialog(QDialog):
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent)
-        self._session, self.summary, form = session, message(2), QFormLayout()
+        self._session, self.summary = session, message(2)
         self.fields = {name: QLineEdit(placeholderText="No limit") for name in _NAMES}
         for name, field in self.fields.items():
             value = getattr(session.workspace.settings.sync, name)
             field.setText("" if value is None else f"{value:.12g}")
-            form.addRow(_NAMES[name], field)
+        limits = form({_NAMES[name]: field for name, field in self.fields.items()})
         save = button("Save", self._save, "primary")
         save.setDefault(True)
         self.setWindowTitle("Upload limits")
         actions = row(STRETCH, button("Cancel", self.reject), save)
         self.setLayout(
-            column(text(self.windowTitle(), "heading"), form, text(_ALWAYS, "muted"), self.summary, actions, margin=16)
+            column(
+                text(self.windowTitle(), "heading"), limits, text(_ALWAYS, "muted"), self.summary, actions, margin=16
+            )
         )
         self.setFixedWidth(480)
         self.finished.connect(self.deleteLater)

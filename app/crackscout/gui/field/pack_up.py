@@ -142,12 +142,16 @@ class PackUpPage(Page):
         self._show_retakes()
 
     def _show_retakes(self) -> None:
-        number, retakes = self.inspection.currentData(), self._retakes
-        holes = self.coverage.holes_of(number)
+        number = self.inspection.currentData()
+        holes, spare = self.coverage.holes_of(number), self.coverage.spare_frames(number)
+        retakes = [item for item in self._retakes if item.frame_id not in spare]
         self.table.fill(
             {
-                item.frame_id or item.path: (file_name(item.path), item.taken, item.place, item.reason)
-                for item in retakes
+                item.frame_id or item.path: (
+                    *(file_name(item.path), item.taken, item.place),
+                    item.reason + ", but other photos cover it" * (item.frame_id in spare),
+                )
+                for item in sorted(self._retakes, key=lambda item: item.frame_id in spare)
             }
             | {
                 key: (surface.element or f"Map {surface.number}", "", describe_hole(hole), "a hole in the coverage")
@@ -161,10 +165,11 @@ class PackUpPage(Page):
             set_text(self.verdict, f"{' and '.join(tasks).capitalize()} before you leave.", "danger")
         elif number:
             words, role = self.coverage.verdict_on(number)
-            set_text(self.verdict, f"No frame is blurred, badly exposed or blocked. {words}".strip(), role)
+            flaws = "No frame needs taking again." if spare else "No frame is blurred, badly exposed or blocked."
+            set_text(self.verdict, f"{flaws} {words}".strip(), role)
         else:
             set_text(self.verdict, "Add frames first.", "muted")
-        if tasks and not self.table.chosen:
+        if (tasks or spare) and not self.table.chosen:
             self.table.selectRow(0)
         self._show_chosen()
 

@@ -5,12 +5,13 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QSizePolicy, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QDialog, QSizePolicy, QWidget
 
 from crackscout import SEED_FAMILIES, CrackscoutError, recent_tags, remember_tags
 from crackscout.gui.session import Session
 from crackscout.gui.state.placement import Placement, PlacementEdit
-from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, row, set_text, text
+from crackscout.gui.widgets import STRETCH, button, choice, column, form, message, offer, row, set_text, text
 from crackscout.phrases import as_statement, count
 
 _USUAL = {
@@ -54,21 +55,27 @@ class ImportBar(QWidget):
         self.fields = {name: _field(name, hint) for name, hint in hints.items()}
         self.family = choice([], lambda: None, "Family")
         self.fields["site"].currentTextChanged.connect(self._follow_site)
-        self.rig = choice(["No rig", *session.workspace.settings.rigs], lambda: None, "Rig")
+        self.rig = choice([], lambda: None, "Rig")
         caption = text("New frames:", "muted", wrap=False)
         caption.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         self.setLayout(row(caption, *self.fields.values(), self.family, self.rig))
-        self.rig.setVisible(self.rig.count() > 1)
+        self._offer_rigs()
         self._family_of: dict[str, str] = {}
         session.overview_changed.connect(self._follow_overview)
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self._offer_rigs()  # the Road screen may have saved one
 
     def scan_options(self) -> dict[str, Any]:
         placement = Placement.parse({name: value for name, value in _typed(self.fields).items() if value})
         self._session.write(partial(remember_tags, self._session.workspace, placement.tags))
         # Naming the usual family would move frames of another one that are on the same card.
         family = self.family.currentData() if self.family.currentIndex() > 0 else None
-        rig = self.rig.currentText() if self.rig.currentIndex() else None
-        return placement._asdict() | {"model": family, "rig": rig}
+        return placement._asdict() | {"model": family, "rig": self.rig.currentData()}
+
+    def _offer_rigs(self) -> None:
+        offer(self.rig, [("No rig", None), *((name, name) for name in self._session.workspace.settings.rigs)])
+        self.rig.setVisible(self.rig.count() > 1)
 
     def _follow_overview(self) -> None:
         if not (overview := (session := self._session).overview):
@@ -109,14 +116,13 @@ class EditDialog(QDialog):
         }
         _offer_known(session, self.fields, edit.recent_tags)
         self.summary, self._save_button = message(3), button("Save", self._save, "primary")
-        form = QFormLayout()
         for name, box in self.fields.items():
             box.setEditText(edit.shared[name] or "")
             box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             box.editTextChanged.connect(self._show_changes)
-            form.addRow(box.accessibleName(), box)
+        boxes = form({box.accessibleName(): box for box in self.fields.values()})
         actions = row(STRETCH, button("Cancel", self.reject), self._save_button)
-        self.setLayout(column(text(self.windowTitle(), "heading"), form, self.summary, actions, margin=16))
+        self.setLayout(column(text(self.windowTitle(), "heading"), boxes, self.summary, actions, margin=16))
         self._save_button.setDefault(True)
         self.setMinimumWidth(460)
         self.finished.connect(self.deleteLater)

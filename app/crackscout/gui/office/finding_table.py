@@ -86,12 +86,14 @@ class FindingTableView(QTableView):
     def fit_columns(self, rows: Iterable[TableRow], *, anew: bool) -> None:
         """Widens each column that is too narrow for these rows. A measure that no row has gives up its room."""
         self.ensurePolished()
-        header, cells = self.horizontalHeader(), [row.cells for row in rows]
+        header = self.horizontalHeader()
+        # A doubtful scrap has only a box, whose long words would push the last column out of sight.
+        cells = [row.cells._replace(size="") if row.is_unlikely else row.cells for row in rows]
         header.setStretchLastSection(False)
         for place, title in enumerate(_HEADINGS):
             longest = heapq.nlargest(20, {*(row[place] for row in cells), "unreviewed" * (place == _STATE)}, key=len)
             if longest[0] or anew:
-                self.setColumnHidden(place, bool(cells) and not longest[0] and title != "Element")
+                self.setColumnHidden(place, bool(cells) and not longest[0] and title not in ("Size", "Element"))
             needed = max(map(self.fontMetrics().horizontalAdvance, longest)) + (24 if place == _STATE else 10)
             needed = max(min(needed, _WIDEST_COLUMN_PX), header.fontMetrics().horizontalAdvance(title) + 12)
             self.setColumnWidth(place, needed if anew else max(needed, self.columnWidth(place)))

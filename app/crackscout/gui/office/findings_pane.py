@@ -46,7 +46,7 @@ class FindingsPane(QWidget):
         for view in self.table, self.gallery:
             self._views.addWidget(view)
         self.kind_buttons = {kind: button(name, self._filter, checkable=True) for kind, name in _KINDS.items()}
-        self.kind_buttons["doubtful"].setToolTip("What the model takes for no defect. Confirm one to report it.")
+        self.kind_buttons["doubtful"].setToolTip("What is probably no defect. Confirm one to report it.")
         one_of(self, list(self.kind_buttons.values()))
         self.search = QLineEdit(placeholderText="Filter (Ctrl+F)", clearButtonEnabled=True)
         self.search.setToolTip("Words from any column or note, such as a photo, an element or a state")
@@ -81,8 +81,8 @@ class FindingsPane(QWidget):
         halves = QSplitter(childrenCollapsible=False, handleWidth=10)
         for place, layout in enumerate((left, right)):
             halves.addWidget(framed(layout))
-            halves.setStretchFactor(place, place)
-        halves.setSizes([644, 480])
+            halves.setStretchFactor(place, 1)
+        halves.setSizes([660, 464])
         self.setLayout(column(halves, self.remarks, grow=halves))
 
     def _connect(self) -> None:
@@ -222,7 +222,8 @@ class FindingsPane(QWidget):
                 "and Esc goes back."
             )
 
-        self._session.surveying.run("Comparing", jobs.call("similar_findings", example, limit=200), show)
+        job = jobs.call("similar_findings", example, inspection_id=self._feed.shown_id, limit=200)
+        self._session.surveying.run("Comparing", job, show)
 
     def _merge(self) -> None:
         kept, absorbed = self.findings.chosen

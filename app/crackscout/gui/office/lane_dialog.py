@@ -3,14 +3,14 @@
 from functools import partial
 
 from PySide6.QtGui import QColor, QPainter, QPen
-from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
 from crackscout import Box, CrackscoutError, StoredFrame, find_frames, mark_lane, save_rig, tag_frames
 from crackscout.gui import theme
 from crackscout.gui.canvas import Canvas
 from crackscout.gui.session import Session
 from crackscout.gui.tools import DragTool
-from crackscout.gui.widgets import STRETCH, button, column, framed, message, row, set_text, text
+from crackscout.gui.widgets import STRETCH, button, column, form, framed, message, row, set_text, text
 from crackscout.parsing import parse_positive
 from crackscout.phrases import as_statement
 
@@ -43,15 +43,12 @@ class LaneDialog(QDialog):
         self.canvas, self.hint, tags = Canvas(), message(4), frames[self._place].frame.tags
         self.canvas.tool = DragTool(self.canvas, _HINTS[0], self._take_edge, is_line=True)
         self.canvas.set_layers(self._paint_edges)
-        self.fields, form = dict[str, QLineEdit](), QFormLayout()
-        for name, (title, placeholder) in _FIELDS.items():
-            if name == "camera_height_m":
-                form.addRow(text("Or, with no lane drawn, the camera's mount:", "muted"))
-            self.fields[name] = QLineEdit(tags.get(name, ""), placeholderText=placeholder)
-            form.addRow(title, self.fields[name])
+        self.fields = {name: QLineEdit(tags.get(name, ""), placeholderText=hint) for name, (_, hint) in _FIELDS.items()}
+        fields = form({title: self.fields[name] for name, (title, _) in _FIELDS.items()})
+        fields.insertRow(2, text("Or, with no lane drawn, the camera's mount:", "muted"))
         self._save_button = button("Save", self._save, "primary")
         actions = row(STRETCH, button("Cancel", self.reject), self._save_button)
-        side = column(self.hint, button("Another picture", self._show_next), form, STRETCH, actions)
+        side = column(self.hint, button("Another picture", self._show_next), fields, STRETCH, actions)
         self.setLayout(row(self.canvas, framed(side, width=320), margin=12, grow=self.canvas))
         self.setWindowTitle("Camera and lane")
         self.resize(1140, 600)

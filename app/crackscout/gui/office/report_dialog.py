@@ -8,13 +8,13 @@ from typing import Any
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QPlainTextEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QPlainTextEdit, QPushButton, QWidget
 from shiboken6 import isValid
 
 from crackscout import InspectionRow, ReportDetails, set_report_details
 from crackscout.gui import dialogs, jobs
 from crackscout.gui.session import Session
-from crackscout.gui.widgets import STRETCH, button, choice, column, message, offer, row, set_text, text
+from crackscout.gui.widgets import STRETCH, button, choice, column, form, message, offer, row, set_text, text
 from crackscout.parsing import parse_date
 from crackscout.phrases import count, describe_export, describe_visit
 from crackscout_edge.ingest.sources import read_file
@@ -28,6 +28,7 @@ _FORMATS = {
     "geojson": "Findings (GeoJSON)",
     "kml": "Findings (KML)",
 }
+_OF_SURFACES = "dxf", "quantities"
 _LINES = "company", "client", "structure_number", "inspector"
 
 
@@ -55,24 +56,16 @@ class ReportDialog(QDialog):
         self.confirmed_only, self.format = QCheckBox("Confirmed findings only"), choice([], self._show, "Format")
         self.confirmed_only.setChecked(True)
         self.confirmed_only.toggled.connect(self._show)
-        offer(self.format, [(words, kind) for kind, words in _FORMATS.items()])
+        lacking = _OF_SURFACES if visit["family"] == "road" else ()
+        offer(self.format, [(words, kind) for kind, words in _FORMATS.items() if kind not in lacking])
         self.preview_button, self.issue_button = (
             button("Preview a draft", self._preview),
             button("", self._issue, "primary"),
         )
         self.issue_button.setMinimumWidth(100)
-        form = QFormLayout()
-        form.addRow(
-            "Logo",
-            row(
-                self._logo,
-                button("Choose…", self._choose_logo),
-                button("Remove", partial(self._set_logo, None)),
-                STRETCH,
-            ),
-        )
-        for name, field in (*self.lines.items(), *self.texts.items()):
-            form.addRow(name.replace("_", " ").capitalize(), field)
+        logo_buttons = button("Choose…", self._choose_logo), button("Remove", partial(self._set_logo, None))
+        typed = {name.replace("_", " ").capitalize(): field for name, field in (self.lines | self.texts).items()}
+        fields = form({"Logo": row(self._logo, *logo_buttons, STRETCH), **typed})
         actions = row(
             self.format,
             self.confirmed_only,
@@ -81,7 +74,7 @@ class ReportDialog(QDialog):
             self.preview_button,
             self.issue_button,
         )
-        self.setLayout(column(form, self.remarks, actions, margin=16, grow=form))
+        self.setLayout(column(fields, self.remarks, actions, margin=16, grow=fields))
         for target in self.findChildren(QPushButton):  # Enter in a field must press none of them
             target.setAutoDefault(False)
         self.setWindowTitle(f"Report: {describe_visit(visit)}")
@@ -138,11 +131,8 @@ class ReportDialog(QDialog):
         ):
             return
         kind = self.format.currentData()
-        name = (
-            f"quantities-{self._visit['date']}.csv"
-            if kind == "quantities"
-            else f"findings-{self._visit['date']}.{kind}"
-        )
+        stem = "report" if self._is_report else {"dxf": "crack-map", "quantities": kind}.get(kind, "findings")
+        name = f"{stem}-{self._visit['date']}.{'csv' if kind == 'quantities' else kind}"
         if out := dialogs.file_to_save(self, _FORMATS[kind], name):
             self._write(out, draft=False)
             self.accept()

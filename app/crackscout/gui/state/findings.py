@@ -33,7 +33,7 @@ class Cells(NamedTuple):
 class TableRow(NamedTuple):
     id: str  # in this inspection, where the cell has the one that the site knows it by
     cells: Cells
-    is_unlikely: bool
+    is_unlikely: bool  # doubtful or outvoted, and so in no report
     probability: float
     width: float  # in mm or px, as is the size
     size: float
@@ -137,7 +137,7 @@ def _as_row(item: Finding, units: Units, settings: Settings) -> TableRow:
             element=item.element or "",
             photo=file_name(item.best_view.path),
         ),
-        is_unlikely=item.is_unlikely,
+        is_unlikely=item.is_unlikely or item.outvoted,
         probability=1 if item.probability is None else item.probability,
         width=gauged or (measures.max_width.best if measures.max_width else None) or 0,
         size=measures.length or measures.area or 0,
