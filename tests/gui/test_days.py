@@ -124,7 +124,7 @@ def test_an_offices_day_ends_with_a_new_model_on_the_device(drive, scanned, work
     )
 
     office.open("Data")
-    office.choose(office.window.data.split, "Use for validation")
+    office.choose(office.window.data.split, "Use for judging new models")
     office.click("Import a folder…", write_dataset(tmp_path / "val", flight[7:]))
     office.settle()
     office.open("Review")
@@ -146,7 +146,7 @@ def test_an_offices_day_ends_with_a_new_model_on_the_device(drive, scanned, work
     office.wait(lambda: "ublished" in office.window.models.verdict.text())
     assert office.window.models.verdict.text().startswith("Published")
     assert [labels for labels, _ in office.window.models.curve.points] == [0, trained_on]
-    crew.wait(lambda: crew.window.status.model.text() == "Model: bridge release 1")
+    crew.wait(lambda: crew.window.status.model.text() == "Model: bridge (release 1)")
 
     office.click_row(office.window.models.releases, 1)
     office.click("Use this release")

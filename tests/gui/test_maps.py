@@ -63,7 +63,7 @@ def test_from_the_map_and_the_changes_to_an_issued_report(drive, visits, tmp_pat
     pane.open_finding(ids["same"])
     office.key("X")
     office.settle()
-    assert [states(workspace, day)[ids["same"]] for day in (FIRST, SECOND)] == ["rejected", "confirmed"]
+    assert [states(workspace, day)[ids["same"]] for day in (FIRST, SECOND)] == ["rejected", "rejected"]  # carried over
 
     office.open("Map")
     office.menu("Square up", "By four")

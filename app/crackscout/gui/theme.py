@@ -70,7 +70,7 @@ QLabel[role="title"] {{ font-size: 26px; font-weight: 600 }}
 QLabel[role="heading"] {{ font-size: 17px; font-weight: 600 }}
 QLabel[role="muted"] {{ color: {muted} }}
 QLabel[role="group"] {{ color: {muted}; font-size: 12px; padding: 10px 0 2px 8px }}
-QLabel[role="field"] {{ min-height: 40px }}
+QLabel[role="field"] {{ min-height: 40px; max-height: 40px }}
 QLabel[role="good"] {{ color: {good}; font-weight: 600 }}
 QLabel[role="danger"] {{ color: {danger}; font-weight: 600 }}
 QTableView, QListView, QPlainTextEdit {{ border: {line_px}px solid {line}; border-radius: 4px }}

@@ -81,7 +81,7 @@ class FindingsPane(QWidget):
         halves = QSplitter(childrenCollapsible=False, handleWidth=10)
         for place, layout in enumerate((left, right)):
             halves.addWidget(framed(layout))
-            halves.setStretchFactor(place, 1)
+            halves.setStretchFactor(place, place)
         halves.setSizes([660, 464])
         self.setLayout(column(halves, self.remarks, grow=halves))
 

@@ -88,8 +88,10 @@ class Gallery(TileView):
         painter.setPen(QColor(colours.on_accent if is_chosen else colours.text))
         below = QRect(square.left(), square.bottom() + 1, square.width(), cell.bottom() - square.bottom())
         painter.drawText(below, align.AlignVCenter | align.AlignRight, row.cells.probability)
-        words = f"{row.cells.name}, {row.cells.size}"
-        words = painter.fontMetrics().elidedText(words, Qt.TextElideMode.ElideRight, below.width() - 30)
+        metrics, words = painter.fontMetrics(), f"{row.cells.name}, {row.cells.size}"
+        room = below.width() - metrics.horizontalAdvance(row.cells.probability) - 2
+        if metrics.horizontalAdvance(words) > room:
+            words = metrics.elidedText(row.cells.name, Qt.TextElideMode.ElideRight, room)
         painter.drawText(below, align.AlignVCenter | align.AlignLeft, words)
         if row.cells.state != "unreviewed":
             layers.paint_plate(painter, square.topLeft().toPointF(), row.cells.state, STATE_COLOURS[row.cells.state])

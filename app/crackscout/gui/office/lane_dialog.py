@@ -24,7 +24,7 @@ _FIELDS = {
     "field_of_view_deg": ("Field of view, °", "From the drive"),
     "camera_height_m": ("Height, m", ""),
     "camera_pitch_deg": ("Pitch, °", "-15 looks down"),
-    "rig": ("Save as a rig", "A name, for the next drive"),
+    "rig": ("Save as a rig", "Its name"),
 }
 _PICTURES = 12  # that Another picture steps through
 

@@ -126,7 +126,7 @@ class PhotoPane(QWidget):
         if list(photos) != self._frame_ids:
             self._frame_ids = list(photos)
             self.photos.clear()
-            self.photos.addItems([f"{name}  ({n:,} of {len(photos):,})" for n, name in enumerate(photos.values(), 1)])
+            self.photos.addItems([f"{n:,}/{len(photos):,}  {name}" for n, name in enumerate(photos.values(), 1)])
             if self.canvas.frame_id not in photos:
                 self.open(next(iter(photos), None))
             self.show_picture()

@@ -150,4 +150,4 @@ class FindingList:
         name = Cells._fields[self.column]
         first = getattr(row, name) if name in _NUMERIC else row.cells[self.column].casefold()
         urgency = (-row.probability, 0) if row.is_unlikely else (-row.width, -row.size)
-        return first, row.cells.photo, row.view.frame_id, *urgency, row.cells.id
+        return first, row.cells.photo, row.view.frame_id, row.cells.state == "outvoted", *urgency, row.cells.id
