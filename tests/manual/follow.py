@@ -3,10 +3,13 @@
 import os
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 
 from tests.commands import run, run_json
 from tests.manual.pages import WALKS, commands_in
+
+TRACED_IN = 1011, 1006, 1016
 
 
 def ids(is_wanted=lambda row: True):
@@ -18,16 +21,23 @@ def false_distresses():
     return ids(lambda row: row["class"] == "pothole" and row["area"] > 2e6)
 
 
+def id_of_photo(photo):
+    return [row["id"][:12] for row in run_json("frames") if row["path"].endswith(f"{photo}.JPG")]
+
+
+def traced_in(photo):
+    added = (row for row in run_json("findings") if row["probability"] is None)
+    return [row["id"] for row in added if row["best_path"].endswith(f"{photo}.JPG")]
+
+
 # What the reader copies from the list before.
 PLACEHOLDERS = {
     "ID...": ids,
     "FALSE_ID...": false_distresses,
     "BAR_ID": lambda: [row["id"] for row in run_json("findings") if row["class"] == "exposed rebar"],
     "POTHOLE_ID": lambda: [row["id"] for row in run_json("findings") if row["class"] == "pothole"][:1],
-    "SEALED_ID": lambda: [
-        row["id"] for row in run_json("findings") if row["class"] == "crack" and not row["max_width"]
-    ],
-    "FRAME_ID": lambda: [row["id"] for row in run_json("frames") if row["path"].endswith("SIM_1011.JPG")],
+    **{f"ID_OF_{photo}": partial(id_of_photo, photo) for photo in TRACED_IN},
+    **{f"ID_IN_{photo}": partial(traced_in, photo) for photo in TRACED_IN},
 }
 
 
@@ -37,11 +47,10 @@ def follow(walk):
         if words[0] == "gui" or (words[0] == "demo" and Path("practice").exists()):
             continue
         filled = [PLACEHOLDERS[word]() if word in PLACEHOLDERS else [word] for word in words]
-        if all(filled):
-            done = run(*(arguments := [word for each in filled for word in each]))
-            print(f"$ crackscout {shlex.join(arguments)}\n{done.stdout}{done.stderr}", flush=True)
-        else:
-            print(f"# nothing to give to: crackscout {shlex.join(words)}\n")
+        if "FALSE_ID..." in words and not all(filled):  # a model need not make that mistake
+            continue
+        done = run(*(arguments := [word for each in filled for word in each]))
+        print(f"$ crackscout {shlex.join(arguments)}\n{done.stdout}{done.stderr}", flush=True)
 
 
 if __name__ == "__main__":

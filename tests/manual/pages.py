@@ -18,7 +18,7 @@ def prose_of(page):
 def commands_in(page):
     """Returns the arguments of each crackscout command in the page's shell examples."""
     blocks = (body for language, body in _FENCED.findall(page.read_text("utf-8")) if language == "sh")
-    lines = (shlex.split(line, comments=True) for body in blocks for line in body.splitlines())
+    lines = (shlex.split(line, comments=True) for body in blocks for line in body.replace("\\\n", "").splitlines())
     return [words[1:] for words in lines if words[:1] == ["crackscout"]]
 
 

@@ -1,14 +1,21 @@
-"""Follows the walks in the real app, and saves their pictures: python -m tests.manual.pictures [bridge] [road]"""
+"""Follows the walks in the real app, and saves their pictures. Pack up shows the folder's name, so give a tidy one.
+
+python -m tests.manual.pictures NEW_FOLDER [bridge] [road]
+"""
 
 import os
 import sys
+import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import cv2
 import numpy as np
+import PIL.Image
+import PIL.ImageOps
+import PIL.ImageQt
 import pymupdf
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -18,23 +25,29 @@ from tests.driving import CONTROL, LEFT, Driver
 from tests.manual.pages import DOCS, WALKS, commands_in
 
 PICTURES = DOCS / "pictures"
-QUALITY = 82
+JPEG = {"quality": 72, "optimize": True, "progressive": True}
+
+
+def has_passed(moment):
+    return time.monotonic() > moment
 
 
 def shoot(user, name, widget=None):
     if widget is None:
         user.settle()
-    QTest.qWait(1500)  # for thumbnails and the full-size photo
-    (widget or user.window).grab().save(str(PICTURES / f"{name}.jpg"), quality=QUALITY)
+    for _ in range(3):  # each painting may ask for more thumbnails
+        (widget or user.window).grab()
+        user.wait(partial(has_passed, time.monotonic() + 1))
+        user.wait(lambda: user.window.session.is_idle)
+    PIL.ImageQt.fromqpixmap((widget or user.window).grab()).convert("RGB").save(PICTURES / f"{name}.jpg", **JPEG)
 
 
 def save_pages(report, name, *headings):
     """Saves side by side the first page that has each of these words."""
     with pymupdf.open(report) as document:
         pages = [next(page for page in document if words in page.get_text()).get_pixmap(dpi=80) for words in headings]
-    sheets = (np.frombuffer(page.samples, np.uint8).reshape(page.height, page.width, 3)[..., ::-1] for page in pages)
-    framed = [cv2.copyMakeBorder(sheet, *[6] * 4, cv2.BORDER_CONSTANT, value=(205, 205, 205)) for sheet in sheets]
-    cv2.imwrite(str(PICTURES / f"{name}.jpg"), np.hstack(framed), [cv2.IMWRITE_JPEG_QUALITY, QUALITY])
+    framed = [PIL.ImageOps.expand(page.pil_image(), 6, "lightgrey") for page in pages]
+    PIL.Image.fromarray(np.hstack(framed)).save(PICTURES / f"{name}.jpg", **JPEG)
 
 
 @contextmanager
@@ -72,6 +85,23 @@ def confirm_the_rest(user):
     QTest.mouseClick(pane.kind_buttons["likely"], LEFT)
 
 
+def trace(user, placeholder, *ends):
+    """Traces a crack in the photo that the walk names, and returns the new finding's id."""
+    review, photo = user.window.review, placeholder.replace("ID_OF", "SIM")
+    photos = review.findings.photo.photos
+    user.choose(photos, next(words for words in map(photos.itemText, range(photos.count())) if photo in words))
+    user.settle()
+    user.key("D")
+    user.settle()
+    user.click_at(review.drawing.editor.canvas, *(tuple(map(float, end.split(","))) for end in ends))
+    user.settle()
+    if photo == "SIM_1011":
+        shoot(user, "tracing")
+    user.key("Return")
+    user.settle()
+    return review.findings.findings.current
+
+
 def issue(user, out, picture=None, summary="", **lines):
     user.click("Report…")
     dialog = user.wait(QApplication.activeModalWidget)
@@ -80,7 +110,7 @@ def issue(user, out, picture=None, summary="", **lines):
     QTest.keyClicks(dialog.texts["summary"], summary)
     if picture:
         shoot(user, picture, dialog)
-    user.click("Close")
+    QTest.keyClick(dialog, Qt.Key.Key_Escape)
     user.settle()
     user.export("PDF report", out)
     user.wait(out.exists)
@@ -116,18 +146,15 @@ def first_visit(user, practice):
     user.key("Return")
     shoot(user, "spall")
 
-    photos = review.findings.photo.photos
-    user.choose(photos, next(words for words in map(photos.itemText, range(photos.count())) if "SIM_1011" in words))
+    whole, first, second = (trace(user, *words[1:4]) for words in commands_in(WALKS[0]) if words[0] == "add")
+    user.click_row(review.findings.table, review.findings.findings.listed.index(first), CONTROL)
+    assert set(review.findings.findings.chosen) == {first, second}
+    user.key("J")
     user.settle()
-    user.key("D")
-    user.settle()
-    [ends] = [words[2:4] for words in commands_in(WALKS[0]) if words[0] == "add"]
-    user.click_at(review.drawing.editor.canvas, *(tuple(map(float, end.split(","))) for end in ends))
-    shoot(user, "tracing")
-    user.key("Return")
-    user.settle()
-    user.choose(review.findings.details.severity, "CS2")
-    user.settle()
+    for sealed in review.findings.findings.current, whole:
+        choose_finding(user, lambda row, sealed=sealed: row["id"] == sealed)
+        user.choose(review.findings.details.severity, "CS2")
+        user.settle()
 
     user.open("Map")
     user.wait(lambda: review.map.surface)
@@ -197,9 +224,8 @@ def road(user, practice):
 if __name__ == "__main__":
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     application = QApplication(["crackscout"])
-    with TemporaryDirectory() as scratch:
-        crackscout.write_practice_cards(practice := Path(scratch, "practice"))
-        for walk in bridge, road:
-            if walk.__name__ in sys.argv or not sys.argv[1:]:
-                with opened(practice / f"{walk.__name__}-job") as user:
-                    walk(user, practice)
+    crackscout.write_practice_cards(practice := Path(sys.argv[1]))
+    for walk in bridge, road:
+        if walk.__name__ in sys.argv or not sys.argv[2:]:
+            with opened(practice / f"{walk.__name__}-job") as user:
+                walk(user, practice)

@@ -6,7 +6,7 @@ import pytest
 import typer
 
 from crackscout.cli import build_app
-from tests.manual.pages import DOCS, PAGES, ROOT, WALKS, anchors_of, commands_in, links_in, prose_of
+from tests.manual.pages import DOCS, PAGES, ROOT, anchors_of, commands_in, links_in, prose_of
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
@@ -33,12 +33,12 @@ def test_every_command_and_option_exists(page):
 
 
 def test_every_control_that_the_manual_names_is_in_the_app():
-    """The walks and the app's page put in bold only what can be read on the screen."""
+    """The manual puts in bold only what can be read on the screen."""
     sources = [*(ROOT / "app/crackscout/gui").rglob("*.py"), ROOT / "app/crackscout/phrases.py"]
     on_screen = "".join(path.read_text("utf-8") for path in sources).casefold()
     named = {
         " ".join(words.split())
-        for page in (*WALKS, DOCS / "app.md")
+        for page in DOCS.glob("*.md")
         for words in re.findall(r"\*\*([^*]+)\*\*", prose_of(page))
     }
     assert len(named) > 30
