@@ -49,7 +49,8 @@ def timed(loader, module):
         depth -= 1
         spent += 0 if depth else time.thread_time() - started
 Loader.exec_module = timed
-atexit.register(lambda: print(spent, file=sys.stderr))
+peak_kb = lambda: open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+atexit.register(lambda: print(spent, peak_kb(), file=sys.stderr))
 from crackscout.cli import main
 main()
 """
@@ -76,10 +77,11 @@ class Timer:
                 _, ended, usage = os.wait4(process.pid, 0)
             out.seek(0)
             log.seek(0)
-            *complaints, imports_s = log.read().splitlines()
+            *complaints, last = log.read().splitlines()
+            imports_s, peak_kb = map(float, last.split())
             assert os.waitstatus_to_exitcode(ended) == status, (words, complaints)
-            work_s = usage.ru_utime + usage.ru_stime - float(imports_s)
-            self.costs[words] = Cost(float(imports_s), work_s, usage.ru_maxrss >> 10)
+            work_s = usage.ru_utime + usage.ru_stime - imports_s
+            self.costs[words] = Cost(imports_s, work_s, round(peak_kb / 1024))
             return [json.loads(line) for line, _ in zip(out, range(1000), strict=False)]
 
     def call(self, name, *arguments):
@@ -94,7 +96,7 @@ def _time_call(root, name, arguments):
 
 
 def apart(function, *arguments):
-    """Calls it in another process, since a command's peak memory starts from this one's."""
+    """Calls it in another process, so that it leaves nothing loaded for the next."""
     with multiprocessing.Pool(1) as pool:
         return pool.apply(function, arguments)
 
@@ -147,11 +149,13 @@ def flight(timer, _, scratch, scale):
     run("scan", card, "--site", "Mill", *first)
     run("status --card", card)
     run("findings: the first time")
-    crack = next(row for row in run("findings") if row["class"] == "crack")["id"]
+    listed = run("findings")
+    crack = next(row for row in listed if row["class"] == "crack")["id"]
     frame = run("views", crack)[0]["frame"]
     for name, argument in ("findings_in_frame", frame), ("map_uncertainty", frame), ("similar_findings", crack):
         timer.call(name, argument)
     run("review", crack, "--state", "confirmed")
+    run("review: all findings", *(row["id"] for row in listed), "--note", "seen")
     run("width", crack, "greatest")
     added = run("add", frame, "20,20", "220,20")[0]["id"]
     run("merge", added, run("split", added, "120,0,240,40")[0]["id"])
@@ -195,7 +199,8 @@ def drive(timer, _, scratch, scale):
     run("scan: a video", card / "drive.mp4", "--model", "road", "--track", card / "drive.gpx", "--clock-offset", 0)
     ends = (road.to_picture(0) @ [side, road.chainages[0] + ahead, 1] for side in (-1.8, 1.8) for ahead in (3, 12))
     points = [f"{x / w:.1f},{y / w:.1f}" for x, y, w in ends]
-    run("lane", run("frames: of a drive")[0]["id"], ",".join(points[:2]), ",".join(points[2:]), "--width", 3.6)
+    lens = "--field-of-view", road.view_deg
+    run("lane", run("frames: of a drive")[0]["id"], ",".join(points[:2]), ",".join(points[2:]), "--width", 3.6, *lens)
     run("road", write_alignment(card / "line.geojson", road.length_m))
     run("sections: the first time")
     run("sections")
