@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import signal
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import typer.main
 
 import crackscout
 from crackscout.cli import build_app
-from tests.commands import PATIENCE_S, invoke, invoke_json, posix_only, running, wait_until
+from tests.commands import PATIENCE_S, invoke, invoke_json, posix_only, run, running, wait_until
 
 COMMANDS = typer.main.get_command(build_app()).commands
 RUNNERS = {"run", "run_json", "invoke", "invoke_json", "start", "running"}
@@ -31,6 +32,15 @@ def test_every_command_is_run_by_a_test():
 def test_every_command_that_prints_a_result_takes_json():
     without = {name for name, command in COMMANDS.items() if not any("--json" in each.opts for each in command.params)}
     assert without == PRINT_NO_RESULT
+
+
+def test_the_help_shows_no_value_for_a_flag():
+    assert re.search(r"--json +Print JSON", invoke("status", "--help").stdout)
+
+
+def test_a_command_leaves_its_workspace_whole_in_one_file(tmp_path):
+    run("rig", "van", "element=deck", "-w", tmp_path)
+    assert [path.name for path in tmp_path.glob("workspace.sqlite*")] == ["workspace.sqlite"]
 
 
 def test_every_argument_and_option_has_help():

@@ -1,12 +1,14 @@
 """The command line. Commands call `crackscout.NAME`, which is imported only then, so that `--help` stays quick."""
 
+import gc
 import importlib
 import os
 import signal
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from crackscout.cli.output import complain, set_up_terminal
 from crackscout.phrases import as_sentence
@@ -37,6 +39,14 @@ _PANELS = {
 }
 
 
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        params = super().get_params(ctx)
+        for flag in (each for each in params if isinstance(each, TyperOption) and each.is_flag):
+            flag.metavar = ""  # or the help would show <bool>, as if it took a value
+        return params
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Find and measure cracks in drone and vehicle photos of bridges and roads, and write the report.",
@@ -46,7 +56,8 @@ def build_app() -> typer.Typer:
     )
     for panel, names in _PANELS.items():
         for name in names:
-            app.command(name.rstrip("_"), rich_help_panel=panel)(importlib.import_module(f"{__name__}.{name}").run)
+            run = importlib.import_module(f"{__name__}.{name}").run
+            app.command(name.rstrip("_"), cls=_Command, rich_help_panel=panel)(run)
     return app
 
 
@@ -55,7 +66,10 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     arguments = sys.argv[1:] or ["--help"]
     set_up_terminal(with_times=arguments[0] in _LONG_RUNNING)
-    sys.exit(run_command(arguments))
+    status = run_command(arguments)
+    gc.collect()  # which closes the database
+    gc.freeze()  # or Python would spend a tenth of a second on taking its modules apart
+    sys.exit(status)
 
 
 def run_command(arguments: list[str]) -> int:
