@@ -92,7 +92,8 @@ class ElementDialog(QDialog):
         self.focal.setPlaceholderText(unset or "From the photos")
         self.number.setText(typed.number)
         self.quantity.setText(typed.quantity)
-        materials = dict.fromkeys([*self._session.workspace.settings.severity, *filter(None, [typed.material])])
+        standard = (element.material for element in STANDARD_ELEMENTS.values())
+        materials = [*self._session.workspace.settings.severity, *standard, *filter(None, [typed.material])]
         for box, value, options in (
             (self.face, typed.face, _FACES | {"": unset or _FACES[""]}),
             (
