@@ -82,6 +82,7 @@ class Timer:
             assert os.waitstatus_to_exitcode(ended) == status, (words, complaints)
             work_s = usage.ru_utime + usage.ru_stime - imports_s
             self.costs[words] = Cost(imports_s, work_s, round(peak_kb / 1024))
+            print(f"{words}: {work_s:.2f} s", file=sys.stderr)
             return [json.loads(line) for line, _ in zip(out, range(1000), strict=False)]
 
     def call(self, name, *arguments):
@@ -102,7 +103,7 @@ def apart(function, *arguments):
 
 
 def _build_large(folder, count):
-    large_workspace.build(folder, count)
+    large_workspace.build(folder, count).checkpoint()
 
 
 def frames(timer, folder, scratch, scale):
@@ -111,9 +112,12 @@ def frames(timer, folder, scratch, scale):
         apart(_build_large, kept, 10_000 * scale)
     shutil.copytree(kept / "large", timer.root)
     run, station, site = timer.run, scratch / "station", ("--site", "Bridge 0")
+    large_workspace.pretend_surveyed(crackscout.Workspace(timer.root))
     run("status")
-    frame = run("frames --top 60")[0]["id"]
+    run("export coco", scratch / "all.json", *site)
+    run("frames --top 60")
     run("frames")
+    frame = run("frames: of one inspection", *site)[0]["id"]
     run("why", frame)
     run("tag element=deck", *site)
     run("elements standoff_m=3", *site)
@@ -129,7 +133,6 @@ def frames(timer, folder, scratch, scale):
         run(words)
     model = next(row["id"] for row in run("models") if row["family"] == "bridge")
     run("rollback", model)
-    run("export coco", scratch / "all.json", *site)
     run("doctor", status=1)  # since these frames have no originals
     run("forget --yes", "Bridge 1")
     run("enrol drone -o", scratch / "drone", "--address", "127.0.0.1:8883")

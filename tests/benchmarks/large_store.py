@@ -13,7 +13,6 @@ from pathlib import Path
 
 import crackscout
 from crackscout_edge.pipeline import label_import
-from crackscout_edge.pipeline.findings import basis_of
 from crackscout_edge.pipeline.rank import rank
 from crackscout_edge.system.files import sha256
 from crackscout_edge.workspace.deliveries import station_of
@@ -36,10 +35,8 @@ def timed(name):
 def pretend_delivered(device, station):
     """Leaves both as a survey of every frame and a whole sync would, as far as the device can tell."""
     deliver = "insert into deliveries select ?, ?, frame_id, frame_id, ?, 1, null from rankings where {} order by 3"
+    large_workspace.pretend_surveyed(device)
     with device.writing():
-        device.sql("delete from stale_frames")
-        device.sql("update inspections set surveyed_as = ?", basis_of(device, "bridge"))
-        device.sql("insert into surveyed_frames select id, '', null, 0, null from frames order by id")
         for kind, which in ("card", "true"), ("survey", "true"), ("original", "status != 'duplicate'"):
             device.sql(deliver.format(which), station_of(device), kind, EPOCH)
     station.sql("insert into epochs values (?, 1)", EPOCH)

@@ -51,6 +51,7 @@ def export_frames(
     top: int | None = None,
     doubtful: bool = False,
     replace: bool = False,
+    progress: Progress = no_progress,
 ) -> int:
     """Writes each frame with its label or else its likely detections, and returns how many.
 
@@ -64,13 +65,13 @@ def export_frames(
         )
     bundle = find_bundle(workspace, family := families.pop())
     if unscored_frames(workspace, family, bundle.id):  # as after a rollback
-        catch_up(workspace, Model(bundle, workspace.settings.inference), no_progress)
+        catch_up(workspace, Model(bundle, workspace.settings.inference), progress)
     rows = [
         row
         for row in list_frames(workspace, inspections)
         if top is None or (row["status"] == "candidate" and row["pass"])
     ]
-    items = label_export.gather(workspace, [row["id"] for row in rows[:top]], "all" if doubtful else "likely")
+    items = label_export.gather(workspace, [row["id"] for row in rows[:top]], "all" if doubtful else "likely", progress)
     return label_export.export(items, format, list_classes(workspace, family), Path(out), replace=replace)
 
 
@@ -82,16 +83,15 @@ def export_queue(
     family: str = DEFAULT_FAMILY,
     route: Route | None = None,
     replace: bool = False,
+    progress: Progress = no_progress,
 ) -> int:
     """Writes the frames that await a label in this round, or in one of its queues, with their pre-labels."""
-    tasks = [
-        task for task in next_batch(workspace, family)[1] if task.status == "waiting" and route in (None, task.route)
-    ]
+    _, batch = next_batch(workspace, family, progress=progress)
+    tasks = [task for task in batch if task.status == "waiting" and route in (None, task.route)]
     routes, items = {task.frame_id: task.route for task in tasks}, []
-    for item in label_export.gather(workspace, list(routes)):
-        offered = [
-            prelabel.annotation for prelabel in prelabels_for(workspace, resolve_frame(workspace, item.frame.id))
-        ]
+    for item in label_export.gather(workspace, list(routes), progress=progress):
+        prelabels = prelabels_for(workspace, resolve_frame(workspace, item.frame.id), progress=progress)
+        offered = [prelabel.annotation for prelabel in prelabels]
         label = Label(route="dual", annotations=offered).only(routes[item.frame.id])
         items.append(dataclasses.replace(item, label=label))
     # A file that listed an area class which no pre-label can show would come back denying it.

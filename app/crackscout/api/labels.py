@@ -53,7 +53,8 @@ def prelabels_for(
         if prediction := load_prediction(workspace, stored.frame, bundle_id):
             offered = prelabels_of(prediction, _bundle(workspace, bundle_id), settings)
             break
-    for reviewed in second_look_in(workspace, stored, progress=progress), reviewed_in(workspace, stored):
+    for read in second_look_in, reviewed_in:
+        reviewed = read(workspace, [stored], progress)[stored.frame.id]
         kept = [
             replace(item, annotation=left) for item in offered if (left := reviewed.without_rejected(item.annotation))
         ]

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -58,14 +58,15 @@ def run(
             raise CrackscoutError("--confirmed and --draft are for findings, and this format holds frames")
         if queue and (site or date or top):
             raise CrackscoutError("a queue has chosen its frames, so it takes no --site, --date or --top")
-        if queue:
-            written = crackscout.export_queue(
-                store, format, out, family=model, route=None if queue == "all" else queue, replace=replace
-            )
-        else:
-            written = crackscout.export_frames(
-                store, format, out, site=site, date=date, top=top, doubtful=doubtful, replace=replace
-            )
+        with progress_display() as progress:
+            both: Any = {"replace": replace, "progress": progress}
+            if queue:
+                route = None if queue == "all" else queue
+                written = crackscout.export_queue(store, format, out, family=model, route=route, **both)
+            else:
+                written = crackscout.export_frames(
+                    store, format, out, site=site, date=date, top=top, doubtful=doubtful, **both
+                )
         result, message = {"frames": written}, f"Wrote {count(written, 'frame')} to {out}."
     else:
         if top or queue:

@@ -18,6 +18,7 @@ from crackscout_edge.pipeline.reviewed_shapes import reviewed_in, second_look_in
 from crackscout_edge.system.errors import BadContentError, CrackscoutError
 from crackscout_edge.system.files import refuse_taken, write_atomically
 from crackscout_edge.system.parallel import map_in_order, usable_cores
+from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.workspace.frames import find_frames, frame_paths, read_original
 from crackscout_edge.workspace.predictions import current_detections
 from crackscout_edge.workspace.revisions import current_labels
@@ -39,7 +40,10 @@ def detections_as_label(workspace: Workspace, frame_id: str) -> Label | None:
 
 
 def gather(
-    workspace: Workspace, frame_ids: Sequence[str], second_look: Literal["likely", "all"] | None = None
+    workspace: Workspace,
+    frame_ids: Sequence[str],
+    second_look: Literal["likely", "all"] | None = None,
+    progress: Progress = no_progress,
 ) -> list[Exported]:
     """Leaves out a frame that is neither labelled nor scored, whose empty file would say "nothing here".
 
@@ -48,16 +52,18 @@ def gather(
     chosen = find_frames(workspace, frame_ids=frame_ids)
     everything = {stored.frame.id: stored for stored in chosen}
     stems = export_stems([stored.frame for stored in chosen], frame_paths(workspace).values())
-    labels, gathered = current_labels(workspace, frame_ids=frame_ids), []
-    for frame_id in frame_ids:
-        stored, labelling = everything[frame_id], labels.get(frame_id)
-        if label := labelling.label if labelling else detections_as_label(workspace, frame_id):
-            shapes = label.annotations
-            if second_look and not labelling:
-                shapes = second_look_in(workspace, stored, with_doubtful=second_look == "all").applied_to(shapes)
-            label = label.model_copy(update={"annotations": reviewed_in(workspace, stored).applied_to(shapes)})
+    labels = current_labels(workspace, frame_ids=frame_ids)
+    drawn = {key: labels[key].label if key in labels else detections_as_label(workspace, key) for key in frame_ids}
+    shown = [everything[key] for key, label in drawn.items() if label]
+    unlabelled = [stored for stored in shown if second_look and stored.frame.id not in labels]
+    looks = second_look_in(workspace, unlabelled, progress, with_doubtful=second_look == "all")
+    reviews, gathered = reviewed_in(workspace, shown, progress), []
+    for frame_id, label in drawn.items():
+        if label:
+            stored, shapes = everything[frame_id], looks[frame_id].applied_to(label.annotations)
+            label = label.model_copy(update={"annotations": reviews[frame_id].applied_to(shapes)})
             original = None if stored.storage == "none" else partial(read_original, workspace, stored)
-            split = labelling.split if labelling else None
+            split = labels[frame_id].split if frame_id in labels else None
             gathered.append(Exported(stored.frame, stems[frame_id], label, split, original))
     return gathered
 

@@ -1,6 +1,10 @@
 """A frame's shapes as the review of its findings has left them, for pre-labels and exports."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +16,7 @@ from crackscout_edge.geometry.masks import Mask
 from crackscout_edge.pipeline.findings import current_findings
 from crackscout_edge.pipeline.outline_edits import shape_of
 from crackscout_edge.pipeline.second_look import areas_in
-from crackscout_edge.system.progress import Progress, no_progress
+from crackscout_edge.system.progress import Progress
 from crackscout_edge.workspace import findings
 from crackscout_edge.workspace.bundles import current_heads
 from crackscout_edge.workspace.frames import StoredFrame
@@ -59,30 +63,42 @@ class Reviewed(NamedTuple):
         return *kept, *self.missing_from(kept)
 
 
-def reviewed_in(workspace: Workspace, stored: StoredFrame) -> Reviewed:
-    """Returns what people have rejected and added in a frame, also by speaking of another view of it."""
-    if not findings.has_statements(workspace, stored.inspection_id):
-        return Reviewed([], [])
-    with current_findings(workspace, stored.inspection_id):
+def reviewed_in(workspace: Workspace, frames: Iterable[StoredFrame], progress: Progress) -> Mapping[str, Reviewed]:
+    """Returns, by frame, what people have rejected and added in it, also by speaking of another view of it."""
+
+    def read(stored: StoredFrame) -> Reviewed:
         outlined = findings.outlined_in(workspace, stored.frame.id)
-        remembered = [
-            shape_of(workspace, seen).shape for seen in findings.confirmed_but_gone(workspace, stored.frame.id)
-        ]
-    added = [item.shape for item in outlined if item.state != "rejected"]
-    return Reviewed([item.shape for item in outlined if item.state == "rejected"], added + remembered)
+        gone = [shape_of(workspace, seen).shape for seen in findings.confirmed_but_gone(workspace, stored.frame.id)]
+        added = [item.shape for item in outlined if item.state != "rejected"]
+        return Reviewed([item.shape for item in outlined if item.state == "rejected"], added + gone)
+
+    has_statements = cache(partial(findings.has_statements, workspace))
+    return _read_each(workspace, (item for item in frames if has_statements(item.inspection_id)), read, progress)
 
 
 def second_look_in(
-    workspace: Workspace, stored: StoredFrame, *, with_doubtful: bool = False, progress: Progress = no_progress
-) -> Reviewed:
-    """Returns what the second look takes from a frame's detections, and the area defects that it adds to them."""
-    if not current_heads(workspace, stored.inspection.family):
-        return Reviewed([], [])
-    with current_findings(workspace, stored.inspection_id, progress):
+    workspace: Workspace, frames: Iterable[StoredFrame], progress: Progress, *, with_doubtful: bool = False
+) -> Mapping[str, Reviewed]:
+    """Returns, by frame, what the second look takes from its detections, and the area defects that it adds."""
+
+    def read(stored: StoredFrame) -> Reviewed:
         doubtful = [] if with_doubtful else findings.doubtful_in(workspace, stored.inspection_id, stored.frame.id)
-        areas = areas_in(workspace, stored.frame)
-    masks = {item.mask for item in doubtful}  # an area defect is never cut up, and too large to compare by pixels
-    return Reviewed(doubtful, [item for item in areas if item.mask not in masks])
+        masks = {item.mask for item in doubtful}  # an area defect is never cut up, and too large to compare by pixels
+        return Reviewed(doubtful, [item for item in areas_in(workspace, stored.frame) if item.mask not in masks])
+
+    heads_of = cache(partial(current_heads, workspace))
+    return _read_each(workspace, (item for item in frames if heads_of(item.inspection.family)), read, progress)
+
+
+def _read_each(
+    workspace: Workspace, frames: Iterable[StoredFrame], read: Callable[[StoredFrame], Reviewed], progress: Progress
+) -> Mapping[str, Reviewed]:
+    """Reads these frames, with each inspection's findings brought up to date once. Any other frame has nothing."""
+    found, inspection_of = defaultdict[str, Reviewed](lambda: Reviewed([], [])), attrgetter("inspection_id")
+    for inspection_id, own in groupby(sorted(frames, key=inspection_of), inspection_of):
+        with current_findings(workspace, inspection_id, progress):
+            found |= {stored.frame.id: read(stored) for stored in own}
+    return found
 
 
 def _touch(one: Annotation, other: Annotation) -> bool:
