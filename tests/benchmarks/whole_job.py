@@ -3,7 +3,6 @@
 The flights are cut from the wall photos, enlarged so that each frame has 20 MP. The second has twice the frames.
 """
 
-import statistics
 import sys
 import tempfile
 import time
@@ -13,19 +12,24 @@ from tests.benchmarks import scan_speed  # first, as it limits numpy's threads a
 
 # isort: split
 import cv2
+import numpy as np
 
 import crackscout
 
 SIZE = 5472, 3648
 
 
+def both_clocks():
+    return np.array([time.perf_counter(), time.process_time()])
+
+
 def job_seconds(card):
-    """In a running program, so without its imports, but with loading the models."""
+    """In a running program, so without its imports, but with loading the detector."""
     with tempfile.TemporaryDirectory() as folder:
-        started, workspace = time.perf_counter(), crackscout.Workspace(Path(folder, "workspace"))
+        started, workspace = both_clocks(), crackscout.Workspace(Path(folder, "workspace"))
         frames = crackscout.scan(workspace, card, tags={"mm_per_px": "0.2"}).scored
         crackscout.export_findings(workspace, "pdf", Path(folder, "report.pdf"))
-        return (time.perf_counter() - started) / frames
+        return (both_clocks() - started) / frames
 
 
 def fly(folder, frames):
@@ -47,9 +51,14 @@ def main(peer_folder, frames=12):
         job_seconds(scan_speed.PHOTOS[0])
         for name, (card, size, repeats) in cards.items():
             tiles = scan_speed.peer_tiles(size)
-            runs = [(job_seconds(card), scan_speed.peer_seconds(graph, tiles, threads)) for _ in range(repeats)]
-            job, peer = map(statistics.median, zip(*runs, strict=True))
-            print(f"{name}: {job:.2f} s a frame; the peer {peer:.2f} s; {peer / job:.2f}x as fast", flush=True)
+            runs = [
+                (job_seconds(card), scan_speed.peer_seconds(graph, tiles, threads, both_clocks)) for _ in range(repeats)
+            ]
+            for clock, job, peer in zip(("elapsed", "processor"), *np.median(runs, axis=0), strict=True):
+                print(
+                    f"{name}, {clock}: {job:.2f} s a frame; the peer {peer:.2f} s; {peer / job:.2f}x as fast",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":
