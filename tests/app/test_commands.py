@@ -12,6 +12,7 @@ import typer.main
 
 import crackscout
 from crackscout.cli import build_app
+from crackscout_edge.workspace.rankings import stale_inspections
 from tests.commands import PATIENCE_S, invoke, invoke_json, posix_only, run, running, wait_until
 
 COMMANDS = typer.main.get_command(build_app()).commands
@@ -108,6 +109,18 @@ def test_a_backup_restores_into_a_new_folder(scanned, tmp_path):
     ]
     assert invoke_json("frames", "-w", tmp_path / "new") == invoke_json("frames", "-w", scanned.root)
     assert "Restored 14 frames" in invoke("restore", saved["file"], "-w", tmp_path / "another").stdout
+
+
+def test_only_a_setting_that_ranking_reads_has_the_frames_ranked_again(scanned):
+    def stale():
+        scanned.read_settings()
+        return list(stale_inspections(scanned, "bridge", crackscout.status(scanned)["models"]["bridge"]))
+
+    invoke("rig", "van", "element=deck", "-w", scanned.root)
+    assert stale() == []
+    with (scanned.root / "settings.toml").open("a") as settings:
+        settings.write("\n[score]\nneighbours = 3\n")
+    assert stale() == [1]
 
 
 def test_an_exported_report_is_numbered_and_listed(scanned, tmp_path):

@@ -55,12 +55,13 @@ def list_frames(
     *,
     site: str | None = None,
     date: datetime.date | None = None,
+    top: int | None = None,
 ) -> Iterator[FrameRow]:
-    """Yields a row for each frame, those most worth labelling first."""
+    """Yields a row for each frame, or only for the `top` ones, those most worth labelling first."""
     if site is not None or date:
         chosen = select_inspections(workspace, site, date)
         inspection_ids = [number for number in chosen if inspection_ids is None or number in inspection_ids]
-    return frame_list.list_frames(workspace, inspection_ids)
+    return frame_list.list_frames(workspace, inspection_ids, top)
 
 
 def status(workspace: Workspace) -> WorkspaceStatus:

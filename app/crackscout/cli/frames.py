@@ -21,7 +21,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List frames, those most worth labelling first."""
-    everything = crackscout.list_frames(open_workspace(workspace), site=site, date=date)
+    everything = crackscout.list_frames(open_workspace(workspace), site=site, date=date, top=None if status else top)
     rows = islice((row for row in everything if status in (None, row["status"])), top)
     if as_json:
         for row in rows:

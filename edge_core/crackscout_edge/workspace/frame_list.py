@@ -63,8 +63,11 @@ class FrameCounts(TypedDict):
     delivered: dict[Delivery, int]
 
 
-def list_frames(workspace: Workspace, inspection_ids: Collection[int] | None = None) -> Iterator[FrameRow]:
+def list_frames(
+    workspace: Workspace, inspection_ids: Collection[int] | None = None, top: int | None = None
+) -> Iterator[FrameRow]:
     """Yields a row for each frame: candidates first, best first, and the current bundle's scores before others."""
+    limit = "" if top is None else "limit :top"  # with any limit, even -1, SQLite sorts a long list slowly
     rows = workspace.db.query(
         f"""select record, site, date, origin, pass, {STATUS} as status, {DUPLICATE_OF} as duplicate_of,
             uncertainty, coverage, redundancy, route, terms, {DELIVERY_SQL} as delivered,
@@ -76,8 +79,8 @@ def list_frames(workspace: Workspace, inspection_ids: Collection[int] | None = N
         left join predictions on (predictions.frame_id, predictions.bundle_id) = (frames.id, rankings.bundle_id)
         where :all or inspection_id in (select value from json_each(:inspections))
         order by {STATUS} != 'candidate', family, rankings.bundle_id is not families.bundle_id,
-            model, score desc, frames.id""",
-        {"all": inspection_ids is None, "inspections": json.dumps(list(inspection_ids or ()))},
+            model, score desc, frames.id {limit}""",
+        {"all": inspection_ids is None, "inspections": json.dumps(list(inspection_ids or ())), "top": top},
     )
     for row in rows:
         record = json.loads(row["record"])

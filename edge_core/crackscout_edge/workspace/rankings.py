@@ -25,6 +25,7 @@ _NEW = "excluded." + _COLUMNS.replace(" ", " excluded.")
 _SAVE = f"""insert into rankings (frame_id, route, {_COLUMNS})
     select id, 'box', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? from frames where id = ?
     on conflict do update set ({_COLUMNS}) = ({_NEW}) where ({_COLUMNS}) is not ({_NEW})"""
+_UNRANKED_SETTINGS = {"rigs", "sync", "units", "severity", "area_severity", "video", "training"}
 _ROUTED = "from rankings where bundle_id = ? and probability is not null"
 
 
@@ -59,7 +60,7 @@ def stale_inspections(workspace: Workspace, family: str, bundle_id: str) -> dict
         """select count(*), max(revisions.rowid), total(inspection_id * length(record)), (select count(*) from held_out)
         from revisions cross join frames on frames.id = frame_id where kind = 'label'"""
     ).fetchone()
-    shared = sha256(f"{bundle_id} {labels} {workspace.settings.model_dump_json()}".encode())
+    shared = sha256(f"{bundle_id} {labels} {workspace.settings.model_dump_json(exclude=_UNRANKED_SETTINGS)}".encode())
     query = """select inspections.id, version || ' ' || ? as state from inspections join sites on sites.name = site
         where family = ? and state is not ranked_as"""
     return dict(workspace.sql(query, shared, family))
