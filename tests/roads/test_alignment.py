@@ -57,6 +57,7 @@ def test_a_gpx_route_or_track_needs_no_times(holder):
     ("text", "cause"),
     [
         ("road", "neither GeoJSON nor GPX"),
+        ('{"type": "LineString",\n"coordinates": [[8, 47], [8, 48],]}', "line 2"),
         ("[" * 100_000, "neither GeoJSON nor GPX"),
         ('{"type": "Point", "coordinates": [11, 48]}', "holds 0"),
         ('{"type": "LineString", "coordinates": [[691000, 5334000], [691100, 5334000]]}', "WGS 84"),

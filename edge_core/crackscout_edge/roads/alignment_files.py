@@ -33,7 +33,9 @@ def parse_alignment(text: str) -> Floats:
     try:
         lines = _gpx_lines(text) if text.lstrip().startswith("<") else _geojson_lines(json.loads(text))
         parts = [np.array(line, float).reshape(-1, 2) for line in lines if len(line) > 1]
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError, ElementTree.ParseError) as error:
+    except (json.JSONDecodeError, ElementTree.ParseError) as error:  # these name the line
+        raise BadContentError(f"it is neither GeoJSON nor GPX ({error})") from error
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise BadContentError("it is neither GeoJSON nor GPX") from error
     if not 0 < len(parts) <= _MOST_PARTS:
         raise BadContentError(f"it must hold 1 to {_MOST_PARTS:,} lines, tracks or routes, and holds {len(parts):,}")
