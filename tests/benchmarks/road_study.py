@@ -1,75 +1,70 @@
-"""CRAAC's modules on a camera that the model has not seen: python -m tests.benchmarks.road_study FOLDER [ARM ...]
+"""CRAAC's modules on a new camera: python -m tests.benchmarks.road_study FOLDER [ARM ...]
 
-The seed has trained on the motorbike's frames, so a model is first trained by its recipe without them. They are then
-the pool, of which two rounds label a third. An interrupted run resumes.
+Only one public camera has boxes of cracks, so another is simulated. The start is the `road` seed of release 0.1.0, which
+never saw the pool's frames. Two rounds label under a third of them. An interrupted run resumes.
 """
 
-import csv
 import shutil
+import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import cv2
-import torch
+import numpy as np
 
 from crackscout_edge.inference.bundle import Bundle
 from crackscout_edge.system.settings import Settings
-from crackscout_models.checkpoint import dump_checkpoint
-from crackscout_models.network import Network
-from crackscout_models.recipes import build, road
-from crackscout_models.recipes.data import groups_by_file_name
-from crackscout_models.recipes.recipe import Ingredients, Recipe
-from crackscout_models.recipes.road_data import RoadFrames
 from crackscout_models.studies.plan import Plan
 from crackscout_models.studies.study import run_study
-from crackscout_models.training.loop import Schedule
 from tests.public_data import DATA
 
-SEEDS, ROUNDS, LABELS, STEPS, SHORT_SIDE_PX = 5, 2, 125, 120, 288
-FIRST_LAYERS = "trunk.stem", "trunk.to_stride_4"
-SCHEDULE = Schedule(1500, 2e-3, side=224, weight_decay=0.06, echoes=2, muon=True, frozen=FIRST_LAYERS)
+SEEDS, ROUNDS, LABELS, STEPS = 5, 2, 50, 120
+FIRST_RELEASE = "f7d5f2a"
+SIZE = 448, 352  # squashed, as from a lower mount
 
 
-def without_the_motorbike(data):
-    frames = RoadFrames.read(data)
-    samples = road.training_samples(replace(frames, boxed=frames.masked))
-    return Ingredients((lambda _: samples,), [frame for frame in frames.held_out if not frame.label.checks("patch")])
+def through_a_dashcam(image):
+    """Returns the frame darker, bluer, softer and with dim corners."""
+    view = cv2.GaussianBlur(cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA), (0, 0), 0.6) / 255
+    across, down = np.meshgrid(*(np.linspace(-1, 1, side) for side in SIZE))
+    return (255 * view**1.4 * [1, 0.92, 0.8] * (1 - 0.2 * (across**2 + down**2))[..., None]).astype(np.uint8)
 
 
-def first_model(folder):
-    """Returns the bundle and checkpoint that the study starts from."""
-    bundle_file, checkpoint_file = folder / "first.bundle", folder / "first.safetensors"
-    if not bundle_file.exists():
-        design = road.RECIPE.design.model_copy(update={"short_side_px": SHORT_SIDE_PX})
-        recipe = Recipe(design, (SCHEDULE,), without_the_motorbike)
-        ingredients = recipe.gather(DATA)
-        torch.manual_seed(0)
-        network = Network(design.classes, deep=design.deep, pretrained=True)
-        source = build.train_stage(recipe, ingredients, network, 1, folder)
-        checkpoint_file.write_bytes(dump_checkpoint(network))
-        bundle_file.write_bytes(build.release_seed(recipe, network, source, ingredients.held_out).content)
-    return Bundle.parse(bundle_file.read_bytes()), checkpoint_file.read_bytes()
+def refilm(source, folder):
+    for part in ("images", "annotations"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    for path in (source / "images").iterdir():
+        image, label = cv2.imread(str(path)), ElementTree.parse(source / "annotations" / f"{path.stem}.xml")
+        for tags, scale in zip(
+            ("width xmin xmax", "height ymin ymax"), np.divide(SIZE, image.shape[1::-1]), strict=True
+        ):
+            for element in (element for tag in tags.split() for element in label.iter(tag)):
+                element.text = str(round(float(element.text) * scale))
+        cv2.imwrite(str(folder / "images" / path.name), through_a_dashcam(image), [cv2.IMWRITE_JPEG_QUALITY, 75])
+        label.write(folder / "annotations" / f"{path.stem}.xml")
 
 
-def joined_pool(folder):
-    """Returns a copy of road-boxes whose training part also holds road-boxes-more."""
+def dataset_in(folder):
     if not (table := folder / "metadata.csv").exists():
-        shutil.copytree(DATA / "road-boxes", folder, ignore=lambda *_: [table.name], dirs_exist_ok=True)
-        for part in ("images", "annotations"):
-            shutil.copytree(DATA / "road-boxes-more" / part, folder / "train" / part, dirs_exist_ok=True)
-        groups = [groups_by_file_name(DATA / name / table.name) for name in ("road-boxes", "road-boxes-more")]
-        with table.open("w", newline="") as file:
-            csv.writer(file).writerows([("file", "group"), *(groups[0] | groups[1]).items()])
+        refilm(DATA / "road-boxes-more", folder / "train")
+        refilm(DATA / "road-boxes/val", folder / "val")
+        shutil.copyfile(DATA / "road-boxes-more" / table.name, table)
     return folder
+
+
+def first_seed():
+    bundle, checkpoint = (
+        subprocess.check_output(["git", "show", f"{FIRST_RELEASE}:models/crackscout_models/seeds/road.{suffix}"])
+        for suffix in ("bundle", "safetensors")
+    )
+    return Bundle.parse(bundle), checkpoint
 
 
 def main(folder, arms):
     cv2.setNumThreads(1)
-    folder.mkdir(parents=True, exist_ok=True)
-    start = first_model(folder)
-    settings = Settings(rounds={"budget": LABELS}, training={"steps": STEPS})
-    plan = Plan(dataset=joined_pool(folder.resolve() / "pool"), bundle_id=start[0].id, rounds=ROUNDS, settings=settings)
+    start, settings = first_seed(), Settings(rounds={"budget": LABELS}, training={"steps": STEPS})
+    plan = Plan(dataset=dataset_in(folder.resolve() / "data"), bundle_id=start[0].id, rounds=ROUNDS, settings=settings)
     for arm in run_study(folder / "study", plan, start, arms or ["plain", "al", "craac"], SEEDS):
         print(f"{arm.arm}: clicks saved {arm.clicks_saved.in_words('+.1%')}, mAP50 {arm.difference.in_words('+.3f')}")
         for measure in ("box_ap50", "box_ar50", "clicks", "clicks_uncorrected", "clicks_unaided"):
