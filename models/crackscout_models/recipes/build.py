@@ -1,6 +1,7 @@
 """Build a seed bundle: python -m crackscout_models.recipes.build FAMILY DATA"""
 
 import argparse
+import copy
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,7 +39,10 @@ def train_stage(recipe: Recipe, ingredients: Ingredients, network: Network, stag
             print(stage, step, {name: round(loss, 3) for name, loss in losses.items()}, file=sys.stderr)
 
     state_file = folder / f"{recipe.design.family}-{stage}.training"
+    start = copy.deepcopy(network.state_dict())
     fit(network, source, schedule, absorb=recipe.design.regions_absorb_boxes, state_file=state_file, on_step=report)
+    if stage == recipe.averaged_stage:
+        network.load_state_dict({name: (start[name] + last) / 2 for name, last in network.state_dict().items()})
     return source
 
 

@@ -23,3 +23,4 @@ class Recipe:
     stages: tuple[Schedule, ...]
     gather: Callable[[Path], Ingredients]
     pruned_before: int | None = None  # the number, from 1, of the first stage that trains a slim trunk
+    averaged_stage: int | None = None  # one that overfits, and so ends half-way between its first weights and its last

@@ -39,9 +39,9 @@ _HOLES: dict[Callable[[Roadworks], None], float] = {Roadworks.drawn_pothole: 0.7
 def gather(data: Path) -> Ingredients:
     frames = RoadFrames.read(data)
     varied = training_samples(frames)
-    # Warps loosen a thin crack's box, so the last stage also has frames just as they were labelled.
-    plainer = mixture([(varied, 0.82), (_as_filmed(frames.boxed), 0.18)])
-    return Ingredients((*(len(_STAGES) - 1) * (lambda _: varied,), lambda _: plainer), frames.held_out)
+    # Warps loosen a thin crack's box, so the last two stages also have frames just as they were labelled.
+    fifth, sixth = (mixture([(varied, 1 - share), (_as_filmed(frames.boxed), share)]) for share in (0.5, 0.18))
+    return Ingredients((*4 * (lambda _: varied,), lambda _: fifth, lambda _: sixth), frames.held_out)
 
 
 def _as_filmed(frames: Sequence[Sample]) -> Source:
@@ -131,6 +131,7 @@ _STAGES = (
     _WITH_MUON(2450, 1.5e-3, batch_size=12, side=256, frozen=_FIRST_LAYERS[:2], decay=0.56, seed=2),
     # Small crops are cheap, but teach no box as long as a frame.
     _WITH_MUON(1800, 7e-4, batch_size=8, side=352, frozen=_FIRST_LAYERS, seed=3),
+    _WITH_MUON(340, 3.5e-4, batch_size=8, side=352, frozen=_FIRST_LAYERS, seed=4),
     _WITH_MUON(6500, 1.1e-3, batch_size=16, side=352, frozen=_FIRST_LAYERS[:2], seed=5),
 )
 RECIPE = Recipe(
@@ -147,4 +148,5 @@ RECIPE = Recipe(
     ),
     stages=_STAGES,
     gather=gather,
+    averaged_stage=6,
 )
