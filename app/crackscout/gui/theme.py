@@ -81,6 +81,7 @@ QHeaderView::section {{ background: {panel}; border: none; padding: 6px; font-we
 QProgressBar {{ border: 1px solid {line}; border-radius: 3px; background: {window}; max-height: 10px }}
 QProgressBar::chunk {{ background: {accent} }}
 QCheckBox::indicator {{ width: 24px; height: 24px }}
+QCheckBox::indicator:unchecked {{ width: 20px; height: 20px; border: 2px solid {muted}; border-radius: 4px }}
 QCheckBox:disabled {{ color: #7b838e }}
 QScrollBar:vertical {{ width: 20px }}
 """
