@@ -104,10 +104,10 @@ class DataPage(FamilyPage):
     def _export(self) -> None:
         if out := dialogs.folder(self, "Choose an empty folder"):
             kind = _FORMATS[self.format.currentText()]
-            job = jobs.call("export_queue", kind, out, family=self.family)
+            job = jobs.call("export_queue", kind, out, family=self.family, with_progress=True)
             if visit := self.frames.currentData():
                 site, _, day = visit.rpartition(", ")
-                job = jobs.call("export_frames", kind, out, site=site, date=parse_date(day))
+                job = jobs.call("export_frames", kind, out, site=site, date=parse_date(day), with_progress=True)
             self.session.chores.run(
                 "Exporting", job, lambda frames: self.session.report(f"Wrote {count(frames, 'frame')} to {out}.")
             )

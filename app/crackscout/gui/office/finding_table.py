@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 
 from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QColor
@@ -91,7 +92,7 @@ class FindingTableView(QTableView):
         cells = [row.cells._replace(size="") if row.is_unlikely else row.cells for row in rows]
         header.setStretchLastSection(False)
         for place, title in enumerate(_HEADINGS):
-            longest = heapq.nlargest(20, {*(row[place] for row in cells), "unreviewed" * (place == _STATE)}, key=len)
+            longest = heapq.nlargest(20, {*map(itemgetter(place), cells), "unreviewed" * (place == _STATE)}, key=len)
             if longest[0] or anew:
                 self.setColumnHidden(place, bool(cells) and not longest[0] and title not in ("Size", "Element"))
             needed = max(map(self.fontMetrics().horizontalAdvance, longest)) + (24 if place == _STATE else 10)
