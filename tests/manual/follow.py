@@ -12,13 +12,12 @@ from tests.manual.pages import WALKS, commands_in
 TRACED_IN = 1011, 1006, 1016
 
 
-def ids(is_wanted=lambda row: True):
-    return [row["id"] for row in run_json("findings") if row["state"] == "unreviewed" and is_wanted(row)]
+def unreviewed():
+    return [row["id"] for row in run_json("findings") if row["state"] == "unreviewed"]
 
 
-def false_distresses():
-    """Returns the potholes that are far larger than any that was drawn."""
-    return ids(lambda row: row["class"] == "pothole" and row["area"] > 2e6)
+def of_class(name, *options):
+    return [row["id"] for row in run_json("findings", *options) if row["class"] == name][:1]
 
 
 def id_of_photo(photo):
@@ -32,10 +31,10 @@ def traced_in(photo):
 
 # What the reader copies from the list before.
 PLACEHOLDERS = {
-    "ID...": ids,
-    "FALSE_ID...": false_distresses,
-    "BAR_ID": lambda: [row["id"] for row in run_json("findings") if row["class"] == "exposed rebar"],
-    "POTHOLE_ID": lambda: [row["id"] for row in run_json("findings") if row["class"] == "pothole"][:1],
+    "ID...": unreviewed,
+    "BAR_ID": partial(of_class, "exposed rebar"),
+    "POTHOLE_ID": partial(of_class, "pothole"),
+    "CRACK_ID": partial(of_class, "transverse crack", "--doubtful"),
     **{f"ID_OF_{photo}": partial(id_of_photo, photo) for photo in TRACED_IN},
     **{f"ID_IN_{photo}": partial(traced_in, photo) for photo in TRACED_IN},
 }
@@ -47,8 +46,6 @@ def follow(walk):
         if words[0] == "gui" or (words[0] == "demo" and Path("practice").exists()):
             continue
         filled = [PLACEHOLDERS[word]() if word in PLACEHOLDERS else [word] for word in words]
-        if "FALSE_ID..." in words and not all(filled):  # a model need not make that mistake
-            continue
         done = run(*(arguments := [word for each in filled for word in each]))
         print(f"$ crackscout {shlex.join(arguments)}\n{done.stdout}{done.stderr}", flush=True)
 

@@ -68,9 +68,10 @@ def add_card(user, card, **fields):
     user.settle()
 
 
-def choose_finding(user, is_wanted):
+def choose_finding(user, is_wanted, doubtful=False):
     pane = user.window.review.findings
-    wanted = next(row["id"] for row in crackscout.list_findings(user.window.session.workspace) if is_wanted(row))
+    rows = crackscout.list_findings(user.window.session.workspace, doubtful=doubtful)
+    wanted = next(row["id"] for row in rows if is_wanted(row))
     user.click_row(pane.table, pane.findings.listed.index(wanted))
     user.settle()
 
@@ -210,11 +211,11 @@ def road(user, practice):
     user.open("Gallery")
     shoot(user, "road-review")
     user.open("Table")
-    for row in crackscout.list_findings(page.workspace):
-        if row["class"] == "pothole" and row["area"] > 2e6:  # far larger than any that was drawn
-            choose_finding(user, lambda other, false=row["id"]: other["id"] == false)
-            user.key("X")
     confirm_the_rest(user)
+    QTest.mouseClick(user.window.review.findings.kind_buttons["doubtful"], LEFT)
+    choose_finding(user, lambda row: row["class"] == "transverse crack", doubtful=True)
+    user.key("C")
+    user.settle()
     report = issue(user, practice / "mill-road.pdf", company="Practice Inspections", client="County roads")
     save_pages(report, "road-report", "Summary", "Wheel path")
     user.open("Road")
