@@ -1,7 +1,7 @@
 """CRAAC's modules on a new camera: python -m tests.benchmarks.road_study FOLDER [ARM ...]
 
-Only one public camera has boxes of cracks, so another is simulated. The start is the `road` seed of release 0.1.0, which
-never saw the pool's frames. Two rounds label under a third of them. An interrupted run resumes.
+Only one public camera has boxes of cracks, so another is simulated. The start is the `road` seed of release 0.1.0,
+which never saw the pool's frames. Two rounds label under a third of them. An interrupted run resumes.
 """
 
 import shutil

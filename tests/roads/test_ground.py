@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import cv2
@@ -8,9 +9,11 @@ from hypothesis import strategies as st
 
 from crackscout import CrackscoutError
 from crackscout_edge.geometry.homography import move
+from crackscout_edge.inference.second_look.appearance import Impression, appearance_of
 from crackscout_edge.ingest.capture import Capture
 from crackscout_edge.ingest.frame import PREVIEW_PX, Frame, ImageStats
 from crackscout_edge.ingest.pixels import shrink
+from crackscout_edge.roads import measures
 from crackscout_edge.roads.ground import check_ground_tags, ground_of, why_no_ground
 from crackscout_edge.roads.measures import widths_on_ground
 from crackscout_edge.roads.odometry import PlanView
@@ -108,6 +111,31 @@ def test_two_potholes_in_a_row_stay_two_when_the_move_is_rough():
     assert matching(before, after, Shift(0, 3.4, False), ground) == [(0, 0), (1, 1)]
     assert matching(before, after, Shift(0, 9, False), ground) == []
     assert matching(before, after, Shift(1.5, 3, True), ground) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "from_m", "to_m", "missed_from_m", "expected"),
+    [
+        ("transverse crack", 5, 5.3, -2.5, False),  # a farther frame may just not resolve it
+        ("transverse crack", 7.5, 7.8, 2.5, True),
+        ("pothole", 6.1, 6.9, -0.5, False),
+        ("pothole", 4.5, 8.5, -0.5, True),  # alligator cracking, from afar
+    ],
+)
+def test_a_miss_outvotes_a_sighting_by_how_near_it_was(name, from_m, to_m, missed_from_m, expected):
+    ground = ground_of(frame_with(DASHCAM))
+    seen = replace(sighting(name, [[0, from_m], [0.8, to_m]]), probability=0.62)
+    shifts = {"a": {"b": Shift(0, missed_from_m, True)}}
+    assert measures._is_outvoted([Footprint.of(seen, ground)], {"a": ground}, shifts) is expected
+
+
+def test_a_sliver_at_the_frames_edge_does_not_make_a_crack_doubtful():
+    appearance = appearance_of(np.ones(779))
+    whole, sliver = (
+        replace(sighting("longitudinal crack", [[1, 3], [1.2, to_m]]), impression=Impression(p, appearance))
+        for to_m, p in ((8, 0.9), (3.1, 0.01))
+    )
+    assert measures._pooled_by_size([whole, sliver]).probability > 0.8
 
 
 def test_nothing_above_the_horizon_lies_on_the_road():

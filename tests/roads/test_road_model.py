@@ -1,9 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 
 from crackscout import Annotation
 from crackscout_edge.inference.model import Model
 from crackscout_edge.inference.proposals import box_voting, propose
+from crackscout_edge.inference.second_look import boxes
 from crackscout_edge.inference.second_look.boxes import look_at_box
 from crackscout_edge.inference.second_look.heads import LINE_FEATURES, shipped_heads
 from crackscout_models.families import find_bundle
@@ -79,6 +81,16 @@ def test_the_shipped_heads_tell_a_real_pothole_from_the_asphalt_beside_it(data):
         pairs.append([look_at_box(image, shape, "pothole", 0.5, head).probability for shape in shapes])
     real, beside = np.median(pairs, axis=0)
     assert beside < 0.5 < real
+
+
+@pytest.mark.parametrize("xyxy", [(40, 20, 300, 330), (0, 0, 1, 1), (-5, 300, 900, 900)])
+def test_a_cracks_box_is_judged_by_the_dark_line_in_it(xyxy):
+    image = np.full((800, 800, 3), 130, np.uint8)
+    cv2.line(image, (50, 30), (290, 320), (40, 40, 40), 4)
+    xs, ys = (points := boxes._along_the_crack(image, Annotation(name="transverse crack", xyxy=xyxy))).T
+    assert 0 <= points.min() <= points.max() < 800
+    if xyxy[0] == 40:
+        assert np.abs(xs - np.interp(ys, [30, 320], [50, 290])).max() < 8
 
 
 def test_fine_tuning_on_cracks_alone_still_sees_potholes_and_patches():

@@ -11,6 +11,7 @@ import numpy as np
 
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Bools, Floats
+from crackscout_edge.inference.second_look.appearance import Impression, pooled
 from crackscout_edge.roads.ground import Ground
 from crackscout_edge.roads.tracking import LONGITUDINAL, POTHOLE, TRANSVERSE, Footprint, Shift
 from crackscout_edge.survey.description import on_surface, station_at
@@ -25,6 +26,7 @@ _STRIP_M = 0.05  # a long defect is measured in strips across the road
 _PIECE_STRIPS = 40
 _RIG_ERROR = 0.1
 _AS_NEAR, _WEIGHT_OF_A_MISS = 1.6, 0.65  # in distance; and against a sighting's probability
+_LONGEST_POTHOLE_M = 3.0
 _CLOSE = 0.6  # of the distance that is measured
 _LEAST_FILL = 0.35  # of its box; a smaller mask outlines only part of a pothole
 _Counted = tuple[Sighting, Bools]
@@ -67,7 +69,14 @@ def on_ground(
         width_was_moved=bool(chosen),
     )
     is_outvoted = finding.is_open and _is_outvoted(footprints, grounds, shifts)
+    if impression := finding.impression and _pooled_by_size(sightings):
+        finding = replace(finding, impression=impression, probability=impression.probability)
     return replace(finding, measures=measures, pieces=tuple(pieces), why_in_pixels=None, outvoted=is_outvoted)
+
+
+def _pooled_by_size(sightings: Sequence[Sighting]) -> Impression | None:
+    """Pools the views' impressions by their boxes' pixels, so that a far view or a sliver counts little."""
+    return pooled([(item.impression, int(boxes.area(np.array(item.xyxy)))) for item in sightings if item.impression])
 
 
 def _skew(shifts: Mapping[str, Shift]) -> float:
@@ -79,16 +88,19 @@ def _skew(shifts: Mapping[str, Shift]) -> float:
 def _is_outvoted(footprints: Sequence[Footprint], grounds: Mapping[str, Ground], shifts: Shifts) -> bool:
     """Whether the frames that had its place about as near, and show nothing there, outweigh those that show it."""
     support = dict.fromkeys((item.sighting.frame_id for item in footprints), 0.0)
-    nearest_m, missing = min(item.middle_m[1] for item in footprints), set()
+    nearest_m, missing = min(item.middle_m[1] for item in footprints), dict[str, float]()
     for item in footprints:
         ground = grounds[frame_id := item.sighting.frame_id]
-        if item.ahead_m[0] < ground.far_m:
+        # From afar, alligator cracking looks like a pothole that is metres long.
+        is_too_long = item.sighting.name == POTHOLE and np.diff(item.ahead_m)[0] > _LONGEST_POTHOLE_M
+        if item.ahead_m[0] < ground.far_m and not is_too_long:
             support[frame_id] = max(support[frame_id], item.sighting.probability or 1)
         for other, shift in shifts.get(frame_id, {}).items():
             right_m, ahead_m = item.moved(shift.reversed()).middle_m
             is_near = ground.near_m < ahead_m - shift.error_m and ahead_m < min(ground.far_m, _AS_NEAR * nearest_m)
-            missing |= {other} if is_near and ground.shows(right_m, ahead_m) else set()
-    return sum(support.values()) < _WEIGHT_OF_A_MISS * len(missing - support.keys())
+            if is_near and ground.shows(right_m, ahead_m) and other not in support:
+                missing[other] = _WEIGHT_OF_A_MISS * (nearest_m / max(ahead_m, nearest_m, 1e-3)) ** 2
+    return sum(support.values()) < sum(missing.values())
 
 
 def _in_one_view(

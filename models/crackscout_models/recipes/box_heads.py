@@ -1,10 +1,13 @@
 """The heads that tell a road's defects from their look-alikes: fitted to proposals whose truth is known."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -17,7 +20,8 @@ from crackscout_edge.inference.second_look.fitting import fit_head, rounded_head
 from crackscout_edge.inference.second_look.heads import PATCH_FEATURES, Head
 from crackscout_models.recipes.road import training_samples
 from crackscout_models.recipes.road_data import RoadFrames, held_out_views
-from crackscout_models.road_classes import CLASSES, CRACK_SEGMENT
+from crackscout_models.recipes.road_views import warped
+from crackscout_models.road_classes import CLASSES, CRACK_SEGMENT, TRANSVERSE
 from crackscout_models.training.samples import Sample
 
 _LEAST_PROBABILITY = 0.02  # on its own training frames a detector's mistakes are only faint proposals
@@ -65,6 +69,7 @@ def training_examples(model: Model, data: Path) -> Iterator[BoxExample]:
     draw = training_samples(frames)
     for source, samples in {
         "motorbike": frames.boxed[::2],
+        "lower mount": (_from_a_lower_mount(rng, frame) for frame in frames.boxed if TRANSVERSE in frame.class_ids),
         "van": frames.masked,
         "on foot": frames.potholes,
         "windscreen": [street.frame for street in frames.streets] + frames.scenery,
@@ -72,6 +77,13 @@ def training_examples(model: Model, data: Path) -> Iterator[BoxExample]:
     }.items():
         for frame in samples:
             yield from _examples_in(model, source, frame, with_rejected=True)
+
+
+def _from_a_lower_mount(rng: Generator, frame: Sample) -> Sample:
+    """Returns the frame foreshortened, so that a transverse crack is as thin and straight as through a windscreen."""
+    (height, width), squash = frame.image.shape[:2], rng.uniform(0.25, 0.5)
+    blurred = replace(frame, image=cv2.GaussianBlur(frame.image, (0, 0), 0.6, sigmaY=0.5 / squash))
+    return warped(blurred, np.array([[1, 0, 0], [0, squash, height * (1 - squash) / 2], [0, 0, 1]]), (width, height))
 
 
 def held_out_examples(model: Model, data: Path) -> Iterator[BoxExample]:
@@ -93,7 +105,7 @@ def fit_box_heads(
     columns = np.column_stack([appearance, features[:, -1], *(kinds == kind for kind in heads)])
     blend = LogisticRegression().fit(columns, is_real)
     appearance_weight, detector_weight, *offsets = blend.coef_[0]
-    logits, scores = blend.decision_function(columns), {}
+    logits, scores = blend.decision_function(columns), dict[str, float]()
     for kind, offset in zip(heads, offsets, strict=True):
         weights = appearance_weight * np.array(heads[kind].weights)
         weights[-1] = detector_weight
