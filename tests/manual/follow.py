@@ -17,7 +17,7 @@ def unreviewed():
 
 
 def of_class(name, *options):
-    return [row["id"] for row in run_json("findings", *options) if row["class"] == name][:1]
+    return [row["id"] for row in run_json("findings", *options) if row["class"] == name]
 
 
 def id_of_photo(photo):
@@ -33,8 +33,8 @@ def traced_in(photo):
 PLACEHOLDERS = {
     "ID...": unreviewed,
     "BAR_ID": partial(of_class, "exposed rebar"),
-    "POTHOLE_ID": partial(of_class, "pothole"),
-    "CRACK_ID": partial(of_class, "transverse crack", "--doubtful"),
+    "POTHOLE_ID": lambda: of_class("pothole")[:1],
+    "CRACK_ID...": partial(of_class, "transverse crack", "--doubtful"),
     **{f"ID_OF_{photo}": partial(id_of_photo, photo) for photo in TRACED_IN},
     **{f"ID_IN_{photo}": partial(traced_in, photo) for photo in TRACED_IN},
 }
