@@ -16,8 +16,8 @@ def unreviewed():
     return [row["id"] for row in run_json("findings") if row["state"] == "unreviewed"]
 
 
-def of_class(name, *options):
-    return [row["id"] for row in run_json("findings", *options) if row["class"] == name]
+def first_of(name):
+    return [row["id"] for row in run_json("findings") if row["class"] == name][:1]
 
 
 def id_of_photo(photo):
@@ -32,9 +32,8 @@ def traced_in(photo):
 # What the reader copies from the list before.
 PLACEHOLDERS = {
     "ID...": unreviewed,
-    "BAR_ID": partial(of_class, "exposed rebar"),
-    "POTHOLE_ID": lambda: of_class("pothole")[:1],
-    "CRACK_ID...": partial(of_class, "transverse crack", "--doubtful"),
+    "BAR_ID": partial(first_of, "exposed rebar"),
+    "POTHOLE_ID": partial(first_of, "pothole"),
     **{f"ID_OF_{photo}": partial(id_of_photo, photo) for photo in TRACED_IN},
     **{f"ID_IN_{photo}": partial(traced_in, photo) for photo in TRACED_IN},
 }

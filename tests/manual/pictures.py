@@ -68,9 +68,9 @@ def add_card(user, card, **fields):
     user.settle()
 
 
-def choose_finding(user, is_wanted, doubtful=False):
+def choose_finding(user, is_wanted):
     pane = user.window.review.findings
-    rows = crackscout.list_findings(user.window.session.workspace, doubtful=doubtful)
+    rows = crackscout.list_findings(user.window.session.workspace)
     wanted = next(row["id"] for row in rows if is_wanted(row))
     user.click_row(pane.table, pane.findings.listed.index(wanted))
     user.settle()
@@ -212,10 +212,6 @@ def road(user, practice):
     shoot(user, "road-review")
     user.open("Table")
     confirm_the_rest(user)
-    QTest.mouseClick(user.window.review.findings.kind_buttons["doubtful"], LEFT)
-    choose_finding(user, lambda row: row["class"] == "transverse crack", doubtful=True)
-    user.key("C")
-    user.settle()
     report = issue(user, practice / "mill-road.pdf", company="Practice Inspections", client="County roads")
     save_pages(report, "road-report", "Summary", "Wheel path")
     user.open("Road")
