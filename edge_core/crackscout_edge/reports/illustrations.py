@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from crackscout_edge.geometry.arrays import Image
 from crackscout_edge.ingest.pixels import encode_jpeg
 from crackscout_edge.mapping.crack_map import CrackMap
@@ -51,7 +53,7 @@ def illustrate(workspace: Workspace, report: Report, drawn_on: CrackMap, progres
         findings, holes = drawn_on.on(surface), report.holes.get(surface.number, ())
         sheets[surface.number] = plan_sheets(surface, findings)
         for sheet in sheets[surface.number]:
-            own = jobs[next(iter(surface.placements)) if len(surface.placements) == 1 else sheet.name]
+            own = jobs[surface.best_frame(np.reshape(sheet.xyxy, (2, 2)).mean(axis=0)) or sheet.name]
             own["sheet", sheet.name] = partial(draw_sheet, drawn_on, surface, sheet, holes)
 
     def draw(group: _Jobs) -> dict[_Key, Figure]:

@@ -1,9 +1,11 @@
 """A surface's crack map on paper: one sheet, or an overview and as many parts as keep the numbers readable."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Box, Floats, Image
@@ -70,10 +72,11 @@ def draw_sheet(crack_map: CrackMap, surface: Surface, sheet: Sheet, holes: Seque
     for state, _, region in reversed(crack_map.patterns[surface.number]):
         outline = (np.array(region.exterior.coords) - corners[0]) * zoom
         _draw_region(picture, outline, f"pattern CS{state}", drawing.STATE_COLOURS[state])
-    for item in reversed(crack_map.on(surface)):  # the worst on top
-        if boxes.intersection(np.add(item.shapes[surface.number].bounds, [0, 0, 1e-6, 1e-6]), corners.ravel()) > 0:
-            paths = [(path - corners[0]) * zoom for path in item.paths_on(surface.number)]
-            drawing.draw_paths(picture, paths, drawing.STATE_COLOURS[item.finding.condition_state], 2)
+    everything = crack_map.on(surface)[::-1]  # the worst on top
+    bounds = shapely.bounds([item.shapes[surface.number] for item in everything]).reshape(-1, 4)
+    for item in compress(everything, boxes.intersection(np.add(bounds, [0, 0, 1e-6, 1e-6]), corners.ravel()) > 0):
+        paths = [(path - corners[0]) * zoom for path in item.paths_on(surface.number)]
+        drawing.draw_paths(picture, paths, drawing.STATE_COLOURS[item.finding.condition_state], 2)
     for part in sheet.parts:
         outline = (boxes.outline(np.array(part.xyxy)) - corners[0]) * zoom
         drawing.draw_paths(picture, [outline], drawing.WHITE, 1)
