@@ -79,7 +79,7 @@ def main(name="road"):
                 ],
             }
             for arm, changes in ARMS.items():
-                settings = Settings(craac=CraacSettings(**changes))
+                settings = Settings(craac=CraacSettings(correct=True, **changes))
                 for title, arguments in (arm, (prediction, own)), (f"{arm}, by the backbone", (seen, by_backbone)):
                     prelabels[title] = [item.annotation for item in prelabels_of(*arguments, settings)]
             clicks = {title: clicks.get(title, 0) + count_clicks(items, truth) for title, items in prelabels.items()}

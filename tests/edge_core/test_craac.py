@@ -102,7 +102,7 @@ def corrected(seed, item, *votes, is_proposal=False, **settings):
     )
     lists = ((), (item,)) if is_proposal else ((item,), ())
     prediction = Prediction(500, 500, *lists, None, None, np.array([[4.0, 3]]))
-    settings = Settings(rounds={"policies": {"bridge": "craac"}}, craac=settings)
+    settings = Settings(rounds={"policies": {"bridge": "craac"}}, craac={"correct": True, **settings})
     return [(prelabel.annotation.name, prelabel.correction) for prelabel in prelabels_of(prediction, bundle, settings)]
 
 

@@ -88,7 +88,7 @@ class CraacSettings(_Table):
     train_on_most_certain: bool = True
     first_beta: NonNegativeFloat = 2.0
     beta: NonNegativeFloat = 0.25
-    correct: bool = True
+    correct: bool = False  # on a new camera the corrections cost clicks
     delete_similarity: float = 1.0
     add_similarity: float = 0.7
     change_similarity: float = 0.7
