@@ -58,6 +58,7 @@ def test_a_later_visit_keeps_the_road_and_the_client_and_a_renamed_site_keeps_al
     assert crackscout.report_details(crew, second) == {"client": "The county"}
     crackscout.forget(crew, "A2", date(2026, 5, 4))
     assert load_road_site(crew, "A2").line == LINE
+    assert crackscout.report_details(crew, second) == {"client": "The county"}
 
 
 def test_those_of_the_earlier_tables_are_kept_and_sent(workspace, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 from crackscout_edge.workspace.deliveries import ABOUT_PIXELS_SQL, is_delivered_sql
 from crackscout_edge.workspace.findings import dissolve_frame, findings_lock
 from crackscout_edge.workspace.frames import copy_path
+from crackscout_edge.workspace.report_details import hand_on_details
 from crackscout_edge.workspace.site_statements import spare_site_statements
 from crackscout_edge.workspace.workspace import Workspace
 
@@ -28,6 +29,7 @@ def forget(workspace: Workspace, inspection_id: int) -> None:
     with findings_lock(workspace), workspace.writing():
         workspace.sql("insert or ignore into forgotten select id from frames where inspection_id = ?", inspection_id)
         _spare_other_inspections(workspace, inspection_id)
+        hand_on_details(workspace, inspection_id)
         spare_site_statements(workspace, inspection_id)
         workspace.sql("delete from frames where inspection_id = ?", inspection_id)
         workspace.sql("delete from inspections where id = ?", inspection_id)

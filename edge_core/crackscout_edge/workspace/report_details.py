@@ -61,6 +61,17 @@ def set_report_details(workspace: Workspace, inspection_id: int, details: Report
         state_site_values(workspace, inspection_id, stated)
 
 
+def hand_on_details(workspace: Workspace, inspection_id: int) -> None:
+    """Gives a site's other inspections what they only take over from this one, before it is forgotten."""
+    others = """select distinct inspection_id from frames join inspections on inspections.id = inspection_id
+        where site = (select site from inspections where id = ?1) and inspection_id != ?1"""
+    given = site_values(workspace, inspection_id).keys() & _OF_THE_SITE
+    for number in workspace.column(others, inspection_id):
+        details: Mapping[str, Any] = report_details(workspace, number)
+        taken_over = (given & details.keys()) - site_values(workspace, number).keys()
+        state_site_values(workspace, number, {name: details[name] for name in taken_over})
+
+
 def _as_logo(content: bytes) -> str:
     """Returns a small PNG, in base64. It keeps the transparency, which the photos' decoder would turn black."""
     try:
