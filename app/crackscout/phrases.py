@@ -1,7 +1,6 @@
 """Counts, states and results in words, the same for the commands and the app."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
@@ -181,11 +180,6 @@ def describe_overruled(statement: object) -> str:
 
 def describe_advice(reason_to_stop: str | None) -> str:
     return f"Consider stopping: {reason_to_stop}." if reason_to_stop else ""
-
-
-def describe_tally(kinds: Iterable[str]) -> str:
-    """Counts each kind, as in "3 new, 1 grown"."""
-    return ", ".join(f"{number:,} {kind}" for kind, number in Counter(kinds).items())
 
 
 def describe_export(file: Path, report_number: int | None) -> str:

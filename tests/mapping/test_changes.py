@@ -102,6 +102,8 @@ def test_the_edits_of_a_later_visit_take_and_give_the_ids_that_it_lists(visits):
     assert ids["wider"] in crackscout.similar_findings(visits.workspace, ids["same"], inspection_id=1)
 
     assert ids["same"] in invoke("width", ids["same"], "greatest", *where).stdout
+    invoke("review", ids["wider"], "--note", "taken back", *where)
+    assert invoke_json("undo", *where) == [{"ids": [ids["wider"]]}]
     assert invoke_json("merge", ids["same"], ids["wider"], *where) == [{"id": ids["same"], "absorbed": ids["wider"]}]
     assert ids["same"] in listed(visits)
     assert ids["wider"] not in listed(visits)

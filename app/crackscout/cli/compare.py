@@ -1,7 +1,6 @@
 import crackscout
 from crackscout.cli.options import DEFAULT_WORKSPACE, AsJson, Date, Folder, Site, UnitSystem, open_workspace
 from crackscout.cli.output import print_json, print_table, progress_display, say
-from crackscout.phrases import describe_tally
 
 
 def run(
@@ -19,13 +18,14 @@ def run(
 
 def _compare_findings(store: "crackscout.Workspace", site: Site, date: Date, units: UnitSystem, as_json: bool) -> None:
     from crackscout_edge.reports.change_rows import size_change_words, width_change_words
+    from crackscout_edge.reports.units import tally_words
 
     with progress_display() as progress:
         if as_json:
             print_json(*crackscout.list_changes(store, site=site, date=date, units=units, progress=progress))
             return
         comparison = crackscout.compare_visits(store, site=site, date=date, progress=progress)
-    tally = describe_tally(change.kind for change in comparison.changes) or "no findings"
+    tally = tally_words(change.kind for change in comparison.changes) if comparison.changes else "no findings"
     say(f"{comparison.inspection} against {comparison.previous.day}: {tally}")
     rows = (
         [
@@ -42,6 +42,7 @@ def _compare_findings(store: "crackscout.Workspace", site: Site, date: Date, uni
 
 def _compare_sections(store: "crackscout.Workspace", site: Site, date: Date, units: UnitSystem, as_json: bool) -> None:
     from crackscout_edge.reports.road_listings import change_listing
+    from crackscout_edge.reports.units import tally_words
 
     with progress_display() as progress:
         rows = crackscout.compare_sections(store, site=site, date=date, progress=progress)
@@ -49,5 +50,5 @@ def _compare_sections(store: "crackscout.Workspace", site: Site, date: Date, uni
         print_json(*rows)
         return
     before, after = rows[0]["before"], rows[0]["after"]
-    say(f"{after['site']}, {after['date']} against {before['date']}: {describe_tally(row['change'] for row in rows)}")
+    say(f"{after['site']}, {after['date']} against {before['date']}: {tally_words(row['change'] for row in rows)}")
     print_table(*change_listing(rows, units or store.settings.units))

@@ -6,8 +6,10 @@ from crackscout.phrases import count
 def run(author: Author = None, workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
     """Take back the last edit of findings that was made in this workspace. Repeat it to go further back."""
     from crackscout import undo_edit
+    from crackscout_edge.workspace.changes import listed_as
 
-    ids = undo_edit(open_workspace(workspace), author=author)
+    store = open_workspace(workspace)
+    ids = listed_as(store, undo_edit(store, author=author))
     print_result(
         {"ids": ids}, f"Undid the last edit, of {ids[0] if len(ids) == 1 else count(len(ids), 'finding')}.", as_json
     )

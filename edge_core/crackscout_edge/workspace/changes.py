@@ -1,7 +1,7 @@
 """What comparing an inspection with the one before has found, and what its findings take over."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from pydantic import TypeAdapter
 
@@ -78,3 +78,10 @@ def observed_as(workspace: Workspace, site_id: str, inspection_id: int | None) -
         )
         or site_id
     )
+
+
+def listed_as(workspace: Workspace, finding_ids: Iterable[str]) -> list[str]:
+    """Returns the id under which its site knows each of these findings."""
+    query = "select finding_id, site_id from carried_over where finding_id in (select value from json_each(?))"
+    site_ids = dict(workspace.sql(query, json.dumps(own := list(finding_ids))))
+    return [site_ids.get(key, key) for key in own]

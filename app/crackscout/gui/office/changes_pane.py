@@ -13,8 +13,9 @@ from crackscout.gui.session import Session
 from crackscout.gui.table import Table
 from crackscout.gui.widgets import button, column, message, row, set_text
 from crackscout.parsing import parse_date
-from crackscout.phrases import as_statement, describe_tally
+from crackscout.phrases import as_statement
 from crackscout_edge.reports.change_rows import size_change_words, width_change_words
+from crackscout_edge.reports.units import tally_words
 from crackscout_edge.system.settings import Units
 
 
@@ -59,14 +60,10 @@ class ChangesPane(QWidget):
                 if comparison
             }
         )
-        tally = describe_tally(each.kind for each in self._changes.values())
+        tally = tally_words(each.kind for each in self._changes.values()) if self._changes else "no findings"
         set_text(
             self.tally,
-            *(
-                (f"Since {comparison.previous.day}: {tally or 'no findings'}.", "")
-                if comparison
-                else ("Comparing…", "muted")
-            ),
+            *((f"Since {comparison.previous.day}: {tally}.", "") if comparison else ("Comparing…", "muted")),
         )
         if self._changes and not self.table.chosen:
             self.table.selectRow(0)
