@@ -18,7 +18,7 @@ def output_file(workspace: Workspace, name: PathLike, *, replace: bool) -> Itera
     path = Path(name)
     if path.is_dir():
         raise CrackscoutError(f"{path} is a folder; name a file")
-    fact, content = f"exported to {path.resolve().as_uri()}", path.read_bytes() if path.exists() else b""
+    fact, content = f"exported {sha256(bytes(path.resolve()))}", path.read_bytes() if path.exists() else b""
     is_our_export = workspace.fact(fact) == sha256(content)
     own_folder = workspace.root if path.exists() else workspace.root / "reports"
     if path.resolve().is_relative_to(own_folder) and not is_our_export:
