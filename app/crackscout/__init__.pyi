@@ -49,6 +49,7 @@ from .api.findings import last_edit as last_edit
 from .api.findings import list_findings as list_findings
 from .api.findings import list_surveys as list_surveys
 from .api.findings import list_views as list_views
+from .api.findings import listed_as as listed_as
 from .api.findings import merge_findings as merge_findings
 from .api.findings import move_width as move_width
 from .api.findings import outline_of as outline_of

@@ -30,6 +30,7 @@ from crackscout_edge.survey.statements import Spot as Spot
 from crackscout_edge.survey.survey import Survey as Survey
 from crackscout_edge.system.progress import Progress, no_progress
 from crackscout_edge.system.settings import Units
+from crackscout_edge.workspace.changes import listed_as as listed_as
 from crackscout_edge.workspace.edits import last_edit as last_edit
 from crackscout_edge.workspace.findings import findings_version as findings_version
 from crackscout_edge.workspace.findings import outline_of as outline_of

@@ -5,8 +5,7 @@ from crackscout.phrases import count
 
 def run(author: Author = None, workspace: Folder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
     """Take back the last edit of findings that was made in this workspace. Repeat it to go further back."""
-    from crackscout import undo_edit
-    from crackscout_edge.workspace.changes import listed_as
+    from crackscout import listed_as, undo_edit
 
     store = open_workspace(workspace)
     ids = listed_as(store, undo_edit(store, author=author))
