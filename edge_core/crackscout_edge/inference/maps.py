@@ -53,10 +53,8 @@ class Mapper:
 
     def with_mirror(self, maps: FrameMaps, image: Image) -> FrameMaps:
         """Returns a frame's maps with the dense head's answer averaged with that for its mirror image."""
-        width = image.shape[1]
-        padded = cv2.copyMakeBorder(
-            image, 0, 0, 0, aligned(width) - width, cv2.BORDER_REFLECT
-        )  # so that cells coincide
+        margin = aligned(image.shape[1]) - image.shape[1]  # so that both images' cells coincide
+        padded = cv2.copyMakeBorder(image, 0, 0, 0, margin, cv2.BORDER_REFLECT)
         mirrored = self.map_frame(cv2.flip(padded, 1))
         return replace(
             maps,

@@ -8,7 +8,7 @@ import numpy as np
 from crackscout_edge.geometry import boxes
 from crackscout_edge.geometry.arrays import Image
 from crackscout_models.recipes.road_data import RoadFrames
-from crackscout_models.road_classes import PATCH, POTHOLE
+from crackscout_models.road_classes import CRACK_SEGMENT, PATCH, POTHOLE
 from crackscout_models.training.roadworks import RIM, Stock
 from crackscout_models.training.samples import Sample
 
@@ -23,7 +23,8 @@ def stock_of(frames: RoadFrames) -> Stock:
             for frame in frames.boxed + frames.masked[::3] + frames.potholes
             for box in [plain * np.tile(frame.image.shape[1::-1], 2)]
             for left, top, right, bottom in [box.astype(int)]
-            if not boxes.intersection(frame.xyxy, box).any() and (frame.segments[top:bottom, left:right] != 1).all()
+            if not boxes.intersection(frame.xyxy, box).any()
+            and (frame.segments[top:bottom, left:right] != CRACK_SEGMENT).all()
         ],
         rubble=_cut_out(frames.potholes, POTHOLE, rim=-0.15, least_px=70),
         skies=[street.frame.image[30:290] for street in frames.streets],
